@@ -1,0 +1,158 @@
+package patterns
+
+import (
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// A Context is an instance's view of the simulation during one reaction.
+// What it issues reaches the network in the order sends, receives, computations.
+type Context struct {
+	engine *engine
+	net    *network.Net
+	slot   int32
+	frame  *frame
+	group  *Group
+	woken  network.OpID
+}
+
+// State returns the instance's state, for the length of the reaction.
+func (c *Context) State() *State { return &c.frame.state }
+
+// Slot returns a small number that no other live instance has.
+func (c *Context) Slot() int { return int(c.slot) }
+
+// Rank returns the rank in the whole job.
+func (c *Context) Rank() int { return int(c.frame.rank) }
+
+// Member returns the rank's place in the instance's group.
+func (c *Context) Member() int { return int(c.frame.member) }
+
+// Size returns the size of the instance's group.
+func (c *Context) Size() int { return int(c.group.size) }
+
+// Group returns the instance's group.
+func (c *Context) Group() Group { return *c.group }
+
+// Topology returns the machine.
+func (c *Context) Topology() *topology.Topology { return c.net.Topology }
+
+// Seed returns the seed of this sample.
+func (c *Context) Seed() sim.Seed { return c.net.Seed }
+
+// Now returns the rank's own time. It can be ahead of the simulation's, since a
+// receive may be done while the processor is still busy with it.
+func (c *Context) Now() sim.Time { return c.Clock(network.HostLane) }
+
+// Clock returns when one of the rank's lanes is next free.
+func (c *Context) Clock(lane uint8) sim.Time { return c.net.Free(c.net.Lane(c.frame.rank, lane)) }
+
+// Waiting reports whether the instance is due a Joined wake.
+func (c *Context) Waiting() bool { return c.frame.joined > 0 }
+
+// Audited reports whether anything reads what messages carry.
+func (c *Context) Audited() bool { return c.engine.auditor != nil }
+
+// Protocol registers p for use with Using.
+func (c *Context) Protocol(p network.Protocol) network.ProtocolID { return c.net.Register(p) }
+
+// Fail ends the simulation with an error.
+func (c *Context) Fail(err error) { c.net.Fail(err) }
+
+// Send sends size bytes to a member of the group. It is received by the Recv of
+// the same instance with the same tag; several with one tag match in order.
+func (c *Context) Send(to, tag int, size sim.Bytes) Send {
+	f := c.frame
+	id, op := c.net.Send(f.rank, int32(c.group.Rank(to)), f.instance+uint64(tag), size)
+	c.sent(id, op)
+	return Send{Op{c, &op.Sender}, op, id}
+}
+
+func (c *Context) sent(id network.OpID, op *network.Op) {
+	e, f := c.engine, c.frame
+	op.Sender, op.Channel = c.join(), f.style.channel
+	op.SetProtocol(f.style.protocol)
+	if !f.style.uncounted {
+		e.messages++
+		e.bytes += float64(op.Size)
+	}
+	if e.auditor != nil {
+		e.auditor.Sent(id, int(op.Src), int(op.Dst))
+	}
+}
+
+// Recv posts a receive for a message from a member of the group.
+func (c *Context) Recv(from, tag int) Op {
+	f := c.frame
+	_, op := c.net.Recv(int32(c.group.Rank(from)), f.rank, f.instance+uint64(tag))
+	op.Receiver = c.join()
+	return Op{c, &op.Receiver}
+}
+
+// Compute keeps the host lane busy for d.
+func (c *Context) Compute(d sim.Time) Work {
+	_, op := c.net.Compute(c.frame.rank, d)
+	op.Sender = c.join()
+	return Work{Op{c, &op.Sender}, op}
+}
+
+// Kernel keeps the GPU busy for d, while the rank goes on communicating.
+func (c *Context) Kernel(d sim.Time) Work { return c.Compute(d).OnLane(network.DeviceLane) }
+
+// PauseUntil is done at t, or when the host lane is free if that is later. It
+// occupies nothing.
+func (c *Context) PauseUntil(t sim.Time) Work {
+	_, op := c.net.Pause(c.frame.rank, t)
+	op.Sender = c.join()
+	return Work{Op{c, &op.Sender}, op}
+}
+
+// Call runs m as a subroutine on g, a part of the instance's group that holds
+// this rank. Every member of g must make the same calls on g in the same order,
+// since the group and the count of calls on it name the new instance.
+func (c *Context) Call(m Machine, g Group) Call {
+	e := c.engine
+	member, ok := g.Member(c.Rank())
+	if !ok {
+		panic("patterns: a rank called a machine on a group that it is not in")
+	}
+	bound := e.bind(m, g)
+	group := e.bindings[bound].hash
+	instance := sim.Hash(c.frame.instance^group, uint64(e.countCall(c.frame, group)))
+	slot := e.newFrame()
+	c.frame = &e.frames[c.slot] // the frames may have moved
+	child := &e.frames[slot]
+	*child = frame{
+		instance: instance, binding: bound, rank: c.frame.rank, member: int32(member),
+		caller: c.join(), style: c.frame.style,
+	}
+	e.ready = append(e.ready, slot)
+	return Call{Op{c, &child.caller}, child}
+}
+
+func (c *Context) join() network.Waiter {
+	c.frame.joined++
+	return network.Waiter{Owner: c.slot}
+}
+
+// SendLoose sends a message that the machine matches itself, as wildcards need.
+// Only the machine that Run was given may use it. The destination is woken with
+// Arrived and this token, and calls Accept once a receive has taken the message.
+// PauseUntil(0) tells it when a receive of its own counts as posted.
+func (c *Context) SendLoose(to int, token uint32, size sim.Bytes) Send {
+	id, op := c.net.SendLoose(c.frame.rank, int32(c.group.Rank(to)), 0, size)
+	op.Receiver = network.Waiter{Owner: rootSlot(op.Dst), Token: token}
+	c.sent(id, op)
+	return Send{Op{c, &op.Sender}, op, id}
+}
+
+// Message returns the loose message that has just Arrived.
+func (c *Context) Message() network.OpID { return c.woken }
+
+// Accept matches a loose message.
+func (c *Context) Accept(message network.OpID) { c.net.Accept(message) }
+
+// Expect keeps the instance alive for n more things that it alone knows of, such
+// as loose messages. A negative n takes some back.
+func (c *Context) Expect(n int) { c.frame.watched += int32(n) }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sim
+
+func adviseHugePages[T any]([]T) {}

@@ -1,0 +1,195 @@
+package network
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"simrun/sim"
+)
+
+// The calls in this file are the host's. Each returns an operation whose
+// waiter, lane, channel and protocol may be set until the next Flush.
+
+// The order in which one rank's requests reach the model.
+const (
+	sendRequest = iota
+	recvRequest
+	computeRequest
+	requestBits = 2
+)
+
+type request struct {
+	order uint32 // the rank above the kind
+	id    OpID
+}
+
+func (n *Net) request(rank int32, kind uint32, id OpID) {
+	n.issued = append(n.issued, request{uint32(rank)<<requestBits | kind, id})
+	if n.Trace != nil {
+		n.Trace.issue(id, kind == recvRequest && n.ops[id].state&recvDone == 0)
+	}
+}
+
+func (n *Net) newOp(src, dst int32, key uint64) (OpID, *Op) {
+	id := n.free
+	if id == 0 {
+		id = OpID(len(n.ops))
+		n.ops = sim.Extend(n.ops)
+	}
+	op := &n.ops[id]
+	n.free = op.next
+	*op = Op{}
+	op.Src, op.Dst, op.Key = src, dst, key
+	return id, op
+}
+
+// Send issues a message. The k-th send and the k-th receive with one source,
+// destination and key are a pair, whatever the order of arrival.
+func (n *Net) Send(src, dst int32, key uint64, size sim.Bytes) (OpID, *Op) {
+	id, op := n.pair(src, dst, key, sendIssued)
+	op.Size = size
+	n.request(src, sendRequest, id)
+	return id, op
+}
+
+// Recv issues a receive on the host lane.
+func (n *Net) Recv(src, dst int32, key uint64) (OpID, *Op) {
+	id, op := n.pair(src, dst, key, recvIssued)
+	op.postAt = sim.Forever
+	n.request(dst, recvRequest, id)
+	return id, op
+}
+
+// SendLoose issues a message that the host matches itself: its Receiver is told
+// when it has Arrived, and calls Accept when a receive takes it.
+func (n *Net) SendLoose(src, dst int32, key uint64, size sim.Bytes) (OpID, *Op) {
+	id, op := n.newOp(src, dst, key)
+	op.Size, op.state = size, sendIssued|loose
+	n.request(src, sendRequest, id)
+	return id, op
+}
+
+// Accept matches a loose message that has arrived.
+func (n *Net) Accept(id OpID) { n.accepted = append(n.accepted, id) }
+
+// Delay issues a pause that counts as noise.
+func (n *Net) Delay(rank int32, until sim.Time) (OpID, *Op) {
+	id, op := n.Pause(rank, until)
+	op.Key = delayKey
+	return id, op
+}
+
+// delayKey marks a pause that counts as noise.
+const delayKey = 1
+
+// Compute issues work that occupies a lane for d, and longer under noise.
+func (n *Net) Compute(rank int32, d sim.Time) (OpID, *Op) {
+	return n.local(rank, d, computeRequest)
+}
+
+// Pause issues an operation that occupies nothing and is done at a time, or when
+// its lane is free if that is later. It is ordered like a receive, so a pause
+// until 0 marks the moment at which a loose receive is posted.
+func (n *Net) Pause(rank int32, until sim.Time) (OpID, *Op) {
+	return n.local(rank, until, recvRequest)
+}
+
+func (n *Net) local(rank int32, d sim.Time, kind uint32) (OpID, *Op) {
+	id, op := n.newOp(rank, rank, 0)
+	op.Size, op.state = sim.Bytes(d), sendIssued|recvIssued|recvDone
+	n.request(rank, kind, id)
+	return id, op
+}
+
+// Flush hands the model what the host has issued: lower ranks first, and for
+// each its sends, then its receives, then its computations.
+func (n *Net) Flush() {
+	if len(n.issued)|len(n.accepted) != 0 {
+		n.flush()
+	}
+}
+
+func (n *Net) flush() {
+	for i := 0; i < len(n.accepted); i++ {
+		id := n.accepted[i]
+		if n.Trace != nil {
+			n.Trace.ops[id] = n.Trace.cause
+		}
+		n.ops[id].Receiver = Waiter{}
+		n.match(id)
+	}
+	n.accepted = n.accepted[:0]
+
+	issued := n.issued
+	for i := 1; i < len(issued); i++ {
+		if issued[i].order < issued[i-1].order {
+			slices.SortStableFunc(issued, func(a, b request) int { return cmp.Compare(a.order, b.order) })
+			break
+		}
+	}
+	for _, r := range issued {
+		switch r.order % (1 << requestBits) {
+		case sendRequest:
+			n.messages++
+			n.model.Send(r.id)
+		case recvRequest:
+			n.post(r.id)
+		default:
+			n.model.Compute(r.id)
+		}
+	}
+	n.issued = issued[:0]
+}
+
+// post notes when a receive will be posted. It needs an event only if its
+// message gets there first.
+func (n *Net) post(id OpID) {
+	op := &n.ops[id]
+	if op.state&recvDone != 0 {
+		n.pause(id, op)
+		return
+	}
+	lane := n.Lane(op.Dst, HostLane)
+	op.postAt, op.postSeq = n.Free(lane), n.Queue.NextSeq()
+	if n.Trace != nil {
+		n.Trace.posts[id] = n.Trace.After(n.Trace.posts[id], lane)
+	}
+	if op.state&arrived != 0 {
+		n.Queue.Push(op.posting(id))
+	}
+}
+
+func (o *Op) posting(id OpID) sim.Event {
+	return sim.Event{At: o.postAt, Seq: o.postSeq, Kind: receivePosted, Ref: int32(id)}
+}
+
+func (n *Net) pause(id OpID, op *Op) {
+	lane := n.Lane(op.Src, op.Lane)
+	end := max(n.Free(lane), op.Duration())
+	n.Queue.Schedule(end, operationEnds, int32(id))
+	if t := n.Trace; t != nil {
+		part := Overhead
+		if op.Key == delayKey {
+			part = Disturbance
+		}
+		t.Set(id, t.Extend(t.After(t.Of(id), lane), id, part, op.Src, end))
+	}
+}
+
+// Unpaired yields each receive whose message was never sent (true) and each
+// message that no receive was issued for (false).
+func (n *Net) Unpaired() iter.Seq2[*Op, bool] {
+	return func(yield func(*Op, bool) bool) {
+		if n.unpaired.count == 0 {
+			return
+		}
+		for i := range n.ops {
+			op := &n.ops[i]
+			side := op.state & (sendIssued | recvIssued | loose)
+			if (side == sendIssued || side == recvIssued) && !yield(op, side == recvIssued) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package loggops
+
+import (
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+// traceSend records a send that begins now, and returns the mark of its arrival.
+func (m *model) traceSend(id network.OpID, op *network.Op, c *cost, lane, port int, leaves, arrives sim.Time) network.Mark {
+	t, now := m.net.Trace, m.net.Queue.Now()
+	from := m.begin(id, lane, port)
+	mark := t.Extend(from, id, network.Overhead, op.Src, now.Add(c.overhead))
+	busy := t.Extend(mark, id, network.Overhead, op.Src, now.Add(c.sender))
+	t.Hold(lane, t.Extend(busy, id, network.Disturbance, op.Src, m.net.Clocks[lane]))
+	t.Hold(port, t.Extend(from, id, network.Transfer, op.Src, m.net.Clocks[port]))
+
+	mark = t.Extend(mark, id, network.Disturbance, op.Src, leaves)
+	mark = t.Extend(mark, id, network.Latency, op.Src, leaves.Add(c.latency))
+	return t.Extend(mark, id, network.Disturbance, op.Src, arrives)
+}
+
+func (m *model) traceArrival(id network.OpID, op *network.Op, c *cost, lane, port int) {
+	t, now := m.net.Trace, m.net.Queue.Now()
+	from := m.begin(id, lane, port)
+	busy := t.Extend(from, id, network.Overhead, op.Dst, now.Add(c.overhead))
+	busy = t.Extend(busy, id, network.Transfer, op.Dst, now.Add(c.receiver))
+	t.Hold(lane, t.Extend(busy, id, network.Disturbance, op.Dst, m.net.Clocks[lane]))
+	t.Hold(port, t.Extend(from, id, network.Transfer, op.Dst, m.net.Clocks[port]))
+}
+
+// begin brings an operation's mark up to the present, through whatever it
+// waited for.
+func (m *model) begin(id network.OpID, lane, port int) network.Mark {
+	t := m.net.Trace
+	from := t.After(t.After(t.Of(id), lane), port)
+	t.Set(id, from)
+	return from
+}

@@ -1,0 +1,98 @@
+package loggops
+
+import (
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+// LogGOPSim puts work that finds its resources busy back in the event queue,
+// which takes quadratic time when much is waiting. Here work goes back once.
+// After that it waits in a room with all that needs the same resources, in
+// order of sequence number, and only the leader is in the event queue. The
+// order of execution is the same.
+const (
+	kindMask = 0xff
+	retried  = 1 << 8
+	leading  = 1 << 9
+)
+
+// resources are the two clocks that some work needs.
+type resources struct{ lane, port int }
+
+type room struct {
+	resources
+	leader  uint64   // its sequence number
+	waiters sim.Heap // all at time 0, so in order of number
+	next    int32    // another room of the rank, or the next free one
+}
+
+type waitingRooms struct {
+	first []int32 // by rank
+	rooms []room  // 0 is none
+	free  int32
+}
+
+// find returns the link that points to the room for r, or the end of the list.
+func (w *waitingRooms) find(rank int32, r resources) *int32 {
+	link := &w.first[rank]
+	for *link != 0 && w.rooms[*link].resources != r {
+		link = &w.rooms[*link].next
+	}
+	return link
+}
+
+// wait holds back an event whose resources are busy until free.
+func (w *waitingRooms) wait(n *network.Net, e sim.Event, rank int32, r resources, free sim.Time) {
+	e.At = free
+	if e.Kind&retried == 0 {
+		e.Kind |= retried
+		n.Queue.Push(e)
+		return
+	}
+	if w.first == nil {
+		ranks := n.Topology.Ranks()
+		w.first, w.rooms = sim.Flat[int32](ranks, ranks), make([]room, 1)
+	}
+	i := *w.find(rank, r)
+	if i == 0 {
+		i = w.open(rank, r)
+	} else if w.rooms[i].leader < e.Seq {
+		e.At = 0
+		w.rooms[i].waiters.Push(e)
+		return
+	}
+	// An older leader that this one displaces comes back here in its turn.
+	w.rooms[i].leader = e.Seq
+	e.Kind |= leading
+	n.Queue.Push(e)
+}
+
+func (w *waitingRooms) open(rank int32, r resources) int32 {
+	i := w.free
+	if i == 0 {
+		i = int32(len(w.rooms))
+		w.rooms = sim.Extend(w.rooms)
+	}
+	room := &w.rooms[i]
+	w.free = room.next
+	room.resources, room.next, w.first[rank] = r, w.first[rank], i
+	return i
+}
+
+// admitNext follows the execution of e: if e led its room, the next one leads.
+func (w *waitingRooms) admitNext(n *network.Net, e sim.Event, rank int32, r resources) {
+	link := w.find(rank, r)
+	i := *link
+	room := &w.rooms[i]
+	if i == 0 || room.leader != e.Seq {
+		return
+	}
+	if len(room.waiters) == 0 {
+		*link, room.next, w.free = room.next, w.free, i
+		return
+	}
+	next := room.waiters.Pop()
+	next.At, next.Kind = max(n.Free(r.lane), n.Clocks[r.port]), next.Kind|leading
+	room.leader = next.Seq
+	n.Queue.Push(next)
+}

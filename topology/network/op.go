@@ -1,0 +1,85 @@
+package network
+
+import (
+	"simrun/sim"
+	"simrun/topology"
+)
+
+// OpID names an operation while it is live. Zero names none.
+type OpID int32
+
+// A Waiter says whom to tell about an operation. Only the Host reads it; an
+// Owner of zero is told nothing.
+type Waiter struct {
+	Owner int32
+	Token uint32
+}
+
+// An Op is a message, a computation or a pause. A send and its receive share
+// one Op, which fills one cache line.
+type Op struct {
+	// Size is a message's length. For the other kinds see Duration.
+	Size sim.Bytes
+	// Key tells apart the messages of one pair of ranks.
+	Key uint64
+
+	// The receive counts as posted from this place in the order of events.
+	postAt  sim.Time
+	postSeq uint64
+
+	// Src is the rank of a computation or a pause too.
+	Src, Dst         int32
+	Sender, Receiver Waiter
+
+	next OpID // in a list of unpaired or free operations
+
+	// Lane is the processor of the rank that does the work.
+	Lane    uint8
+	Channel uint8
+	way     uint8 // the Via above the ProtocolID
+	state   state
+}
+
+type state uint8
+
+const (
+	sendIssued state = 1 << iota
+	sendDone
+	recvIssued
+	recvDone
+	arrived
+	awaitsMatch
+	reportsStart
+	loose // the host does the matching
+)
+
+const protocolBits = 6
+
+// Duration returns the length of a computation, or the end of a pause.
+func (o *Op) Duration() sim.Time { return sim.Time(o.Size) }
+
+// Via returns where the message begins and ends.
+func (o *Op) Via() topology.Via { return topology.Via(o.way >> protocolBits) }
+
+// SetVia sets where the message begins and ends.
+func (o *Op) SetVia(v topology.Via) { o.way = o.way%(1<<protocolBits) | uint8(v)<<protocolBits }
+
+// Protocol returns how the message is carried.
+func (o *Op) Protocol() ProtocolID { return ProtocolID(o.way % (1 << protocolBits)) }
+
+// SetProtocol sets how the message is carried.
+func (o *Op) SetProtocol(p ProtocolID) { o.way = o.way&^(1<<protocolBits-1) | uint8(p) }
+
+// Plain reports whether the message goes from GPU to GPU with no protocol.
+func (o *Op) Plain() bool { return o.way == 0 }
+
+// Flow returns what the message's route depends on.
+func (o *Op) Flow() topology.Flow {
+	return topology.Flow{Src: o.Src, Dst: o.Dst, Channel: o.Channel, Via: o.Via()}
+}
+
+// ReportStart asks that the Sender be told when the operation starts.
+func (o *Op) ReportStart() { o.state |= reportsStart }
+
+// AwaitMatch is called by a model that wants its Matched method called.
+func (o *Op) AwaitMatch() { o.state |= awaitsMatch }

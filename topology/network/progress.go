@@ -1,0 +1,90 @@
+package network
+
+import "simrun/sim"
+
+// The calls in this file are a model's: they report an operation's progress.
+
+// Started says that a send or a computation has begun.
+func (n *Net) Started(id OpID) {
+	if op := &n.ops[id]; op.state&reportsStart != 0 {
+		n.notify(op.Sender, Started, id)
+	}
+}
+
+// Sent says that a send is done.
+func (n *Net) Sent(id OpID) {
+	if w := n.ops[id].Sender; w.Owner != 0 {
+		n.notify(w, Done, id)
+	}
+	n.finish(id, sendDone)
+}
+
+// Arrived says that a message has reached its destination.
+func (n *Net) Arrived(id OpID) {
+	op := &n.ops[id]
+	op.state |= arrived
+	if n.Trace != nil {
+		n.Trace.arrive(id)
+	}
+	switch {
+	case op.state&recvIssued != 0:
+		if now := n.Queue.Now(); op.postAt < now || op.postAt == now && op.postSeq < n.seq {
+			n.match(id)
+		} else if op.postAt != sim.Forever {
+			n.Queue.Push(op.posting(id))
+		}
+	case op.state&loose != 0:
+		n.notify(op.Receiver, Arrived, id)
+	}
+}
+
+func (n *Net) match(id OpID) {
+	if n.ops[id].state&awaitsMatch != 0 {
+		n.model.Matched(id)
+	}
+	if w := n.ops[id].Receiver; w.Owner != 0 {
+		n.notify(w, Received, id)
+	}
+	n.finish(id, recvDone)
+}
+
+func (n *Net) notify(w Waiter, what Notice, id OpID) {
+	if n.Trace != nil {
+		n.Trace.cause = n.Trace.ops[id]
+	}
+	n.host.Notify(w, what, id)
+}
+
+func (n *Net) finish(id OpID, side state) {
+	op := &n.ops[id]
+	if op.state |= side; op.state&(sendDone|recvDone) == sendDone|recvDone {
+		op.state, op.next, n.free = 0, n.free, id
+	}
+}
+
+// Work runs a computation as soon as its lane is free, and sees to its notices.
+// A model whose lanes serve in order of issue calls it from Compute.
+func (n *Net) Work(id OpID) {
+	op := &n.ops[id]
+	lane := n.Lane(op.Src, op.Lane)
+	start := n.Free(lane)
+	end := n.Busy(op.Src, op.Lane, start, n.noise.stretch(op.Src, op.Lane, start, op.Duration()))
+	n.Clocks[lane] = end
+	if t := n.Trace; t != nil {
+		from := t.After(t.Of(id), lane)
+		mark := t.Extend(from, id, Compute, op.Src, min(end, start.Add(op.Duration())))
+		mark = t.Extend(mark, id, Disturbance, op.Src, end)
+		t.Hold(lane, mark)
+		t.Set(id, mark)
+	}
+	if op.state&reportsStart != 0 {
+		n.reportStart(id, start)
+	}
+	n.Queue.Schedule(end, operationEnds, int32(id))
+}
+
+// reportStart keeps the number of the present event, so that a computation that
+// begins in it is reported before anything else happens.
+func (n *Net) reportStart(id OpID, at sim.Time) {
+	n.Queue.Push(sim.Event{At: at, Seq: n.seq, Kind: computeStarts, Ref: int32(id)})
+}

@@ -1,0 +1,129 @@
+package network
+
+import (
+	"simrun/sim"
+	"simrun/topology"
+)
+
+// A Part is a reason why time passes.
+type Part uint8
+
+// The parts of a critical path.
+const (
+	Compute Part = iota
+	Overhead
+	Latency
+	// Transfer is the time that bytes would take with their route to themselves.
+	Transfer
+	// Contention is what sharing adds to that.
+	Contention
+	Disturbance
+	parts
+)
+
+func (p Part) String() string {
+	return [parts]string{"compute", "overhead", "latency", "transfer", "contention", "noise"}[p]
+}
+
+// A Split is a time divided by Part.
+type Split [parts]sim.Time
+
+// An Activity is a stretch of time that one operation spent on one thing.
+type Activity struct {
+	// ID counts from 1. Cause is the activity that this one waited for last, be
+	// it the previous holder of a resource, or 0 if it began with the run.
+	ID, Cause  uint64
+	Part       Part
+	Start, End sim.Time
+	// Rank is where it happened.
+	Rank int32
+	Lane uint8
+	// Message says whether Flow and Size apply.
+	Message bool
+	Flow    topology.Flow
+	Size    sim.Bytes
+}
+
+// An Observer watches a simulation and cannot change it.
+type Observer interface {
+	// Activity is called for each one that takes time, after its cause.
+	Activity(a Activity)
+	// Message is called once for each message, when it arrives.
+	Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time)
+}
+
+// A Mark is the end of a chain of activities that reaches back to time 0
+// without a gap, so its Path adds up to its End exactly.
+type Mark struct {
+	ID   uint64
+	End  sim.Time
+	Path Split
+}
+
+// A Trace follows what caused what. It keeps one Mark for each live operation
+// and each clock, so the critical path costs no memory for the past.
+//
+// A model extends an operation's mark through each stage, and has Set it to the
+// present before it reports the operation's progress.
+type Trace struct {
+	net     *Net
+	last    uint64
+	cause   Mark // of the present reaction
+	ops     []Mark
+	posts   []Mark
+	issued  []sim.Time
+	holders []Mark
+}
+
+func newTrace(n *Net) *Trace { return &Trace{net: n, holders: make([]Mark, len(n.Clocks))} }
+
+func (t *Trace) issue(id OpID, receive bool) {
+	for int(id) >= len(t.ops) {
+		t.ops, t.posts, t.issued = append(t.ops, Mark{}), append(t.posts, Mark{}), append(t.issued, 0)
+	}
+	if receive {
+		t.posts[id] = t.cause
+	} else {
+		t.ops[id], t.issued[id] = t.cause, t.net.Queue.Now()
+	}
+}
+
+func (t *Trace) arrive(id OpID) {
+	op := t.net.Op(id)
+	t.net.Observer.Message(op.Flow(), op.Size, t.issued[id], t.net.Queue.Now())
+}
+
+// Cause returns the mark of what the host is reacting to.
+func (t *Trace) Cause() Mark { return t.cause }
+
+// Of returns how far an operation has come.
+func (t *Trace) Of(id OpID) Mark { return t.ops[id] }
+
+// Set records how far an operation has come.
+func (t *Trace) Set(id OpID, m Mark) { t.ops[id] = m }
+
+// Hold records what keeps a clock busy.
+func (t *Trace) Hold(clock int, m Mark) { t.holders[clock] = m }
+
+// After returns the later of m and the holder of a clock.
+func (t *Trace) After(m Mark, clock int) Mark {
+	if t.holders[clock].End > m.End {
+		return t.holders[clock]
+	}
+	return m
+}
+
+// Extend adds to a chain an activity of operation id that lasts until end.
+func (t *Trace) Extend(from Mark, id OpID, part Part, rank int32, end sim.Time) Mark {
+	if end <= from.End {
+		return from
+	}
+	t.last++
+	op := t.net.Op(id)
+	t.net.Observer.Activity(Activity{
+		ID: t.last, Cause: from.ID, Part: part, Start: from.End, End: end, Rank: rank, Lane: op.Lane,
+		Message: op.state&(recvDone|arrived) != recvDone, Flow: op.Flow(), Size: op.Size,
+	})
+	from.Path[part] += end - from.End
+	return Mark{t.last, end, from.Path}
+}
