@@ -1,6 +1,9 @@
 package network
 
-import "simrun/sim"
+import (
+	"simrun/sim"
+	"simrun/topology"
+)
 
 // Noise is what disturbs a run. The zero value is none.
 type Noise struct {
@@ -14,8 +17,19 @@ type Noise struct {
 // Random reports whether samples differ from one seed to another.
 func (z Noise) Random() bool { return z.MessageJitter > 0 }
 
+// A SlowLink is a link whose bandwidth is divided by Factor from a time on.
+type SlowLink struct {
+	Link   topology.LinkID
+	From   sim.Time
+	Factor float64
+}
+
+// SlowLinks returns the slow links of this simulation, in order of time.
+func (n *Net) SlowLinks() []SlowLink { return n.noise.slowLinks }
+
 type noiseState struct {
-	jitter []sim.Stream // by rank
+	jitter    []sim.Stream // by rank
+	slowLinks []SlowLink
 }
 
 func newNoiseState(z Noise, seed sim.Seed, ranks int) noiseState {

@@ -1,0 +1,61 @@
+// Package cli is the simrun command: its flags, subcommands and exit statuses.
+// Each subcommand is in a file of its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"simrun/internal/input"
+)
+
+// Exit statuses.
+const (
+	failed      = 1
+	badInput    = 2
+	interrupted = 130
+)
+
+// subcommands is filled by the file of each.
+var subcommands []func() *cobra.Command
+
+// Main runs simrun and returns its exit status. Ending ctx interrupts it.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := runCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	for _, subcommand := range subcommands {
+		root.AddCommand(subcommand())
+	}
+	// Whatever fails before a command starts is a mistake in its usage.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "simrun: interrupted")
+		return interrupted
+	case !started:
+		fmt.Fprintf(stderr, "simrun: %v\nSee `%s --help`.\n", err, cmd.CommandPath())
+		return badInput
+	}
+	fmt.Fprintln(stderr, "simrun:", strings.TrimSpace(err.Error()))
+	if input.IsBad(err) {
+		return badInput
+	}
+	return failed
+}

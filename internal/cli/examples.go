@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"simrun/internal/scenario"
+)
+
+func init() { subcommands = append(subcommands, examplesCommand, keysCommand) }
+
+func examplesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "examples [NAME]",
+		Short:             "List the built-in scenarios and clusters, or print one",
+		Example:           "  simrun examples\n  simrun examples allreduce > mine.toml",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(slices.Concat(scenario.Examples(), scenario.Presets()), cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return listExamples(cmd.OutOrStdout())
+			}
+			text, err := scenario.BuiltIn(args[0])
+			if err != nil {
+				return err
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+			return err
+		},
+	}
+}
+
+// listExamples describes each file by the comment on its first line.
+func listExamples(w io.Writer) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, section := range []struct {
+		heading string
+		names   []string
+	}{
+		{"Scenarios (run one with `simrun NAME`):", scenario.Examples()},
+		{"\nClusters (pick one with cluster.preset):", scenario.Presets()},
+	} {
+		fmt.Fprintln(out, section.heading)
+		for _, name := range section.names {
+			text, err := scenario.BuiltIn(name)
+			if err != nil {
+				return err
+			}
+			first, _, _ := strings.Cut(text, "\n")
+			fmt.Fprintf(out, "  %s\t%s\n", name, strings.Trim(first, "# \r"))
+		}
+	}
+	return out.Flush()
+}
+
+func keysCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "keys",
+		Short:   "Print every scenario key with its unit, default and meaning",
+		Example: "  simrun keys | grep jitter",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := io.WriteString(cmd.OutOrStdout(), scenario.Reference())
+			return err
+		},
+	}
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"simrun/internal/input"
+	"simrun/internal/scenario"
+)
+
+// The flags that several commands share.
+
+func setFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("set", nil, "override a key, as `KEY=VALUE`; may be repeated")
+}
+
+// A choice is a flag that takes one of a few names.
+type choice struct {
+	value string
+	names []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "NAME" }
+
+func (c *choice) Set(text string) error {
+	i, err := input.Choose(text, c.names)
+	c.value = c.names[i]
+	return err
+}
+
+// choiceFlag adds a flag whose default is the first name.
+func choiceFlag(cmd *cobra.Command, flag, usage string, names ...string) *string {
+	c := &choice{names[0], names}
+	cmd.Flags().Var(c, flag, usage+": "+strings.Join(names, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
+	return &c.value
+}
+
+func formatFlag(cmd *cobra.Command, formats ...string) *string {
+	return choiceFlag(cmd, "format", "how to print the results", formats...)
+}
+
+// A count is a flag that takes a whole number above zero.
+type count int
+
+func (c *count) String() string { return strconv.Itoa(int(*c)) }
+func (c *count) Type() string   { return "N" }
+
+func (c *count) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("write a whole number above zero")
+	}
+	*c = count(n)
+	return nil
+}
+
+func workersFlag(cmd *cobra.Command) *int {
+	workers := runtime.GOMAXPROCS(0)
+	cmd.Flags().Var((*count)(&workers), "workers", "how many points to simulate at once")
+	return &workers
+}
+
+// takesScenario makes a command take one scenario file or built-in name.
+func takesScenario(cmd *cobra.Command) {
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("name one scenario, not %d: a TOML file, or one that `simrun examples` lists", len(args))
+		}
+		return nil
+	}
+	cmd.ValidArgsFunction = cobra.FixedCompletions(scenario.Examples(), cobra.ShellCompDirectiveDefault)
+}
+
+// loadScenario reads a scenario and passes its cautions on.
+func loadScenario(cmd *cobra.Command, name string, overrides []string) (*scenario.Scenario, error) {
+	s, err := scenario.Load(name, overrides)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range s.Notes {
+		cmd.PrintErrln("simrun: note:", note)
+	}
+	return s, nil
+}

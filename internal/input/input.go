@@ -1,0 +1,84 @@
+// Package input holds what every reader of users' files and flags shares.
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// An Error is a mistake in what the user gave, as against a run that failed.
+type Error struct{ error }
+
+func (e Error) Unwrap() error { return e.error }
+
+// Bad marks err as the user's mistake. It passes nil through.
+func Bad(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Error{err}
+}
+
+// IsBad reports whether err is the user's mistake.
+func IsBad(err error) bool {
+	_, bad := errors.AsType[Error](err)
+	return bad
+}
+
+// Text follows a byte-order mark, and leaves a file without one as it is.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+var separators = strings.NewReplacer("-", "", "_", "", " ", "")
+
+// Fold makes "AllReduce", "all_reduce" and "all-reduce" one name.
+func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+// Nearest returns the name that a misspelt one most likely stands for.
+func Nearest(name string, names []string) (nearest string, near bool) {
+	const longest = 100
+	name = Fold(name[:min(len(name), longest)])
+	least := len(name)/3 + 2
+	for _, candidate := range names {
+		if d := levenshtein.ComputeDistance(name, Fold(candidate)); d < least {
+			nearest, least = candidate, d
+		}
+	}
+	return nearest, nearest != ""
+}
+
+// Choose returns the place of name among names, however it is cased or joined.
+// The error says what to write instead.
+func Choose(name string, names []string) (int, error) {
+	for i, candidate := range names {
+		if candidate == name {
+			return i, nil
+		}
+	}
+	for i, candidate := range names {
+		if Fold(candidate) == Fold(name) {
+			return i, nil
+		}
+	}
+	all := "write " + Either(names)
+	if nearest, near := Nearest(name, names); near {
+		all = fmt.Sprintf("did you mean %q? The choices are %s", nearest, Either(names))
+	}
+	return 0, fmt.Errorf("%.60q is unknown; %s", name, all)
+}
+
+// Either lists names as `"a", "b" or "c"`.
+func Either(names []string) string {
+	last := len(names) - 1
+	if last < 1 {
+		return `"` + strings.Join(names, "") + `"`
+	}
+	return `"` + strings.Join(names[:last], `", "`) + `" or "` + names[last] + `"`
+}

@@ -1,0 +1,45 @@
+package scenario
+
+import "fmt"
+
+// MaxMessages is the most that one point may simulate.
+const MaxMessages = 1e12
+
+// A Cost estimates what it takes to simulate a point.
+type Cost struct {
+	Messages float64 // over all sets
+	Seconds  float64 // of one core
+	Bytes    float64 // of memory
+}
+
+// Cost estimates the point's cost, to within a small factor.
+func (p *Point) Cost() Cost {
+	const (
+		secondsForSet  = 10e-6
+		secondsForRank = 100e-9
+		bytesForRank   = 200
+	)
+	w, ranks := &p.Workload, float64(p.Ranks)
+	operations, messages := 1.0, w.Messages
+	if p.Ops > 0 {
+		operations = float64(p.Ops + 1)
+		messages = operations*w.Messages + 4*(ranks-1)
+	}
+	sets := 1.0
+	if p.Random() {
+		sets = float64(p.Sets)
+	}
+	return Cost{
+		Messages: sets * messages,
+		Seconds:  sets * (secondsForSet + operations*(ranks*secondsForRank+w.Seconds) + messages*p.Network.SecondsEach),
+		Bytes:    ranks*bytesForRank + w.InFlight*p.Network.BytesEach + w.Bytes,
+	}
+}
+
+func refuseCostly(r *reader, p *Point) {
+	if messages := p.Cost().Messages; !r.failed && messages > MaxMessages {
+		r.refuse(sizeKeyName(r), fmt.Sprintf(
+			"%s on %d ranks takes about %.2g messages, past the limit of %.0g in a point; use fewer ranks or sets, or another algorithm",
+			p.Workload.Name, p.Ranks, messages, MaxMessages))
+	}
+}

@@ -1,0 +1,162 @@
+package scenario
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// storedTable holds the checksums in a resolved scenario.
+const storedTable = "sha256"
+
+var tableOrder = []string{"", "sweep", "cluster", "network", "pattern", "noise", "objects", "balancer", "plot"}
+
+type resolvedCase struct {
+	name     string
+	steps    []string
+	settings map[string]*setting
+}
+
+// Resolved writes the scenario with every default filled in and the checksum of
+// each input. Saved in dir, it gives the same points and needs no other scenario
+// or cluster file.
+func (s *Scenario) Resolved(dir string) string {
+	return s.resolved(func(path string) string { return relative(dir, path) }, true)
+}
+
+// Fingerprint is the same for two scenarios just if their settings and the
+// contents of their inputs are, wherever those are kept. It leaves [plot] out.
+func (s *Scenario) Fingerprint() string {
+	sum := sha256.Sum256([]byte(s.resolved(filepath.Base, false)))
+	return hex.EncodeToString(sum[:])
+}
+
+func relative(dir, path string) string {
+	from, dirErr := filepath.Abs(dir)
+	to, pathErr := filepath.Abs(path)
+	if rel, err := filepath.Rel(from, to); cmp.Or(dirErr, pathErr, err) == nil && !filepath.IsAbs(path) {
+		path = rel
+	}
+	return filepath.ToSlash(path)
+}
+
+func (s *Scenario) resolved(place func(string) string, plot bool) string {
+	lines := make([]map[string]string, len(s.cases))
+	common := map[string]string{}
+	for i, c := range s.cases {
+		lines[i] = c.lines(place)
+	}
+	for name, text := range lines[0] {
+		// Steps are replaced whole, so they stay with their case.
+		everywhere := len(lines) == 1 || !strings.HasPrefix(name, stepsKey+".")
+		for _, other := range lines[1:] {
+			everywhere = everywhere && other[name] == text
+		}
+		if isPlot := strings.HasPrefix(name, "plot."); isPlot && plot || !isPlot && everywhere {
+			common[name] = text
+		}
+	}
+	var b strings.Builder
+	if len(lines) == 1 {
+		writeTables(&b, "", common, s.cases[0].steps)
+	} else {
+		writeTables(&b, "", common, nil)
+	}
+	for i, c := range s.cases {
+		if c.name == "" {
+			break
+		}
+		fmt.Fprintf(&b, "\n[[case]]\nname = %s\n", textValue(c.name))
+		maps.DeleteFunc(lines[i], func(name, _ string) bool { return common[name] != "" || strings.HasPrefix(name, "plot.") })
+		if len(lines) > 1 {
+			writeTables(&b, "case.", lines[i], c.steps)
+		}
+	}
+	var sums []string
+	for path, sum := range s.checksums {
+		sums = append(sums, fmt.Sprintf("%s = %q\n", textValue(place(path)), sum))
+	}
+	if slices.Sort(sums); len(sums) > 0 {
+		fmt.Fprintf(&b, "\n[%s]\n%s", storedTable, strings.Join(sums, ""))
+	}
+	return b.String()
+}
+
+const differs = "(differs from point to point)"
+
+// lines returns the TOML of each key that the case's points read.
+func (c resolvedCase) lines(place func(string) string) map[string]string {
+	lines := map[string]string{}
+	for name, s := range c.settings {
+		switch {
+		case s.varies:
+			lines[name] = differs
+		case s.entry != nil && s.entry.info.isPath:
+			lines[name] = mapTexts(s.entry.value, place).String()
+		case s.entry != nil:
+			lines[name] = s.entry.value.String()
+		case s.fallback != "":
+			lines[name] = s.fallback
+		}
+	}
+	return lines
+}
+
+func splitKey(name string) (table, key string) {
+	dot := strings.LastIndexByte(name, '.')
+	return name[:max(dot, 0)], name[dot+1:]
+}
+
+// compareKeys orders keys by table as the manual does, with each table's kind first.
+func compareKeys(a, b string) int {
+	place := func(table string) int {
+		top, _, _ := strings.Cut(table, ".")
+		return slices.Index(tableOrder, top)
+	}
+	leading := []string{"algorithm", "strategy", "model", "preset", "kind"}
+	tableA, keyA := splitKey(a)
+	tableB, keyB := splitKey(b)
+	return cmp.Or(
+		cmp.Compare(place(tableA), place(tableB)), strings.Compare(tableA, tableB),
+		cmp.Compare(slices.Index(leading, keyB), slices.Index(leading, keyA)), strings.Compare(keyA, keyB),
+	)
+}
+
+func writeTables(b *strings.Builder, prefix string, lines map[string]string, steps []string) {
+	write := func(key, text string) {
+		if text == differs {
+			b.WriteString("# ")
+		}
+		fmt.Fprintf(b, "%s = %s\n", toml.Key(strings.Split(key, ".")), text)
+	}
+	names := slices.SortedFunc(maps.Keys(lines), compareKeys)
+	open := ""
+	for _, name := range names {
+		if _, _, inStep := splitStep(name); inStep {
+			continue
+		}
+		table, key := splitKey(name)
+		if table != open {
+			open = table
+			fmt.Fprintf(b, "\n[%s%s]\n", prefix, table)
+		}
+		write(key, lines[name])
+	}
+	for _, step := range steps {
+		header := fmt.Sprintf("\n[[%s%s]]\nname = %s\n", prefix, stepsKey, textValue(step))
+		for _, name := range names {
+			if owner, key, _ := splitStep(name); owner == step {
+				b.WriteString(header)
+				header = ""
+				write(key, lines[name])
+			}
+		}
+	}
+}

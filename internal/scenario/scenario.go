@@ -1,0 +1,273 @@
+// Package scenario turns a TOML file and its overrides into checked points, each
+// a complete description of one simulation.
+//
+// Each file named keys_*.go declares the keys of one table or one kind of
+// pattern, beside the function that reads them.
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"simrun/internal/input"
+	"simrun/internal/table"
+)
+
+// MaxPoints is the size of the largest sweep.
+const MaxPoints = 100_000
+
+// A Scenario is a sweep of points.
+type Scenario struct {
+	// Name is that of the file, without its folder and its ending.
+	Name string
+	// Axes names what varies besides the node count, the slowest first.
+	Axes   []string
+	Points []*Point
+	Plot   Plot
+	// Notes are cautions for the user.
+	Notes []string
+
+	cases     []resolvedCase
+	checksums map[string]string
+}
+
+// Load reads a scenario file, or a built-in one by its name, under KEY=VALUE
+// overrides. Its error lists every mistake that was found.
+func Load(name string, overrides []string) (*Scenario, error) {
+	s, err := source{}.locate(name)
+	if err != nil {
+		return nil, input.Bad(err)
+	}
+	l := newLoader()
+	return l.scenario(l.readFile(s), overrides)
+}
+
+// Parse is Load for a scenario that is in memory. Paths in it are relative to
+// the given one.
+func Parse(path, text string, overrides []string) (*Scenario, error) {
+	l := newLoader()
+	return l.scenario(l.readText(source{path: path}, text), overrides)
+}
+
+func newLoader() *loader { return &loader{order: map[string]int{}, presets: map[string]*layer{}} }
+
+// A stack is the layers of one case, from the lowest up.
+type stack struct {
+	name   string
+	layers []*layer
+}
+
+func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
+	flags, picked := l.readFlags(overrides)
+	stacks := l.stacks(file, flags, picked)
+	misread := len(l.lines) > 0
+	common := &shared{
+		loader: l, label: file.label, quotes: map[string]string{}, counts: map[countRange][]int{},
+		inputs: inputs{map[string]string{}, map[loadKey]loaded{}},
+	}
+	s := &Scenario{Name: file.source.name(), checksums: common.inputs.checksums}
+	// Points that lack a misread key would only show mistakes that are not there.
+	for i := 0; i < len(stacks) && !misread; i++ {
+		s.readCase(common, stacks[i], i == 0)
+	}
+	if len(l.lines) == 0 {
+		common.refuseIgnored(stacks, file, flags)
+		refuseLonely(common.newReader(stacks[0].layers), s.Points)
+	}
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	s.arrange(l.order)
+	return s, nil
+}
+
+func (l *loader) stacks(file, flags *layer, picked []value) []stack {
+	bases := l.bases(file)
+	if flags.extends != "" {
+		bases = l.bases(flags)
+	}
+	var cases []*layer
+	for _, from := range append(slices.Clone(bases), file) {
+		if from.cases != nil {
+			cases = from.cases
+		}
+	}
+	if picked != nil {
+		cases = l.pickCases(cases, picked)
+	}
+	if cases == nil {
+		return []stack{{"", slices.Concat(bases, []*layer{file, flags})}}
+	}
+	stacks := make([]stack, len(cases))
+	for i, c := range cases {
+		// Cases that come with an extended file give way to this one's keys.
+		order := []*layer{file, c, flags}
+		if file.cases == nil {
+			order = []*layer{c, file, flags}
+		}
+		stacks[i] = stack{c.name, slices.Concat(bases, l.bases(c), order)}
+	}
+	return stacks
+}
+
+func (l *loader) pickCases(cases []*layer, picked []value) []*layer {
+	if cases == nil {
+		l.add("--set", "case", "the scenario has no [[case]] to pick; leave this out")
+		return nil
+	}
+	names := make([]string, len(cases))
+	for i, c := range cases {
+		names[i] = c.name
+	}
+	var kept []*layer
+	for _, name := range picked {
+		i, err := input.Choose(name.text, names)
+		if err != nil {
+			l.add("--set", "case", err.Error())
+		}
+		kept = append(kept, cases[i])
+	}
+	return kept
+}
+
+func (c *shared) newReader(layers []*layer) *reader {
+	return &reader{shared: c, given: merge(layers), settings: map[string]*setting{}}
+}
+
+func (s *Scenario) readCase(common *shared, c stack, first bool) {
+	r := common.newReader(c.layers)
+	for more, read := true, len(s.Points); more && !r.full(); more, read = r.advance(), read+1 {
+		if read == MaxPoints {
+			r.refuseTooMany()
+			return
+		}
+		p := readPoint(r)
+		if first && read == 0 {
+			s.Plot = readPlot(r)
+		}
+		if c.name != "" {
+			p.branches = append(p.branches, branch{name: "case", choice: len(s.cases), cell: table.Label(c.name)})
+		}
+		p.branches = append(p.branches, r.path[:r.depth]...)
+		s.Points = append(s.Points, p)
+		for _, note := range p.notes {
+			if !slices.Contains(s.Notes, note) {
+				s.Notes = append(s.Notes, note)
+			}
+		}
+		if product(r.path) > 100*MaxPoints { // no need to count that far
+			read = MaxPoints - 1
+		}
+	}
+	s.cases = append(s.cases, resolvedCase{c.name, r.given.steps, r.settings})
+}
+
+func product(path []branch) float64 {
+	points := 1.0
+	for _, b := range path {
+		points *= float64(b.count)
+	}
+	return points
+}
+
+func (r *reader) refuseTooMany() {
+	longest := branch{name: "case"}
+	for _, b := range r.path {
+		if b.count > longest.count {
+			longest = b
+		}
+	}
+	r.refuse(longest.name, fmt.Sprintf("the sweep has about %.0f points, past the limit of %d; give this axis fewer values",
+		max(product(r.path), MaxPoints+1), MaxPoints))
+}
+
+// refuseIgnored reports the keys of the file, its cases and the flags that no
+// point has read. A key that would be read but for an override is let go.
+func (c *shared) refuseIgnored(stacks []stack, file, flags *layer) {
+	ignored := func() (entries []*entry) {
+		for _, s := range stacks {
+			for _, e := range merge(s.layers).entries {
+				if !e.used && (e.layer == flags || e.layer == file || slices.Contains(file.cases, e.layer)) {
+					entries = append(entries, e)
+				}
+			}
+		}
+		slices.SortFunc(entries, func(a, b *entry) int {
+			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.layer.label, b.layer.label))
+		})
+		return slices.Compact(entries)
+	}
+	for _, e := range ignored() {
+		for i := 0; i < len(stacks) && !e.used; i++ {
+			layers := stacks[i].layers
+			for top := slices.Index(layers, e.layer) + 1; top > 0 && top < len(layers) && !e.used; top++ {
+				c.rehearse(layers[:top], e)
+			}
+		}
+		if !e.used {
+			c.add(e.layer.label, e.name, whyIgnored(e, stacks))
+		}
+	}
+}
+
+// rehearse reads the points of some layers, only to see whether any uses e.
+func (c *shared) rehearse(layers []*layer, e *entry) {
+	kept := c.problems
+	c.problems = problems{}
+	r := c.newReader(layers)
+	for more, read := true, 0; more && !e.used && read < MaxPoints; more, read = r.advance(), read+1 {
+		readPoint(r)
+		readPlot(r)
+	}
+	c.problems = kept
+}
+
+func whyIgnored(e *entry, stacks []stack) string {
+	steps := merge(stacks[0].layers).steps
+	if step, _, ok := splitStep(e.name); ok && steps != nil && !slices.Contains(steps, step) {
+		return fmt.Sprintf("there is no step %q; write %s", step, input.Either(steps))
+	}
+	if e.info.when == "" {
+		return "this applies to none of the points; leave it out"
+	}
+	return fmt.Sprintf("this applies only %s, which is none of the points; leave it out, or change that", e.info.when)
+}
+
+// arrange orders the axes as the file has them, and the points by the axes, with
+// the node count varying fastest.
+func (s *Scenario) arrange(order map[string]int) {
+	place := map[string]int{}
+	for _, p := range s.Points {
+		for _, b := range p.branches {
+			if _, rest, ok := splitStep(b.name); ok && order[b.name] == 0 {
+				place[b.name] = order[stepsKey+"."+rest]
+			} else {
+				place[b.name] = order[b.name]
+			}
+		}
+	}
+	delete(place, sizeAxis)
+	if _, ok := place["case"]; ok {
+		place["case"] = -1
+	}
+	s.Axes = slices.SortedFunc(maps.Keys(place), func(a, b string) int { return cmp.Or(cmp.Compare(place[a], place[b]), strings.Compare(a, b)) })
+	for _, p := range s.Points {
+		p.Axes, p.order = make([]table.Field, len(s.Axes)), make([]int, len(s.Axes)+1)
+		for i, name := range s.Axes {
+			p.Axes[i].Name = name
+		}
+		for _, b := range p.branches {
+			i := slices.Index(s.Axes, b.name)
+			if i < 0 {
+				p.order[len(s.Axes)] = b.choice
+				continue
+			}
+			p.Axes[i].Cell, p.order[i] = b.cell, b.choice
+		}
+		p.branches = nil
+	}
+	slices.SortStableFunc(s.Points, func(a, b *Point) int { return slices.Compare(a.order, b.order) })
+}
