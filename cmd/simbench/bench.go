@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A bench runs processes in one folder and prints what they cost.
+type bench struct {
+	binary    string
+	dir       string
+	runs      int
+	peerLimit time.Duration
+	only      *regexp.Regexp
+	out       io.Writer
+}
+
+// A cost is what one process took.
+type cost struct {
+	cpu, wall float64 // seconds; cpu is user plus system
+	mib       float64 // peak resident memory
+	// stopped is set if it reached its limit, so that the figures are lower bounds.
+	stopped bool
+	output  []byte
+}
+
+// wants reports whether the row of this name is to be run.
+func (b *bench) wants(name string) bool { return b.only.MatchString(name) }
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// process runs a program in the bench's folder, for at most limit if that is not 0.
+func (b *bench) process(limit time.Duration, program string, args ...string) (cost, error) {
+	const worthRepeating = 5 // seconds
+	best, err := b.once(limit, program, args...)
+	for i := 1; i < b.runs && err == nil && best.wall < worthRepeating && !best.stopped; i++ {
+		var next cost
+		if next, err = b.once(limit, program, args...); next.cpu < best.cpu {
+			best = next
+		}
+	}
+	return best, err
+}
+
+func (b *bench) once(limit time.Duration, program string, args ...string) (cost, error) {
+	ctx := context.Background()
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &stdout, &stderr
+	start := time.Now()
+	err := cmd.Run()
+	if state := cmd.ProcessState; state != nil && (err == nil || ctx.Err() != nil) {
+		return cost{
+			cpu: (state.UserTime() + state.SystemTime()).Seconds(), wall: time.Since(start).Seconds(),
+			mib: peakMiB(state), stopped: err != nil, output: stdout.Bytes(),
+		}, nil
+	}
+	return cost{}, fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr)
+}
+
+// A simulation is a run of simrun, with the numbers of its last row by column.
+type simulation struct {
+	cost
+	row map[string]float64
+}
+
+// simulate runs a scenario, given as TOML, on one worker and without files.
+func (b *bench) simulate(scenario string, overrides ...string) (simulation, error) {
+	if err := os.WriteFile(b.path("bench.toml"), []byte(scenario), 0o666); err != nil {
+		return simulation{}, err
+	}
+	args := []string{"bench.toml", "--no-files", "--workers", "1", "--format", "csv"}
+	for _, override := range overrides {
+		args = append(args, "--set", override)
+	}
+	c, err := b.process(0, b.binary, args...)
+	if err != nil {
+		return simulation{}, err
+	}
+	records, err := csv.NewReader(bytes.NewReader(c.output)).ReadAll()
+	if err != nil {
+		return simulation{}, err
+	}
+	s := simulation{c, map[string]float64{}}
+	for i, name := range records[0] {
+		if v, err := strconv.ParseFloat(records[len(records)-1][i], 64); err == nil {
+			s.row[name] = v
+		}
+	}
+	return s, nil
+}
+
+// generate writes an input file into the bench's folder, unless it is there.
+func (b *bench) generate(name string, write func(*bufio.Writer)) error {
+	if _, err := os.Stat(b.path(name)); err == nil {
+		return nil
+	}
+	f, err := os.Create(b.path(name + ".part"))
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(f, 1<<20)
+	write(w)
+	if err := errors.Join(w.Flush(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), b.path(name))
+}
+
+// header begins a table.
+func (b *bench) header(columns ...string) {
+	fmt.Fprintln(b.out)
+	b.row(columns...)
+	fmt.Fprintf(b.out, "%s|\n", strings.Repeat("|---", len(columns)))
+}
+
+func (b *bench) row(cells ...string) { fmt.Fprintf(b.out, "| %s |\n", strings.Join(cells, " | ")) }
+
+// figure writes a measurement to three digits, or whole if it has more.
+func figure(v float64) string {
+	if v >= 100 {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 3, 64)
+}
+
+// ratio writes how many times longer the peer took.
+func ratio(peer, own cost) string {
+	text := figure(peer.cpu/own.cpu) + "x"
+	if peer.stopped {
+		return "over " + text
+	}
+	return text
+}
