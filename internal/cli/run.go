@@ -33,7 +33,7 @@ and writes the tables and figures to results/NAME/.`,
 		}
 		run := sweep.Tabulate(s, samples)
 		if *format == "sst" {
-			return report.PrintSST(cmd.OutOrStdout(), s.Points, run.Summary)
+			return report.PrintSST(cmd.OutOrStdout(), nil, run.Summary)
 		}
 		return report.Print(cmd.OutOrStdout(), *format, run.Caption, run.Summary)
 	}

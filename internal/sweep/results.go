@@ -1,101 +1,108 @@
 package sweep
 
 import (
-	"maps"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
+	"simrun/internal/report"
 	"simrun/internal/scenario"
 	"simrun/internal/table"
 )
 
-// Tabulate turns each point's samples into the run's tables. A point without
-// samples gives no row.
-func Tabulate(s *scenario.Scenario, samples [][]scenario.Sample) *table.Run {
-	axes := len(s.Axes)
-	run := &table.Run{
-		Name: s.Name, Caption: caption(s.Points),
-		Summary: &table.Table{Axes: axes}, Samples: &table.Table{Axes: axes}, Details: map[string]*table.Table{},
-	}
+// A Result is all that the tables need to know of one point, so that shards can
+// be joined without their scenario.
+type Result struct {
+	// Point is its place in the scenario.
+	Point int `json:"point"`
+	// Failure, if set, names the point and says why it has no row.
+	Failure string `json:"failure,omitempty"`
+
+	Series   report.Series     `json:"series"`
+	Identity []table.Field     `json:"identity"`
+	Summary  []table.Field     `json:"summary"`
+	Samples  []scenario.Sample `json:"samples"`
+}
+
+// An Outline is what the tables need to know of the whole scenario.
+type Outline struct {
+	Name    string `json:"name"`
+	Caption string `json:"caption"`
+	Axes    int    `json:"axes"`
+	// Looped is set if any point is timed by the measuring loop.
+	Looped bool `json:"looped"`
+}
+
+// OutlineOf sums a scenario up.
+func OutlineOf(s *scenario.Scenario) Outline {
 	looped := slices.ContainsFunc(s.Points, func(p *scenario.Point) bool { return p.Ops > 0 })
-	for i, p := range s.Points {
-		if samples[i] == nil {
+	return Outline{s.Name, caption(s.Points), len(s.Axes), looped}
+}
+
+func newResult(index int, p *scenario.Point, samples []scenario.Sample) *Result {
+	r := &Result{
+		Point: index, Identity: p.Identity(), Summary: summarize(p, samples), Samples: samples,
+		Series: report.Series{Machine: p.Machine, Model: p.Network.Name, Workload: p.Workload.Name},
+	}
+	if p.Workload.Repeatable {
+		r.Series.Size = &p.Workload.Size
+	}
+	return r
+}
+
+// Tabulate turns each point's samples into the run's tables.
+func Tabulate(s *scenario.Scenario, samples [][]scenario.Sample) *table.Run {
+	results := make([]*Result, len(samples))
+	for i := range samples {
+		results[i] = newResult(i, s.Points[i], samples[i])
+	}
+	return OutlineOf(s).Assemble(results).Run
+}
+
+// Assemble makes the tables of results that are in the order of their points.
+// One that is nil or has failed gives no row.
+func (o Outline) Assemble(results []*Result) *Stored {
+	s := &Stored{Run: &table.Run{
+		Name: o.Name, Caption: o.Caption,
+		Summary: &table.Table{Axes: o.Axes}, Samples: &table.Table{Axes: o.Axes}, Details: map[string]*table.Table{},
+	}}
+	var series, row []table.Field
+	add := func(t *table.Table, parts ...[]table.Field) {
+		row = row[:0]
+		for _, part := range parts {
+			row = append(row, part...)
+		}
+		t.Add(row...)
+	}
+	for _, r := range results {
+		if r == nil {
 			continue
 		}
-		identity := slices.Clip(p.Identity())
-		run.Summary.Add(append(identity, summarize(p, samples[i], looped)...)...)
-		var row []table.Field
-		for set, sample := range samples[i] {
-			row = append(append(row[:0], identity...), field("sample", table.Count(set+1)), field("time_s", table.Seconds.Of(sample.Seconds)))
-			run.Samples.Add(append(row, sample.Metrics...)...)
+		if r.Failure != "" {
+			s.Failed++
+			continue
 		}
-		details := samples[i][0].Details
-		for _, name := range slices.Sorted(maps.Keys(details)) {
-			if run.Details[name] == nil {
-				run.Details[name] = &table.Table{Axes: axes}
+		if axes := r.Identity[:o.Axes]; s.Series == nil || !slices.Equal(axes, series) {
+			s.Series, series = append(s.Series, r.Series), axes
+		}
+		s.Series[len(s.Series)-1].Rows++
+
+		counts := []table.Field{field("samples", table.Count(len(r.Samples)))}
+		if o.Looped { // the column keeps its place even if the first row has none
+			counts = append(counts, field("num_ops", table.Cell{}))
+		}
+		add(s.Summary, r.Identity, counts, r.Summary)
+		for set, sample := range r.Samples {
+			add(s.Samples, r.Identity, []table.Field{field("sample", table.Count(set+1)), field("time_s", table.Seconds.Of(sample.Seconds))}, sample.Metrics)
+		}
+		for name, details := range r.Samples[0].Details {
+			if s.Details[name] == nil {
+				s.Details[name] = &table.Table{Axes: o.Axes}
 			}
-			for row := range details[name].Rows {
-				run.Details[name].Add(append(identity, details[name].Fields(row)...)...)
+			for i := range details.Rows {
+				add(s.Details[name], r.Identity, details.Fields(i))
 			}
 		}
 	}
-	return run
+	return s
 }
 
 func field(name string, c table.Cell) table.Field { return table.Field{Name: name, Cell: c} }
-
-func summarize(p *scenario.Point, samples []scenario.Sample, looped bool) []table.Field {
-	over := func(value func(*scenario.Sample) float64) []float64 {
-		values := make([]float64, len(samples))
-		for i := range samples {
-			values[i] = value(&samples[i])
-		}
-		slices.Sort(values)
-		return values
-	}
-	fields := []table.Field{field("samples", table.Count(len(samples)))}
-	if p.Ops > 0 {
-		fields = append(fields, field("num_ops", table.Count(p.Ops)))
-	} else if looped {
-		fields = append(fields, table.Field{Name: "num_ops"})
-	}
-	times, n := over(func(s *scenario.Sample) float64 { return s.Seconds }), len(samples)
-	fields = append(fields,
-		field("min_s", table.Seconds.Of(times[0])),
-		field("mean_s", table.Seconds.Of(mean(times))),
-		field("median_s", table.Seconds.Of((times[(n-1)/2]+times[n/2])/2)),
-		field("max_s", table.Seconds.Of(times[n-1])),
-		field("sd_s", deviation(times)),
-		field("messages", table.Number.Of(mean(over(func(s *scenario.Sample) float64 { return s.Messages })))),
-		field("bytes_sent", table.Bytes.Of(mean(over(func(s *scenario.Sample) float64 { return s.Bytes })))),
-	)
-	for i, metric := range samples[0].Metrics {
-		if metric.Numeric() {
-			metric.Number = mean(over(func(s *scenario.Sample) float64 { return s.Metrics[i].Number }))
-		}
-		fields = append(fields, metric)
-	}
-	if p.Workload.Derive != nil {
-		fields = append(fields, p.Workload.Derive(mean(times))...)
-	}
-	return fields
-}
-
-// mean is exact for equal values, which a sum and a division are not.
-func mean(sorted []float64) float64 {
-	if sorted[0] == sorted[len(sorted)-1] {
-		return sorted[0]
-	}
-	return stat.Mean(sorted, nil)
-}
-
-func deviation(sorted []float64) table.Cell {
-	switch {
-	case len(sorted) == 1:
-		return table.Cell{}
-	case sorted[0] == sorted[len(sorted)-1]:
-		return table.Seconds.Of(0)
-	}
-	return table.Seconds.Of(stat.StdDev(sorted, nil))
-}
