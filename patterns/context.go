@@ -9,12 +9,14 @@ import (
 // A Context is an instance's view of the simulation during one reaction.
 // What it issues reaches the network in the order sends, receives, computations.
 type Context struct {
-	engine *engine
-	net    *network.Net
-	slot   int32
-	frame  *frame
-	group  *Group
-	woken  network.OpID
+	engine  *engine
+	net     *network.Net
+	slot    int32
+	frame   *frame
+	bound   int32 // the binding that machine and group are copied from
+	machine Machine
+	group   Group
+	woken   network.OpID
 }
 
 // State returns the instance's state, for the length of the reaction.
@@ -33,7 +35,7 @@ func (c *Context) Member() int { return int(c.frame.member) }
 func (c *Context) Size() int { return int(c.group.size) }
 
 // Group returns the instance's group.
-func (c *Context) Group() Group { return *c.group }
+func (c *Context) Group() Group { return c.group }
 
 // Topology returns the machine.
 func (c *Context) Topology() *topology.Topology { return c.net.Topology }
@@ -64,22 +66,23 @@ func (c *Context) Fail(err error) { c.net.Fail(err) }
 // the same instance with the same tag; several with one tag match in order.
 func (c *Context) Send(to, tag int, size sim.Bytes) Send {
 	f := c.frame
-	id, op := c.net.Send(f.rank, int32(c.group.Rank(to)), f.instance+uint64(tag), size)
-	c.sent(id, op)
+	id, op := c.net.Send(f.rank, int32(c.group.Rank(to)), f.instance+uint64(tag))
+	c.sent(op, size)
+	if c.engine.auditor != nil {
+		c.audit(id, op)
+	}
 	return Send{Op{c, &op.Sender}, op, id}
 }
 
-func (c *Context) sent(id network.OpID, op *network.Op) {
-	e, f := c.engine, c.frame
-	op.Sender, op.Channel = c.join(), f.style.channel
-	op.SetProtocol(f.style.protocol)
-	if !f.style.uncounted {
-		e.messages++
-		e.bytes += float64(op.Size)
-	}
-	if e.auditor != nil {
-		e.auditor.Sent(id, int(op.Src), int(op.Dst))
-	}
+func (c *Context) sent(op *network.Op, size sim.Bytes) {
+	s := &c.frame.style
+	op.Size, op.Sender, op.Channel = size, c.join(), s.channel
+	op.SetProtocol(s.protocol)
+	c.engine.traffic[s.account&1].add(size)
+}
+
+func (c *Context) audit(id network.OpID, op *network.Op) {
+	c.engine.auditor.Sent(id, int(op.Src), int(op.Dst))
 }
 
 // Recv posts a receive for a message from a member of the group.
@@ -141,9 +144,9 @@ func (c *Context) join() network.Waiter {
 // Arrived and this token, and calls Accept once a receive has taken the message.
 // PauseUntil(0) tells it when a receive of its own counts as posted.
 func (c *Context) SendLoose(to int, token uint32, size sim.Bytes) Send {
-	id, op := c.net.SendLoose(c.frame.rank, int32(c.group.Rank(to)), 0, size)
+	id, op := c.net.SendLoose(c.frame.rank, int32(c.group.Rank(to)))
 	op.Receiver = network.Waiter{Owner: rootSlot(op.Dst), Token: token}
-	c.sent(id, op)
+	c.sent(op, size)
 	return Send{Op{c, &op.Sender}, op, id}
 }
 

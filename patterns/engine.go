@@ -22,10 +22,35 @@ type frame struct {
 
 // style is what an instance's operations inherit.
 type style struct {
-	channel   uint8
-	protocol  network.ProtocolID
-	uncounted bool
-	delayed   bool // it has yet to Begin
+	channel  uint8
+	protocol network.ProtocolID
+	account  uint8
+	stage    stage
+}
+
+// A stage is how far the first instance of a rank has come.
+type stage uint8
+
+const (
+	running stage = iota
+	delayed       // it has yet to Begin
+	finished
+)
+
+// The accounts that messages are counted in.
+const (
+	counted = iota
+	uncounted
+)
+
+type traffic struct {
+	messages int64
+	bytes    float64
+}
+
+func (t *traffic) add(size sim.Bytes) {
+	t.messages++
+	t.bytes += float64(size)
 }
 
 // A binding is a machine on a group, which a frame names by number.
@@ -52,31 +77,30 @@ type engine struct {
 	context      Context
 	frames       []frame
 	freeFrame    int32
-	bindings     []*binding
+	bindings     []binding
 	bound        map[bindingKey]int32
 	lastBound    int32
 	counters     []callCounter
 	freeCounter  int32
 	ready        []int32 // called, and yet to Begin
 	auditor      Auditor
-	messages     int64
-	bytes        float64
+	traffic      [2]traffic
+	touched      int32
 	running      int // ranks
-	finish       []sim.Time
 	lastFinished network.Mark
 }
 
 func rootSlot(rank int32) int32 { return rank + 1 }
 
 func (e *engine) bind(m Machine, g Group) int32 {
-	if b := e.bindings[e.lastBound]; b.machine == m && b.group == g {
+	if b := &e.bindings[e.lastBound]; b.machine == m && b.group == g {
 		return e.lastBound
 	}
 	key := bindingKey{m, g.hash()}
 	id, ok := e.bound[key]
 	if !ok {
 		id = int32(len(e.bindings))
-		e.bindings = append(e.bindings, &binding{m, g, key.group})
+		e.bindings = append(e.bindings, binding{m, g, key.group})
 		e.bound[key] = id
 	}
 	e.lastBound = id
@@ -110,26 +134,38 @@ func (e *engine) countCall(f *frame, group uint64) uint32 {
 	return e.counters[i].calls
 }
 
-// Notify implements network.Host.
+// Touch implements network.Host.
+func (e *engine) Touch(owners []int32) {
+	var sum int32
+	for _, slot := range owners {
+		sum += e.frames[slot].binding + e.frames[slot].state.B // it may lie in two cache lines
+	}
+	e.touched = sum
+}
+
+// Notify implements network.Host. It runs the reaction that is due, if any, and
+// then those of the instances that it calls or returns to.
 func (e *engine) Notify(w network.Waiter, what network.Notice, id network.OpID) {
-	if what == network.Received && e.auditor != nil {
+	if e.auditor != nil && what == network.Received {
 		e.auditor.Received(id)
 	}
+	c, slot := &e.context, w.Owner
+	f := &e.frames[slot]
 	var wake Wake
-	switch what {
-	case network.Started:
+	switch {
+	case what == network.Started:
 		wake = Wake{Started, w.Token - 1}
-	case network.Arrived:
-		wake, e.context.woken = Wake{Arrived, w.Token}, id
+	case what == network.Arrived:
+		wake, c.woken = Wake{Arrived, w.Token}, id
 	default:
 		var due bool
-		if wake, due = e.frames[w.Owner].complete(w.Token); !due {
+		if wake, due = f.complete(w.Token); !due {
 			return
 		}
 	}
-	e.react(w.Owner, wake)
-	if len(e.ready) > 0 {
-		e.beginReady()
+	c.enter(slot, f).React(c, wake)
+	if f = c.frame; f.joined|f.watched == 0 || len(e.ready) > 0 {
+		e.settle()
 	}
 }
 
@@ -140,42 +176,49 @@ func (f *frame) complete(token uint32) (Wake, bool) {
 		return Wake{Done, token - 1}, true
 	}
 	f.joined--
-	if f.style.delayed {
-		f.style.delayed = false
+	if f.style.stage == delayed {
+		f.style.stage = running
 		return Wake{Reason: Begin}, true
 	}
 	return Wake{Reason: Joined}, f.joined == 0
 }
 
-func (e *engine) beginReady() {
-	for i := 0; i < len(e.ready); i++ {
-		slot := e.ready[i]
-		if i == len(e.ready)-1 { // a long chain of instant calls needs no more room
-			e.ready, i = e.ready[:0], -1
-		}
-		e.react(slot, Wake{Reason: Begin})
+// enter points the context at an instance, and returns its machine.
+func (c *Context) enter(slot int32, f *frame) Machine {
+	if f.binding != c.bound {
+		b := &c.engine.bindings[f.binding]
+		c.bound, c.machine, c.group = f.binding, b.machine, b.group
 	}
+	c.slot, c.frame = slot, f
+	return c.machine
 }
 
-// react runs one reaction, and those of the callers that its end wakes.
-func (e *engine) react(slot int32, wake Wake) {
+// settle follows a reaction: an instance that has ended wakes its caller, and
+// those that were called begin, until all are waiting for the network.
+func (e *engine) settle() {
 	c := &e.context
-	for due := true; due; {
-		f := &e.frames[slot]
-		b := e.bindings[f.binding]
-		c.slot, c.frame, c.group = slot, f, &b.group
-		b.machine.React(c, wake)
-		if f = c.frame; f.joined|f.watched != 0 {
-			return
+	for begun := 0; ; {
+		var slot int32
+		var wake Wake
+		var due bool
+		if f := c.frame; f.joined|f.watched == 0 {
+			if slot = f.caller.Owner; slot == 0 {
+				e.finishRank(f)
+			} else {
+				wake, due = e.frames[slot].complete(f.caller.Token)
+				e.release(c.slot, f)
+			}
 		}
-		caller := f.caller
-		if caller.Owner == 0 {
-			e.finishRank(f)
-			return
+		if !due {
+			if len(e.ready) == 0 {
+				return
+			}
+			slot, wake = e.ready[begun], Wake{Reason: Begin}
+			if begun++; begun == len(e.ready) {
+				e.ready, begun = e.ready[:0], 0
+			}
 		}
-		e.release(slot, f)
-		slot = caller.Owner
-		wake, due = e.frames[slot].complete(caller.Token)
+		c.enter(slot, &e.frames[slot]).React(c, wake)
 	}
 }
 
@@ -187,14 +230,15 @@ func (e *engine) release(slot int32, f *frame) {
 	f.binding, f.counters, e.freeFrame = 0, e.freeFrame, slot
 }
 
-// finishRank keeps the frame, which a stray loose message may still wake.
+// finishRank keeps the frame, which a stray loose message may still wake. Its
+// name is of no more use, so the time takes its place.
 func (e *engine) finishRank(f *frame) {
-	if e.finish[f.rank] >= 0 {
+	if f.style.stage == finished {
 		return
 	}
 	net := e.context.net
 	e.running--
-	e.finish[f.rank] = net.Queue.Now()
+	f.style.stage, f.instance = finished, uint64(net.Queue.Now())
 	if net.Trace != nil && net.Trace.Cause().End >= e.lastFinished.End {
 		e.lastFinished = net.Trace.Cause()
 	}

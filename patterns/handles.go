@@ -114,6 +114,6 @@ func (c Call) Using(p network.ProtocolID) Call {
 
 // Uncounted leaves the new instance's messages out of the Result's totals.
 func (c Call) Uncounted() Call {
-	c.child.style.uncounted = true
+	c.child.style.account = uncounted
 	return c
 }

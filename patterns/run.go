@@ -46,12 +46,11 @@ func Run(ctx context.Context, c Config, m Machine) (Result, error) {
 	}
 	e := &engine{
 		frames:   sim.Flat[frame](ranks+1, 2*ranks+8),
-		bindings: []*binding{{}},
+		bindings: make([]binding, 1),
 		bound:    map[bindingKey]int32{},
 		counters: make([]callCounter, 1),
 		auditor:  c.Auditor,
 		running:  ranks,
-		finish:   sim.Flat[sim.Time](ranks, ranks),
 	}
 	net, err := network.New(c.Config, e)
 	if err != nil {
@@ -70,16 +69,16 @@ func Run(ctx context.Context, c Config, m Machine) (Result, error) {
 
 func (e *engine) begin(root int32) {
 	net := e.context.net
-	for rank := range int32(len(e.finish)) {
+	for rank := range int32(net.Topology.Ranks()) {
 		slot := rootSlot(rank)
 		f := &e.frames[slot]
-		f.binding, f.rank, f.member, e.finish[rank] = root, rank, rank, -1
+		f.binding, f.rank, f.member = root, rank, rank
 		if late := net.Noise.LateBy; late > 0 && int(rank) == net.Noise.LateRank {
 			_, op := net.Delay(rank, late)
-			op.Sender.Owner, f.joined, f.style.delayed = slot, 1, true
+			op.Sender.Owner, f.joined, f.style.stage = slot, 1, delayed
 		} else {
-			e.react(slot, Wake{Reason: Begin})
-			e.beginReady()
+			e.context.enter(slot, f).React(&e.context, Wake{Reason: Begin})
+			e.settle()
 		}
 		net.Flush()
 	}
@@ -87,8 +86,10 @@ func (e *engine) begin(root int32) {
 
 func (e *engine) result() (Result, error) {
 	net := e.context.net
-	r := Result{Finish: e.finish, Messages: e.messages, Bytes: e.bytes, Critical: e.lastFinished}
-	for rank, finish := range r.Finish {
+	ranks, total := net.Topology.Ranks(), e.traffic[counted]
+	r := Result{Finish: sim.Flat[sim.Time](ranks, ranks), Messages: total.messages, Bytes: total.bytes, Critical: e.lastFinished}
+	for rank := range r.Finish {
+		finish := sim.Time(e.frames[rootSlot(int32(rank))].instance)
 		for lane := range net.Lanes {
 			clock := net.Lane(int32(rank), uint8(lane))
 			finish = max(finish, net.Clocks[clock])

@@ -59,8 +59,8 @@ func (e *engine) stall(m Machine) error {
 		return nil
 	}
 	if d, ok := m.(Diagnosed); ok {
-		for rank, finish := range e.finish {
-			if finish < 0 {
+		for rank := range net.Topology.Ranks() {
+			if e.frames[rootSlot(int32(rank))].style.stage != finished {
 				awaits[rank] = d.Awaits(rank)
 			}
 		}

@@ -30,7 +30,13 @@ const (
 
 type level struct {
 	used    uint64
-	buckets [digits][]Event
+	buckets [digits]bucket
+}
+
+type bucket struct {
+	events []Event
+	// mixed is set unless the events share one time and are in order.
+	mixed bool
 }
 
 // A Queue gives out events in order. Time never runs backwards in it, which
@@ -49,6 +55,12 @@ type Queue struct {
 	run   []Event
 	next  int
 	late  Heap
+	// Next may give out run[next:batch] without a look at anything else.
+	batch int
+
+	// hot is the bucket that the last event went into, at time hotAt.
+	hot   *bucket
+	hotAt Time
 
 	base   Time
 	used   uint32
@@ -67,30 +79,51 @@ func (q *Queue) NextSeq() uint64 {
 
 // Schedule queues an event with a new sequence number.
 func (q *Queue) Schedule(at Time, kind uint32, ref int32) {
-	q.Push(Event{at, q.NextSeq(), kind, ref})
+	q.seq++
+	if b := q.hot; at == q.hotAt && b != nil && len(b.events) < cap(b.events) {
+		b.add(at, q.seq, kind, ref)
+		return
+	}
+	q.push(at, q.seq, kind, ref)
+}
+
+// add fills the event in field by field: a copy of one that was just built would
+// stall the processor.
+func (b *bucket) add(at Time, seq uint64, kind uint32, ref int32) {
+	n := len(b.events)
+	b.events = b.events[:n+1]
+	e := &b.events[n]
+	e.At, e.Seq, e.Kind, e.Ref = at, seq, kind, ref
 }
 
 // Push queues an event that already has its sequence number. It panics if the
 // event lies in the past.
-func (q *Queue) Push(e Event) {
-	if e.At <= q.limit {
-		q.pushNear(e)
+func (q *Queue) Push(e Event) { q.push(e.At, e.Seq, e.Kind, e.Ref) }
+
+func (q *Queue) push(at Time, seq uint64, kind uint32, ref int32) {
+	if at <= q.limit {
+		q.pushNear(Event{at, seq, kind, ref})
 		return
 	}
-	depth := uint(bits.Len64(uint64(e.At^q.base))-1) / digitBits
-	digit := uint64(e.At) >> (depth * digitBits & 63) % digits
+	depth := uint32(bits.Len64(uint64(at^q.base))-1) / digitBits
+	digit := uint64(at) >> (depth * digitBits & 63) % digits
 	l := q.levels[depth]
 	if l == nil {
 		l = new(level)
 		q.levels[depth] = l
 	}
 	b := &l.buckets[digit]
-	if len(*b) == cap(*b) {
-		*b = q.grow(*b)
+	if n := len(b.events); n == 0 {
 		l.used |= 1 << digit
-		q.used |= 1 << depth
+		q.used |= 1 << (depth & 31)
+	} else if !b.mixed {
+		b.mixed = b.events[n-1].At != at || b.events[n-1].Seq > seq
 	}
-	*b = append(*b, e)
+	if len(b.events) == cap(b.events) {
+		b.events = q.grow(b.events)
+	}
+	b.add(at, seq, kind, ref)
+	q.hot, q.hotAt = b, at
 }
 
 func (q *Queue) pushNear(e Event) {
@@ -98,9 +131,10 @@ func (q *Queue) pushNear(e Event) {
 		panic("sim: event scheduled in the past")
 	}
 	if q.next == len(q.run) {
-		q.run, q.next = q.run[:0], 0
+		q.run, q.next, q.batch = q.run[:0], 0, 0
 	} else if e.Before(q.run[len(q.run)-1]) {
 		q.late.Push(e)
+		q.batch = 0
 		return
 	}
 	if len(q.run) == cap(q.run) {
@@ -134,38 +168,65 @@ func (q *Queue) Pop() (Event, bool) {
 	return e, true
 }
 
+// Batch readies up to most of the events that Pop would give next, for Next to
+// give more cheaply, and returns them for a look ahead. It may ready none. With
+// oneInstant, they are all at the present time.
+func (q *Queue) Batch(most int, oneInstant bool) []Event {
+	if len(q.late) > 0 {
+		return nil
+	}
+	events := q.run[q.next:min(q.next+most, len(q.run))]
+	if n := len(events); oneInstant && n > 0 && events[n-1].At != q.now {
+		n = 0
+		for events[n].At == q.now {
+			n++
+		}
+		events = events[:n]
+	}
+	q.batch = q.next + len(events)
+	return events
+}
+
+// Next is Pop for the events of a Batch. It returns nil when they have run out,
+// or a new event has come between them. The event is valid until the next push.
+func (q *Queue) Next() *Event {
+	if q.next >= q.batch {
+		return nil
+	}
+	e := &q.run[q.next]
+	q.next++
+	q.now = e.At
+	return e
+}
+
 // refill makes the next run from the earliest bucket.
 func (q *Queue) refill() {
 	depth := bits.TrailingZeros32(q.used)
 	l := q.levels[depth]
 	digit := bits.TrailingZeros64(l.used)
-	bucket := l.buckets[digit]
-	l.buckets[digit] = nil
+	b := &l.buckets[digit]
+	events, mixed := b.events, b.mixed
+	b.events, b.mixed, q.hot = nil, false, nil
 	if l.used &^= 1 << digit; l.used == 0 {
 		q.used &^= 1 << depth
 	}
 
-	first, last := bucket[0].At, bucket[0].At
-	ordered, seq := true, uint64(0)
-	for i := range bucket {
-		e := &bucket[i]
-		first, last = min(first, e.At), max(last, e.At)
-		if e.Seq < seq {
-			ordered = false
+	first, last := events[0].At, events[0].At
+	if mixed {
+		for i := range events {
+			first, last = min(first, events[i].At), max(last, events[i].At)
 		}
-		seq = e.Seq
 	}
-	q.base = first
-	if first != last && len(bucket) > smallBucket {
-		last = first
+	q.base, q.limit = first, last
+	if first != last && len(events) > smallBucket {
 		q.limit = first
-		bucket = q.split(bucket)
+		events = q.split(events)
 	}
-	if !ordered || first != last {
-		q.sort(bucket, 0)
+	if mixed {
+		q.sort(events, 0)
 	}
 	q.release(q.run)
-	q.run, q.next, q.limit = bucket, 0, last
+	q.run, q.next, q.batch = events, 0, 0
 }
 
 // split keeps the events at base and moves the others to lower levels.
@@ -243,7 +304,7 @@ func (q *Queue) take(n int) []Event {
 		q.spare[class] = spare[:len(spare)-1]
 		return spare[len(spare)-1]
 	}
-	return make([]Event, 0, 1<<class)
+	return Flat[Event](0, 1<<class)
 }
 
 func (q *Queue) release(events []Event) {

@@ -26,47 +26,66 @@ type request struct {
 
 func (n *Net) request(rank int32, kind uint32, id OpID) {
 	n.issued = append(n.issued, request{uint32(rank)<<requestBits | kind, id})
-	if n.Trace != nil {
-		n.Trace.issue(id, kind == recvRequest && n.ops[id].state&recvDone == 0)
-	}
 }
 
-func (n *Net) newOp(src, dst int32, key uint64) (OpID, *Op) {
+// newOp takes a free operation. Call room first.
+func (n *Net) newOp(src, dst int32, key uint64, s state) (OpID, *Op) {
 	id := n.free
-	if id == 0 {
-		id = OpID(len(n.ops))
-		n.ops = sim.Extend(n.ops)
-	}
 	op := &n.ops[id]
 	n.free = op.next
 	*op = Op{}
-	op.Src, op.Dst, op.Key = src, dst, key
+	op.Src, op.Dst, op.Key, op.state = src, dst, key, s
 	return id, op
 }
 
-// Send issues a message. The k-th send and the k-th receive with one source,
-// destination and key are a pair, whatever the order of arrival.
-func (n *Net) Send(src, dst int32, key uint64, size sim.Bytes) (OpID, *Op) {
-	id, op := n.pair(src, dst, key, sendIssued)
-	op.Size = size
-	n.request(src, sendRequest, id)
-	return id, op
+// room makes sure of a free operation.
+func (n *Net) room() {
+	if n.free == 0 {
+		n.grow()
+	}
+}
+
+func (n *Net) grow() {
+	n.free, n.ops = OpID(len(n.ops)), sim.Extend(n.ops)
+}
+
+// Send issues a message, whose Size the caller sets. The k-th send and the k-th
+// receive with one source, destination and key are a pair, whatever the order of
+// arrival.
+func (n *Net) Send(src, dst int32, key uint64) (OpID, *Op) {
+	return n.pair(src, dst, key, sendIssued)
 }
 
 // Recv issues a receive on the host lane.
 func (n *Net) Recv(src, dst int32, key uint64) (OpID, *Op) {
-	id, op := n.pair(src, dst, key, recvIssued)
-	op.postAt = sim.Forever
-	n.request(dst, recvRequest, id)
-	return id, op
+	return n.pair(src, dst, key, recvIssued)
+}
+
+// issue queues one side of a message.
+func (n *Net) issue(id OpID, op *Op, side state) {
+	op.state |= side
+	if side == sendIssued {
+		n.request(op.Src, sendRequest, id)
+	} else {
+		op.postAt = sim.Forever
+		n.request(op.Dst, recvRequest, id)
+	}
 }
 
 // SendLoose issues a message that the host matches itself: its Receiver is told
 // when it has Arrived, and calls Accept when a receive takes it.
-func (n *Net) SendLoose(src, dst int32, key uint64, size sim.Bytes) (OpID, *Op) {
-	id, op := n.newOp(src, dst, key)
-	op.Size, op.state = size, sendIssued|loose
-	n.request(src, sendRequest, id)
+func (n *Net) SendLoose(src, dst int32) (OpID, *Op) {
+	return n.single(src, dst, sendIssued|loose, sendRequest)
+}
+
+// single issues an operation that needs no pairing.
+func (n *Net) single(src, dst int32, s state, kind uint32) (OpID, *Op) {
+	n.room()
+	id, op := n.newOp(src, dst, 0, s)
+	n.request(src, kind, id)
+	if n.Trace != nil {
+		n.Trace.issue(id, false)
+	}
 	return id, op
 }
 
@@ -96,9 +115,8 @@ func (n *Net) Pause(rank int32, until sim.Time) (OpID, *Op) {
 }
 
 func (n *Net) local(rank int32, d sim.Time, kind uint32) (OpID, *Op) {
-	id, op := n.newOp(rank, rank, 0)
-	op.Size, op.state = sim.Bytes(d), sendIssued|recvIssued|recvDone
-	n.request(rank, kind, id)
+	id, op := n.single(rank, rank, sendIssued|recvIssued|recvDone, kind)
+	op.Size = sim.Bytes(d)
 	return id, op
 }
 
@@ -111,49 +129,63 @@ func (n *Net) Flush() {
 }
 
 func (n *Net) flush() {
+	if len(n.accepted) > 0 {
+		n.matchAccepted()
+	}
+	issued := n.issued
+	for i := 1; i < len(issued); i++ {
+		if issued[i].order < issued[i-1].order {
+			sortRequests(issued)
+			break
+		}
+	}
+	n.issued = n.issued[:0]
+	for _, r := range issued {
+		id := r.id
+		if kind := r.order % (1 << requestBits); kind == sendRequest {
+			n.messages++
+			n.model.Send(id)
+		} else if kind == computeRequest {
+			n.model.Compute(id)
+		} else if op := &n.ops[id]; op.state&(recvDone|arrived) != 0 || n.Trace != nil {
+			n.post(id, op)
+		} else {
+			n.stamp(op)
+		}
+	}
+}
+
+func sortRequests(issued []request) {
+	slices.SortStableFunc(issued, func(a, b request) int { return cmp.Compare(a.order, b.order) })
+}
+
+func (n *Net) matchAccepted() {
 	for i := 0; i < len(n.accepted); i++ {
 		id := n.accepted[i]
 		if n.Trace != nil {
 			n.Trace.ops[id] = n.Trace.cause
 		}
-		n.ops[id].Receiver = Waiter{}
-		n.match(id)
+		op := &n.ops[id]
+		op.Receiver = Waiter{}
+		n.match(id, op)
 	}
 	n.accepted = n.accepted[:0]
-
-	issued := n.issued
-	for i := 1; i < len(issued); i++ {
-		if issued[i].order < issued[i-1].order {
-			slices.SortStableFunc(issued, func(a, b request) int { return cmp.Compare(a.order, b.order) })
-			break
-		}
-	}
-	for _, r := range issued {
-		switch r.order % (1 << requestBits) {
-		case sendRequest:
-			n.messages++
-			n.model.Send(r.id)
-		case recvRequest:
-			n.post(r.id)
-		default:
-			n.model.Compute(r.id)
-		}
-	}
-	n.issued = issued[:0]
 }
 
-// post notes when a receive will be posted. It needs an event only if its
+// stamp notes when a receive will be posted. It needs an event only if its
 // message gets there first.
-func (n *Net) post(id OpID) {
-	op := &n.ops[id]
+func (n *Net) stamp(op *Op) {
+	op.postAt, op.postSeq = n.Free(n.Lane(op.Dst, HostLane)), n.Queue.NextSeq()
+}
+
+func (n *Net) post(id OpID, op *Op) {
 	if op.state&recvDone != 0 {
 		n.pause(id, op)
 		return
 	}
-	lane := n.Lane(op.Dst, HostLane)
-	op.postAt, op.postSeq = n.Free(lane), n.Queue.NextSeq()
-	if n.Trace != nil {
-		n.Trace.posts[id] = n.Trace.After(n.Trace.posts[id], lane)
+	n.stamp(op)
+	if t := n.Trace; t != nil {
+		t.posts[id] = t.After(t.posts[id], n.Lane(op.Dst, HostLane))
 	}
 	if op.state&arrived != 0 {
 		n.Queue.Push(op.posting(id))
@@ -181,7 +213,7 @@ func (n *Net) pause(id OpID, op *Op) {
 // message that no receive was issued for (false).
 func (n *Net) Unpaired() iter.Seq2[*Op, bool] {
 	return func(yield func(*Op, bool) bool) {
-		if n.unpaired.count == 0 {
+		if !slices.ContainsFunc(n.unpaired.lists, func(l pairingList) bool { return l != pairingList{} }) {
 			return
 		}
 		for i := range n.ops {

@@ -56,6 +56,9 @@ const (
 // event has had all its effects.
 type Host interface {
 	Notify(w Waiter, what Notice, id OpID)
+	// Touch reads the state of owners who are about to be notified, to bring it
+	// into the processor's cache.
+	Touch(owners []int32)
 }
 
 // Config describes one simulation.
@@ -108,10 +111,13 @@ type Net struct {
 	unpaired  pairing
 	issued    []request
 	accepted  []OpID
+	owners    []int32
 	protocols []Protocol
 	noise     noiseState
 	seq       uint64 // of the event being handled
 	messages  int64  // since Progress was last called
+	instants  bool   // whether the model wants EndInstant
+	touched   uint64 // keeps prefetch's loads from being optimised away
 	err       error
 }
 
@@ -119,7 +125,7 @@ type Net struct {
 func New(c Config, host Host) (*Net, error) {
 	ranks := c.Topology.Ranks()
 	c.Lanes, c.Ports = max(c.Lanes, 2), max(c.Ports, 1)
-	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1)}
+	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1), instants: true}
 	n.Clocks = sim.Flat[sim.Time](ranks*n.stride, ranks*n.stride)
 	n.ops = sim.Flat[Op](1, 2*ranks+8)
 	n.unpaired.lists = sim.Flat[pairingList](ranks, ranks)
@@ -160,30 +166,40 @@ func (n *Net) Fail(err error) {
 	}
 }
 
+// IgnoreInstants is called by a model that has no use for EndInstant.
+func (n *Net) IgnoreInstants() { n.instants = false }
+
 // Run handles events until none is left.
 func (n *Net) Run(ctx context.Context) error {
-	const checkEvery = 1 << 12
+	const batchSize, checkEvery = 48, 1 << 12
 	q := &n.Queue
-	for count := 1; n.err == nil; count++ {
-		if !q.Due() {
+	for unchecked := 0; n.err == nil; {
+		if n.instants && !q.Due() {
 			n.model.EndInstant()
 			n.Flush()
 		}
-		e, ok := q.Pop()
+		first, ok := q.Pop()
 		if !ok {
 			break
 		}
-		if e.At > sim.EndOfTime {
+		batch := q.Batch(batchSize, n.instants)
+		if len(n.ops) > beyondCache {
+			n.prefetch(batch)
+		}
+		for e := &first; e != nil; e = q.Next() {
+			n.seq = e.Seq
+			if e.Kind >= FirstModelEvent {
+				n.model.Handle(*e)
+			} else {
+				n.handle(*e)
+			}
+			n.Flush()
+		}
+		if q.Now() > sim.EndOfTime {
 			return sim.ErrEndOfTime
 		}
-		n.seq = e.Seq
-		if e.Kind >= FirstModelEvent {
-			n.model.Handle(e)
-		} else {
-			n.handle(e)
-		}
-		n.Flush()
-		if count%checkEvery == 0 {
+		if unchecked += 1 + len(batch); unchecked > checkEvery {
+			unchecked = 0
 			n.reportProgress()
 			n.Fail(ctx.Err())
 		}
@@ -199,7 +215,7 @@ func (n *Net) handle(e sim.Event) {
 		if n.Trace != nil {
 			n.Trace.ops[id] = n.Trace.posts[id]
 		}
-		n.match(id)
+		n.match(id, &n.ops[id])
 	case operationEnds:
 		n.Sent(id)
 	case computeStarts:

@@ -9,7 +9,6 @@ type pairing struct {
 	lists []pairingList // by destination
 	table []pairingSlot
 	slots int // in use
-	count int
 }
 
 type pairingList struct {
@@ -25,35 +24,28 @@ type pairingSlot struct {
 
 const longestList = 6
 
-// pair returns the oldest operation that lacks this side, or a new one.
-func (n *Net) pair(src, dst int32, key uint64, side state) (OpID, *Op) {
+// pair issues one side of a message: in the oldest operation that lacks it, or in
+// a new one.
+func (n *Net) pair(src, dst int32, key uint64, side state) (id OpID, op *Op) {
+	n.room()
 	list := &n.unpaired.lists[dst]
-	last, length := OpID(0), 0
-	for id := list.head; id != 0; length++ {
-		op := &n.ops[id]
-		if op.Key == key && op.Src == src && op.state&side == 0 {
-			if last == 0 {
-				list.head = op.next
-			} else {
-				n.ops[last].next = op.next
+	for link, room := &list.head, longestList; ; link, room = &op.next, room-1 {
+		if id = *link; id != 0 {
+			if op = &n.ops[id]; op.Key != key || op.Src != src || op.state&side != 0 {
+				continue
 			}
-			op.state |= side
-			n.unpaired.count--
-			return id, op
+			*link = op.next
+		} else if room > 0 && list.spilled == 0 {
+			id, op = n.newOp(src, dst, key, 0)
+			*link = id
+		} else { // once some have spilled, newer ones follow them, which keeps their order
+			id, op = n.pairSpilled(src, dst, key, side)
 		}
-		last, id = id, op.next
+		break
 	}
-	// Once some have spilled, newer ones follow them, which keeps their order.
-	if length == longestList || list.spilled > 0 {
-		return n.pairSpilled(src, dst, key, side)
-	}
-	id, op := n.newOp(src, dst, key)
-	op.state = side
-	n.unpaired.count++
-	if last == 0 {
-		list.head = id
-	} else {
-		n.ops[last].next = id
+	n.issue(id, op, side)
+	if n.Trace != nil {
+		n.Trace.issue(id, side == recvIssued)
 	}
 	return id, op
 }
@@ -81,13 +73,11 @@ func (n *Net) pairSpilled(src, dst int32, key uint64, side state) (OpID, *Op) {
 		if id == tail {
 			p.vacate(i)
 		}
-		op.state |= side
 		p.lists[dst].spilled--
-		p.count--
 		return id, op
 	}
-	id, op := n.newOp(src, dst, key)
-	op.state, op.next = side, id
+	id, op := n.newOp(src, dst, key, 0)
+	op.next = id
 	if tail == 0 {
 		p.slots++
 	} else {
@@ -95,7 +85,6 @@ func (n *Net) pairSpilled(src, dst int32, key uint64, side state) (OpID, *Op) {
 	}
 	p.table[i] = pairingSlot{hash, id}
 	p.lists[dst].spilled++
-	p.count++
 	return id, op
 }
 

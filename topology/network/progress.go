@@ -6,57 +6,69 @@ import "simrun/sim"
 
 // Started says that a send or a computation has begun.
 func (n *Net) Started(id OpID) {
-	if op := &n.ops[id]; op.state&reportsStart != 0 {
-		n.notify(op.Sender, Started, id)
+	if n.ops[id].state&reportsStart != 0 {
+		n.started(id)
 	}
+}
+
+func (n *Net) started(id OpID) {
+	n.noteCause(id)
+	n.host.Notify(n.ops[id].Sender, Started, id)
 }
 
 // Sent says that a send is done.
 func (n *Net) Sent(id OpID) {
-	if w := n.ops[id].Sender; w.Owner != 0 {
-		n.notify(w, Done, id)
+	op := &n.ops[id]
+	w := op.Sender
+	n.finish(id, op, sendDone)
+	if w.Owner != 0 {
+		n.noteCause(id)
+		n.host.Notify(w, Done, id)
 	}
-	n.finish(id, sendDone)
 }
 
 // Arrived says that a message has reached its destination.
 func (n *Net) Arrived(id OpID) {
-	op := &n.ops[id]
-	op.state |= arrived
 	if n.Trace != nil {
 		n.Trace.arrive(id)
 	}
+	op := &n.ops[id]
+	op.state |= arrived
 	switch {
 	case op.state&recvIssued != 0:
 		if now := n.Queue.Now(); op.postAt < now || op.postAt == now && op.postSeq < n.seq {
-			n.match(id)
+			n.match(id, op)
 		} else if op.postAt != sim.Forever {
 			n.Queue.Push(op.posting(id))
 		}
 	case op.state&loose != 0:
-		n.notify(op.Receiver, Arrived, id)
+		n.noteCause(id)
+		n.host.Notify(op.Receiver, Arrived, id)
 	}
 }
 
-func (n *Net) match(id OpID) {
-	if n.ops[id].state&awaitsMatch != 0 {
+func (n *Net) match(id OpID, op *Op) {
+	if op.state&awaitsMatch != 0 {
 		n.model.Matched(id)
+		op = &n.ops[id]
 	}
-	if w := n.ops[id].Receiver; w.Owner != 0 {
-		n.notify(w, Received, id)
+	w := op.Receiver
+	n.finish(id, op, recvDone)
+	if w.Owner != 0 {
+		n.noteCause(id)
+		n.host.Notify(w, Received, id)
 	}
-	n.finish(id, recvDone)
 }
 
-func (n *Net) notify(w Waiter, what Notice, id OpID) {
-	if n.Trace != nil {
-		n.Trace.cause = n.Trace.ops[id]
+func (n *Net) noteCause(id OpID) {
+	if t := n.Trace; t != nil {
+		t.cause = t.ops[id]
 	}
-	n.host.Notify(w, what, id)
 }
 
-func (n *Net) finish(id OpID, side state) {
-	op := &n.ops[id]
+// finish frees an operation that is done on both sides. That comes before the
+// host reacts, so that what it issues next takes the place while it is in cache.
+func (n *Net) finish(id OpID, op *Op, side state) {
 	if op.state |= side; op.state&(sendDone|recvDone) == sendDone|recvDone {
 		op.state, op.next, n.free = 0, n.free, id
 	}

@@ -24,6 +24,7 @@ type Params struct {
 func (p Params) Start(n *network.Net) (network.Model, error) {
 	m := &model{net: n, params: p, uniform: p.Latency != nil && p.Overhead != nil && p.GapPerByte != nil}
 	m.last.size = -1
+	n.IgnoreInstants()
 	return m, nil
 }
 
@@ -112,75 +113,80 @@ func (m *model) Compute(id network.OpID) {
 func (m *model) EndInstant() {}
 
 func (m *model) Handle(e sim.Event) {
-	n, id := m.net, network.OpID(e.Ref)
-	op := n.Op(id)
-	kind := e.Kind & kindMask
-	rank := op.Src
-	var port int
-	switch kind {
+	switch e.Kind & kindMask {
 	case sendBegins:
-		port = n.TX(rank, op.Channel)
+		m.send(e)
 	case messageArrives:
-		rank = op.Dst
-		port = n.RX(rank, op.Channel)
+		m.arrive(e)
 	case computeBegins:
-		port = n.Lane(rank, op.Lane)
+		m.compute(e)
 	default:
-		m.inSwitch(kind, id, op)
-		return
-	}
-	lane := n.Lane(rank, op.Lane)
-	if free := max(n.Clocks[lane], n.Clocks[port]); free > e.At {
-		m.waiting.wait(n, e, rank, resources{lane, port}, free)
-		return
-	}
-	switch kind {
-	case sendBegins:
-		m.send(id, op, e.At, lane, port)
-	case messageArrives:
-		m.arrive(id, op, e.At, lane, port)
-	default:
-		n.Work(id)
-	}
-	if e.Kind&leading != 0 {
-		m.waiting.admitNext(n, e, rank, resources{lane, port})
+		m.inSwitch(e)
 	}
 }
 
-func (m *model) send(id network.OpID, op *network.Op, now sim.Time, lane, port int) {
-	n, c := m.net, m.cost(op)
-	n.Clocks[lane] = n.Busy(op.Src, op.Lane, now, c.sender)
-	n.Clocks[port] = now.Add(c.port)
+func (m *model) compute(e sim.Event) {
+	n, id := m.net, network.OpID(e.Ref)
+	op := n.Op(id)
+	rank, lane := op.Src, n.Lane(op.Src, op.Lane)
+	if n.Clocks[lane] > e.At {
+		m.waiting.wait(n, e, rank, resources{lane, lane})
+		return
+	}
+	n.Work(id)
+	m.waiting.leave(n, e, rank, resources{lane, lane})
+}
+
+func (m *model) send(e sim.Event) {
+	n, id, now := m.net, network.OpID(e.Ref), e.At
+	op := n.Op(id)
+	r := resources{n.Lane(op.Src, op.Lane), n.TX(op.Src, op.Channel)}
+	lane, port := &n.Clocks[r.lane], &n.Clocks[r.port]
+	if *lane > now || *port > now {
+		m.waiting.wait(n, e, op.Src, r)
+		return
+	}
+	c := m.cost(op)
+	*lane, *port = n.Busy(op.Src, op.Lane, now, c.sender), now.Add(c.port)
+	m.waiting.leave(n, e, op.Src, r)
 	leaves := n.Busy(op.Src, op.Lane, now, c.overhead)
 	arrives, kind := leaves.Add(c.latency).Add(n.Jitter(op.Src)), uint32(messageArrives)
 	if op.Via() == topology.ToSwitch {
 		kind = switchReceives
 	}
-	n.Queue.Schedule(arrives, kind, int32(id))
-
-	var arrival network.Mark
+	n.Queue.Schedule(arrives, kind, e.Ref)
 	if n.Trace != nil {
-		arrival = m.traceSend(id, op, c, lane, port, leaves, arrives)
+		m.tracedSend(id, op, c, r, leaves, arrives)
+	} else {
+		m.reportSend(id, op)
 	}
+}
+
+func (m *model) reportSend(id network.OpID, op *network.Op) {
 	eager := op.Size <= m.params.EagerLimit
 	if !eager {
 		op.AwaitMatch()
 	}
-	n.Started(id)
+	m.net.Started(id)
 	if eager {
-		n.Sent(id)
-	}
-	if n.Trace != nil {
-		n.Trace.Set(id, arrival)
+		m.net.Sent(id)
 	}
 }
 
-func (m *model) arrive(id network.OpID, op *network.Op, now sim.Time, lane, port int) {
-	n, c := m.net, m.cost(op)
-	n.Clocks[lane] = n.Busy(op.Dst, op.Lane, now, c.receiver)
-	n.Clocks[port] = now.Add(c.port)
+func (m *model) arrive(e sim.Event) {
+	n, id, now := m.net, network.OpID(e.Ref), e.At
+	op := n.Op(id)
+	r := resources{n.Lane(op.Dst, op.Lane), n.RX(op.Dst, op.Channel)}
+	lane, port := &n.Clocks[r.lane], &n.Clocks[r.port]
+	if *lane > now || *port > now {
+		m.waiting.wait(n, e, op.Dst, r)
+		return
+	}
+	c := m.cost(op)
+	*lane, *port = n.Busy(op.Dst, op.Lane, now, c.receiver), now.Add(c.port)
+	m.waiting.leave(n, e, op.Dst, r)
 	if n.Trace != nil {
-		m.traceArrival(id, op, c, lane, port)
+		m.traceArrival(id, op, c, r.lane, r.port)
 	}
 	n.Arrived(id)
 }

@@ -1,6 +1,9 @@
 package loggops
 
-import "simrun/topology/network"
+import (
+	"simrun/sim"
+	"simrun/topology/network"
+)
 
 // A switch that reduces or multicasts has a port for each rank and no processor
 // to wait for, so its end of a message is free. The bytes are paid for once, by
@@ -10,9 +13,10 @@ const (
 	switchReceives
 )
 
-func (m *model) inSwitch(kind uint32, id network.OpID, op *network.Op) {
-	n := m.net
-	if kind == switchReceives {
+func (m *model) inSwitch(e sim.Event) {
+	n, id := m.net, network.OpID(e.Ref)
+	op := n.Op(id)
+	if e.Kind == switchReceives {
 		n.Arrived(id)
 		return
 	}

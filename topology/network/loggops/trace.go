@@ -5,9 +5,9 @@ import (
 	"simrun/topology/network"
 )
 
-// traceSend records a send that begins now, and returns the mark of its arrival.
-func (m *model) traceSend(id network.OpID, op *network.Op, c *cost, lane, port int, leaves, arrives sim.Time) network.Mark {
-	t, now := m.net.Trace, m.net.Queue.Now()
+// tracedSend is reportSend under an observer.
+func (m *model) tracedSend(id network.OpID, op *network.Op, c *cost, r resources, leaves, arrives sim.Time) {
+	t, now, lane, port := m.net.Trace, m.net.Queue.Now(), r.lane, r.port
 	from := m.begin(id, lane, port)
 	mark := t.Extend(from, id, network.Overhead, op.Src, now.Add(c.overhead))
 	busy := t.Extend(mark, id, network.Overhead, op.Src, now.Add(c.sender))
@@ -16,7 +16,9 @@ func (m *model) traceSend(id network.OpID, op *network.Op, c *cost, lane, port i
 
 	mark = t.Extend(mark, id, network.Disturbance, op.Src, leaves)
 	mark = t.Extend(mark, id, network.Latency, op.Src, leaves.Add(c.latency))
-	return t.Extend(mark, id, network.Disturbance, op.Src, arrives)
+	mark = t.Extend(mark, id, network.Disturbance, op.Src, arrives)
+	m.reportSend(id, op)
+	t.Set(id, mark)
 }
 
 func (m *model) traceArrival(id network.OpID, op *network.Op, c *cost, lane, port int) {

@@ -41,9 +41,9 @@ func (w *waitingRooms) find(rank int32, r resources) *int32 {
 	return link
 }
 
-// wait holds back an event whose resources are busy until free.
-func (w *waitingRooms) wait(n *network.Net, e sim.Event, rank int32, r resources, free sim.Time) {
-	e.At = free
+// wait holds back an event whose resources are busy.
+func (w *waitingRooms) wait(n *network.Net, e sim.Event, rank int32, r resources) {
+	e.At = max(n.Clocks[r.lane], n.Clocks[r.port])
 	if e.Kind&retried == 0 {
 		e.Kind |= retried
 		n.Queue.Push(e)
@@ -79,7 +79,13 @@ func (w *waitingRooms) open(rank int32, r resources) int32 {
 	return i
 }
 
-// admitNext follows the execution of e: if e led its room, the next one leads.
+// leave follows the execution of e: if e led its room, the next one leads.
+func (w *waitingRooms) leave(n *network.Net, e sim.Event, rank int32, r resources) {
+	if e.Kind&leading != 0 {
+		w.admitNext(n, e, rank, r)
+	}
+}
+
 func (w *waitingRooms) admitNext(n *network.Net, e sim.Event, rank int32, r resources) {
 	link := w.find(rank, r)
 	i := *link
