@@ -81,5 +81,8 @@ func (o *Op) Flow() topology.Flow {
 // ReportStart asks that the Sender be told when the operation starts.
 func (o *Op) ReportStart() { o.state |= reportsStart }
 
+// ReportsStart says whether Net.Started will run the host.
+func (o *Op) ReportsStart() bool { return o.state&reportsStart != 0 }
+
 // AwaitMatch is called by a model that wants its Matched method called.
 func (o *Op) AwaitMatch() { o.state |= awaitsMatch }
