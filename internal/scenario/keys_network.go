@@ -1,5 +1,5 @@
 package scenario
 
-var models = newVariants[Network]("network.model", "loggops", "How long messages take.")
+var models = newVariants[Network]("network.model", "flow", "How long messages take.")
 
 func readNetwork(r *reader, p *Point) Network { return models.read(r, p) }

@@ -1,0 +1,9 @@
+package scenario
+
+import "simrun/topology/network/flow"
+
+func init() {
+	models.add("flow", func(*reader, *Point) Network {
+		return Network{Name: "flow", SecondsEach: 300e-9, BytesEach: 500, Spec: flow.Spec{}}
+	})
+}

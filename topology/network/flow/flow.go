@@ -1,0 +1,122 @@
+// Package flow is the network model in which messages share links. A message
+// drains at its max-min fair share of every link on its route, its send is done
+// with the last byte, and it arrives the sum of the links' latencies later.
+package flow
+
+import (
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// Spec starts the model. All its figures come from the topology.
+type Spec struct{}
+
+// Start implements network.Spec.
+func (Spec) Start(n *network.Net) (network.Model, error) {
+	m := &model{net: n, slow: n.SlowLinks()}
+	m.traffic.init(&n.Queue, n.Topology.Links(), n.Topology.Link)
+	m.slowLinks()
+	return m, nil
+}
+
+// The kinds of event.
+const (
+	drainBegins = network.FirstModelEvent + iota
+	drainEnds
+	messageArrives
+	timerExpires
+	linksSlow
+)
+
+type model struct {
+	net     *network.Net
+	traffic traffic
+	slow    []network.SlowLink // those yet to come
+	route   []topology.LinkID
+}
+
+func (m *model) Compute(id network.OpID) { m.net.Work(id) }
+func (m *model) Matched(network.OpID)    {}
+func (m *model) EndInstant()             { m.traffic.settle() }
+
+func (m *model) Send(id network.OpID) {
+	n := m.net
+	op := n.Op(id)
+	begin := n.Queue.Now()
+	if op.Via() != topology.FromSwitch { // a switch has no processor to wait for
+		lane := n.Lane(op.Src, op.Lane)
+		start, overhead := n.Free(lane), n.Topology.Overhead(op.Src, op.Dst)
+		begin = n.Busy(op.Src, op.Lane, start, overhead)
+		n.Clocks[lane] = begin
+		if n.Trace != nil {
+			m.traceOverhead(id, lane, start.Add(overhead))
+		}
+	}
+	n.Queue.Schedule(begin, drainBegins, int32(id))
+}
+
+func (m *model) Handle(e sim.Event) {
+	id := network.OpID(e.Ref)
+	switch e.Kind {
+	case drainBegins:
+		m.drain(id, m.net.Op(id))
+		m.net.Started(id)
+	case drainEnds:
+		if m.traffic.end(e) {
+			m.deliver(id)
+		}
+	case messageArrives:
+		m.net.Arrived(id)
+	case timerExpires:
+		m.traffic.expire()
+	case linksSlow:
+		m.slowLinks()
+	}
+}
+
+func (m *model) drain(id network.OpID, op *network.Op) {
+	m.route = m.net.Topology.Route(m.route[:0], op.Flow())
+	if op.Protocol() == 0 {
+		m.traffic.start(int32(id), m.route, op.Size, unlimited, 0)
+		return
+	}
+	transport := m.net.Transport(op)
+	wire, limit := onWire(transport, op.Size)
+	m.traffic.start(int32(id), m.route, wire, limit, transport.Latency)
+}
+
+// onWire returns the bytes that the links carry, and the limit on their rate.
+func onWire(t network.Transport, payload sim.Bytes) (wire sim.Bytes, limit float64) {
+	wire = t.Wire(payload)
+	if t.Limit == 0 || payload == 0 {
+		return wire, unlimited
+	}
+	return wire, float64(t.Limit) * (float64(wire) / float64(payload))
+}
+
+// deliver follows a message's last byte.
+func (m *model) deliver(id network.OpID) {
+	n := m.net
+	through := n.Queue.Now().Add(m.traffic.flows[id].latency)
+	arrives := through.Add(n.Jitter(n.Op(id).Src))
+	n.Queue.Schedule(arrives, messageArrives, int32(id))
+	if n.Trace == nil {
+		n.Sent(id)
+		return
+	}
+	m.traceDrain(id)
+	n.Sent(id)
+	m.traceFlight(id, through, arrives)
+}
+
+// slowLinks applies the slowdowns that are due, and waits for the next.
+func (m *model) slowLinks() {
+	q := &m.net.Queue
+	for ; len(m.slow) > 0 && m.slow[0].From <= q.Now(); m.slow = m.slow[1:] {
+		m.traffic.slow(m.slow[0].Link, m.slow[0].Factor)
+	}
+	if len(m.slow) > 0 && m.slow[0].From <= sim.EndOfTime {
+		q.Schedule(m.slow[0].From, linksSlow, 0)
+	}
+}

@@ -1,0 +1,40 @@
+package flow
+
+import (
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+// traceOverhead records a send's time on its lane, which without noise would
+// have ended at quiet.
+func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
+	t, rank := m.net.Trace, m.net.Op(id).Src
+	mark := t.Extend(t.After(t.Of(id), lane), id, network.Overhead, rank, quiet)
+	mark = t.Extend(mark, id, network.Disturbance, rank, m.net.Clocks[lane])
+	t.Hold(lane, mark)
+	t.Set(id, mark)
+}
+
+// traceDrain divides the drain that ends now: what it takes alone on healthy
+// links, what slow links add to that, and the rest, which is due to sharing.
+func (m *model) traceDrain(id network.OpID) {
+	n, t := m.net, m.net.Trace
+	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
+	wire, healthy := onWire(n.Transport(op), op.Size)
+	slowed := healthy
+	m.route = n.Topology.Route(m.route[:0], op.Flow())
+	for _, link := range m.route {
+		healthy = min(healthy, bandwidth(n.Topology.Link(link)))
+		slowed = min(slowed, m.traffic.grade(link).bandwidth)
+	}
+	began := mark.End
+	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))
+	mark = t.Extend(mark, id, network.Disturbance, op.Src, min(now, began.Add(duration(work(wire), slowed))))
+	t.Set(id, t.Extend(mark, id, network.Contention, op.Src, now))
+}
+
+func (m *model) traceFlight(id network.OpID, through, arrives sim.Time) {
+	t, rank := m.net.Trace, m.net.Op(id).Src
+	mark := t.Extend(t.Of(id), id, network.Latency, rank, through)
+	t.Set(id, t.Extend(mark, id, network.Disturbance, rank, arrives))
+}
