@@ -1,0 +1,175 @@
+package flow_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/patterns/patterntest"
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+	"simrun/topology/network/flow"
+)
+
+const us = sim.Microsecond
+
+// A message of 1 MB takes 20 us alone on the ideal machine.
+type message struct {
+	from, to int
+	size     sim.Bytes
+	via      topology.Via
+	protocol network.Protocol
+}
+
+// exchange issues all its messages at time 0.
+type exchange struct{ messages []message }
+
+func (x *exchange) React(c *patterns.Context, w patterns.Wake) {
+	if w.Reason != patterns.Begin {
+		return
+	}
+	for tag, m := range x.messages {
+		if m.from == c.Rank() {
+			c.Send(m.to, tag, m.size).Via(m.via).Using(c.Protocol(m.protocol))
+		}
+		if m.to == c.Rank() {
+			c.Recv(m.from, tag)
+		}
+	}
+}
+
+func cluster(latency, overhead sim.Time) topology.Cluster {
+	c := topology.Ideal()
+	c.NIC.Latency, c.NIC.Overhead, c.Intra.Overhead = latency, overhead, overhead
+	return c
+}
+
+func TestMessages(t *testing.T) {
+	remote := func(t network.Transport) network.Protocol { return network.Protocol{Remote: t} }
+	slowly := remote(network.Transport{Limit: 10 * sim.GBps})
+	for _, c := range []struct {
+		name     string
+		overhead sim.Time
+		messages []message
+		finish   []sim.Time
+		path     network.Split
+	}{
+		{
+			"alone", 3 * us, []message{{to: 1, size: sim.MB}}, []sim.Time{23 * us, 25 * us, 0},
+			network.Split{network.Overhead: 3 * us, network.Transfer: 20 * us, network.Latency: 2 * us},
+		},
+		{
+			"empty", 3 * us, []message{{to: 1}}, []sim.Time{3 * us, 5 * us, 0},
+			network.Split{network.Overhead: 3 * us, network.Latency: 2 * us},
+		},
+		{"to itself", 3 * us, []message{{size: sim.GB}}, []sim.Time{3 * us, 0, 0}, network.Split{network.Overhead: 3 * us}},
+		{
+			"overheads queue on the lane", 30 * us, []message{{to: 1, size: sim.MB}, {to: 2, size: sim.MB}},
+			[]sim.Time{80 * us, 52 * us, 82 * us},
+			network.Split{network.Overhead: 60 * us, network.Transfer: 20 * us, network.Latency: 2 * us},
+		},
+		{
+			"incast", 0, []message{{from: 1, size: sim.MB}, {from: 2, size: 2 * sim.MB}}, []sim.Time{62 * us, 40 * us, 60 * us},
+			network.Split{network.Transfer: 40 * us, network.Contention: 20 * us, network.Latency: 2 * us},
+		},
+		{
+			"a limited message leaves the rest to another", 0,
+			[]message{{from: 1, size: sim.MB, protocol: slowly}, {from: 2, size: 2 * sim.MB}}, []sim.Time{102 * us, 100 * us, 50 * us},
+			network.Split{network.Transfer: 100 * us, network.Latency: 2 * us},
+		},
+		{
+			"framing takes bandwidth", 0,
+			[]message{{to: 1, size: sim.MB, protocol: remote(network.Transport{Framing: 1, Latency: 5 * us})}}, []sim.Time{40 * us, 47 * us, 0},
+			network.Split{network.Transfer: 40 * us, network.Latency: 7 * us},
+		},
+		{
+			"the limit is on the payload", 0,
+			[]message{{to: 1, size: sim.MB, protocol: remote(network.Transport{Framing: 1, Limit: 10 * sim.GBps})}}, []sim.Time{100 * us, 102 * us, 0},
+			network.Split{network.Transfer: 100 * us, network.Latency: 2 * us},
+		},
+		{
+			"messages to a switch do not meet", 3 * us,
+			[]message{{from: 1, size: sim.MB, via: topology.ToSwitch}, {from: 2, size: sim.MB, via: topology.ToSwitch}},
+			[]sim.Time{24 * us, 23 * us, 23 * us},
+			network.Split{network.Overhead: 3 * us, network.Transfer: 20 * us, network.Latency: us},
+		},
+		{
+			"a switch has no overhead", 3 * us,
+			[]message{{to: 1, size: sim.MB, via: topology.FromSwitch}, {to: 2, size: sim.MB, via: topology.FromSwitch}},
+			[]sim.Time{20 * us, 21 * us, 21 * us},
+			network.Split{network.Transfer: 20 * us, network.Latency: us},
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			config := patterntest.Config(t, cluster(us, c.overhead), 3, flow.Spec{})
+			r := patterntest.Run(t, config, patterntest.Same(&exchange{c.messages}))
+			if !slices.Equal(r.Finish, c.finish) || r.Critical.Path != c.path {
+				t.Errorf("ranks end at %v by the path %v, want %v by %v", r.Finish, r.Critical.Path, c.finish, c.path)
+			}
+		})
+	}
+}
+
+func TestJitterDelaysOnlyTheArrival(t *testing.T) {
+	config := patterntest.Config(t, cluster(us, 0), 2, flow.Spec{})
+	config.Noise.MessageJitter = us
+	r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}}}))
+	if delay := r.Finish[1] - 22*us; r.Finish[0] != 20*us || delay <= 0 || r.Critical.Path[network.Disturbance] != delay {
+		t.Errorf("ranks end at %v by the path %v", r.Finish, r.Critical.Path)
+	}
+}
+
+func TestEndOfTime(t *testing.T) {
+	const day = 24 * 3600 * 50 * sim.GB
+	config := patterntest.Config(t, topology.Ideal(), 3, flow.Spec{})
+	for _, c := range []struct {
+		first, second sim.Bytes
+		want          error
+	}{
+		{90 * day, 9 * day, nil}, // at its first rate it would take 180 days
+		{60 * day, 60 * day, sim.ErrEndOfTime},
+		{1 << 62, 1 << 62, sim.ErrEndOfTime},
+		{1 << 62, 0, sim.ErrEndOfTime},
+	} {
+		_, err := patterns.Run(t.Context(), config, &exchange{[]message{{from: 1, size: c.first}, {from: 2, size: c.second}}})
+		if !errors.Is(err, c.want) {
+			t.Errorf("%d and %d bytes: got %v, want %v", c.first, c.second, err, c.want)
+		}
+	}
+}
+
+func TestRingTakesItsFormula(t *testing.T) {
+	for n := 2; n <= 17; n++ {
+		config := patterntest.Config(t, cluster(us, 0), n, flow.Spec{})
+		r := patterntest.Run(t, config, patterntest.Same(collective.RingAllreduce(sim.Bytes(n)*sim.MB)))
+		if want := sim.Time(2*(n-1)) * 22 * us; r.Time != want {
+			t.Errorf("%d ranks take %v, want %v", n, r.Time, want)
+		}
+	}
+}
+
+// Two GPUs of a node share its one NIC, so their messages take twice as long.
+func Example() {
+	cluster := topology.Ideal()
+	cluster.GPUsPerNode = 2
+	machine, err := topology.New(cluster, 4)
+	if err != nil {
+		panic(err)
+	}
+	config := patterns.Config{Config: network.Config{Topology: machine, Model: flow.Spec{}}}
+	for _, messages := range [][]message{
+		{{from: 0, to: 2, size: sim.GB}},
+		{{from: 0, to: 2, size: sim.GB}, {from: 1, to: 3, size: sim.GB}},
+	} {
+		result, err := patterns.Run(context.Background(), config, &exchange{messages})
+		fmt.Println(result.Time.Seconds(), err)
+	}
+	// Output:
+	// 0.02 <nil>
+	// 0.04 <nil>
+}
