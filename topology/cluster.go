@@ -5,7 +5,12 @@
 // not stored, so a topology costs memory in proportion to its links at most.
 package topology
 
-import "simrun/sim"
+import (
+	"math"
+	"math/bits"
+
+	"simrun/sim"
+)
 
 // A Cluster describes a machine of any number of nodes.
 type Cluster struct {
@@ -19,6 +24,9 @@ type Cluster struct {
 	NIC       NIC
 	// Fabric joins the nodes. Nil is one switch.
 	Fabric Fabric
+	// FabricLink is each link between the fabric's switches. If it is zero, they
+	// are like the NIC's.
+	FabricLink Link
 }
 
 // A GPU holds the figures of one device.
@@ -39,9 +47,40 @@ type Link struct {
 	Latency   sim.Time
 }
 
+// then returns the sum of two parts of a route. A bandwidth of zero is no limit.
+func (l Link) then(next Link) Link {
+	least := min(uint64(l.Bandwidth-1), uint64(next.Bandwidth-1)) + 1
+	return Link{sim.Rate(least), l.Latency.Add(next.Latency)}
+}
+
+// times returns the sum of n such links in a row.
+func (l Link) times(n int32) Link {
+	if n == 0 {
+		return Link{}
+	}
+	overflow, latency := bits.Mul64(uint64(l.Latency), uint64(n))
+	if overflow != 0 || int64(latency) < 0 {
+		return Link{l.Bandwidth, sim.Forever}
+	}
+	return Link{l.Bandwidth, sim.Time(latency)}
+}
+
+// scaled returns l with a multiple of its bandwidth.
+func (l Link) scaled(factor float64) Link {
+	l.Bandwidth = sim.Rate(max(1, min(math.Round(float64(l.Bandwidth)*factor), 1<<62)))
+	return l
+}
+
 // Intra describes the links inside a node. Its bandwidth is that of each GPU.
 type Intra struct {
 	Link
+	Kind IntraKind
+	// Nodes is how many nodes the links join into one NVLink domain. Zero is 1.
+	Nodes int
+	// GPUsPerSwitch applies to PCIe and IntraMesh. Zero is 1.
+	GPUsPerSwitch int
+	// Dims is the shape of an IntraMesh, as in Grid.
+	Dims []int
 	// Overhead is the software cost of a message inside a node.
 	Overhead sim.Time
 }

@@ -7,63 +7,108 @@ import (
 	"simrun/sim"
 )
 
-// LinkID numbers the links of a topology from 0.
-type LinkID int32
-
-// Via says where a message begins and ends.
-type Via uint8
-
-const (
-	// Direct goes from GPU to GPU.
-	Direct Via = iota
-	// ToSwitch ends in the switch that reduces on the destination's behalf.
-	ToSwitch
-	// FromSwitch begins in the switch that multicasts on the source's behalf.
-	FromSwitch
-)
-
-// A Flow is what a route is asked for.
-type Flow struct {
-	Src, Dst int32
-	// Channel tells apart the connections of one pair, which a hashing fabric
-	// may route differently.
-	Channel uint8
-	Via     Via
-}
-
-// A Fabric is a kind of network between the NICs.
-type Fabric interface {
-	fmt.Stringer
-}
-
 // A Topology is a cluster laid out for a job. It is read-only, so simulations
 // can share it.
 type Topology struct {
 	Cluster Cluster
 	ranks   int
-	nodes   int
+	nodes   int // of the machine, which may be more than the job's
+
+	perNode, perDomain, nicsPerNode divisor
+
+	// The links of the GPUs come first, then those of the NICs, then the fabric's.
+	tiers       []tier
+	links       int
+	nicLinks    LinkID
+	fabricLinks LinkID
+
+	// A side is two access links with the wiring between them, summed up.
+	insideAccess, outsideAccess Link
+	inside, outside             wiring
+	// railOnly is set if a message must leave on the rail on which it arrives.
+	railOnly bool
+	faults   *faults
 }
 
-// New lays out c for a job of so many ranks.
+// A Fabric is a kind of network between the NICs.
+type Fabric interface {
+	// lay adds the fabric's links, which are like link unless it says otherwise.
+	lay(t *Topology, link Link) (wiring, error)
+}
+
+// A wiring joins the switches on which some ports hang. The ports are the GPUs
+// inside a node, and the NICs between nodes.
+type wiring interface {
+	// route appends the links from the switch of port a to that of port b.
+	route(route []LinkID, a, b int32, f Flow) []LinkID
+	// path sums up the same links.
+	path(a, b int32) Link
+	switchOf(port int32) place
+}
+
+// New lays out c for a job of so many ranks. Its cost does not grow with them.
 func New(c Cluster, ranks int) (*Topology, error) {
-	if ranks < 1 || c.GPUsPerNode < 1 || c.NIC.PerNode < 1 {
-		return nil, errors.New("a job needs at least one rank, and a node at least one GPU and one NIC")
+	const mostInNode = 1 << 15 // keeps GPUs times NICs within 32 bits
+	if ranks < 1 || min(c.GPUsPerNode, c.NIC.PerNode) < 1 || max(c.GPUsPerNode, c.NIC.PerNode) > mostInNode {
+		return nil, fmt.Errorf("a job needs at least one rank, and a node from 1 to %d GPUs and NICs", mostInNode)
 	}
-	nodes := (ranks + c.GPUsPerNode - 1) / c.GPUsPerNode
+	if c.NIC.Bandwidth <= 0 || c.Intra.Bandwidth <= 0 {
+		return nil, errors.New("the links of the GPUs and of the NICs need a bandwidth")
+	}
+	nodes := ceilDiv(ranks, c.GPUsPerNode)
 	if c.Nodes > 0 && nodes > c.Nodes {
 		return nil, fmt.Errorf("%d ranks need %d nodes, but the machine has %d", ranks, nodes, c.Nodes)
 	}
-	return &Topology{Cluster: c, ranks: ranks, nodes: nodes}, nil
+	t := &Topology{Cluster: c, ranks: ranks, nodes: max(nodes, c.Nodes), tiers: make([]tier, 0, 3)}
+	if product(t.nodes, max(c.GPUsPerNode, c.NIC.PerNode)) > MaxLinks {
+		return nil, errTooLarge
+	}
+	t.perNode, t.nicsPerNode = newDivisor(c.GPUsPerNode), newDivisor(c.NIC.PerNode)
+	t.perDomain = newDivisor(product(c.GPUsPerNode, max(c.Intra.Nodes, 1)))
+	if err := errors.Join(t.layInside(), t.layOutside()); err != nil {
+		return nil, err
+	}
+	if t.links > MaxLinks {
+		return nil, errTooLarge
+	}
+	return t, nil
 }
+
+func (t *Topology) layOutside() (err error) {
+	c := &t.Cluster
+	t.nicLinks = t.addTier(tier{cables: t.nics(), link: c.NIC.Link, ends: func(nic int32) (place, place) {
+		return place{nicKind, nic}, t.outside.switchOf(nic)
+	}})
+	t.fabricLinks, t.outsideAccess = LinkID(t.links), c.NIC.times(2)
+	link := c.FabricLink
+	if link.Bandwidth <= 0 {
+		link = c.NIC.Link
+	}
+	if c.Fabric == nil {
+		t.outside = &star{"switch", newDivisor(t.nics())}
+		return nil
+	}
+	t.outside, err = c.Fabric.lay(t, link)
+	return err
+}
+
+func (t *Topology) gpus() int { return t.nodes * t.Cluster.GPUsPerNode }
+
+func (t *Topology) nics() int { return t.nodes * t.Cluster.NIC.PerNode }
 
 // Ranks returns the number of ranks in the job.
 func (t *Topology) Ranks() int { return t.ranks }
 
 // Node returns the node of a rank.
-func (t *Topology) Node(rank int32) int32 { return rank / int32(t.Cluster.GPUsPerNode) }
+func (t *Topology) Node(rank int32) int32 { return t.perNode.div(rank) }
+
+// DomainSize returns how many GPUs reach each other without a NIC: those of a
+// node, or of an NVLink domain that spans nodes. Each domain is a run of ranks
+// that begins at a multiple of this.
+func (t *Topology) DomainSize() int { return int(t.perDomain.n) }
 
 // Local reports whether two ranks reach each other without a NIC.
-func (t *Topology) Local(a, b int32) bool { return t.Node(a) == t.Node(b) }
+func (t *Topology) Local(a, b int32) bool { return t.perDomain.div(a) == t.perDomain.div(b) }
 
 // Overhead returns the software cost of a message from a to b.
 func (t *Topology) Overhead(a, b int32) sim.Time {
@@ -73,61 +118,24 @@ func (t *Topology) Overhead(a, b int32) sim.Time {
 	return t.Cluster.NIC.Overhead
 }
 
-// Links returns the number of links.
-func (t *Topology) Links() int { return 2*t.ranks + 2*t.nodes*t.Cluster.NIC.PerNode }
-
-// Link returns the figures of a link.
-func (t *Topology) Link(id LinkID) Link {
-	if int(id) < 2*t.ranks {
-		return t.Cluster.Intra.Link
+// NIC returns the card that serves a rank, numbered node by node. A GPU with
+// several cards takes them in turn by channel.
+func (t *Topology) NIC(rank int32, channel uint8) int32 {
+	gpus, nics := t.perNode.n, t.nicsPerNode.n
+	if gpus == nics {
+		return rank
 	}
-	return t.Cluster.NIC.Link
+	node, local := t.perNode.split(rank)
+	first := t.perNode.div(local * nics)
+	if nics > gpus {
+		first += int32(channel) % (t.perNode.div((local+1)*nics) - first)
+	}
+	return node*nics + first
 }
 
-// LinkName returns the name of a link, for people.
-func (t *Topology) LinkName(id LinkID) string {
-	direction := [2]string{"up", "down"}[id%2]
-	if n := int(id) / 2; n >= t.ranks {
-		n -= t.ranks
-		return fmt.Sprintf("node%d.nic%d.%s", n/t.Cluster.NIC.PerNode, n%t.Cluster.NIC.PerNode, direction)
-	}
-	return fmt.Sprintf("gpu%d.%s", id/2, direction)
-}
-
-// Route appends the links of f to route, in order. No link appears twice, and a
-// message from a rank to itself crosses none.
-func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
-	if f.Src == f.Dst && f.Via == Direct {
-		return route
-	}
-	up, down := LinkID(2*f.Src), LinkID(2*f.Dst+1)
-	if !t.Local(f.Src, f.Dst) {
-		up, down = t.nicLink(f.Src), t.nicLink(f.Dst)+1
-	}
-	if f.Via != FromSwitch {
-		route = append(route, up)
-	}
-	if f.Via != ToSwitch {
-		route = append(route, down)
-	}
-	return route
-}
-
-func (t *Topology) nicLink(rank int32) LinkID {
-	return LinkID(2 * (t.ranks + int(rank)*t.Cluster.NIC.PerNode/t.Cluster.GPUsPerNode))
-}
-
-// Path sums up the route of f as one link: its whole latency and its least
-// bandwidth.
-func (t *Topology) Path(f Flow) Link {
-	var path Link
-	var buffer [16]LinkID
-	for _, id := range t.Route(buffer[:0], f) {
-		link := t.Link(id)
-		path.Latency = path.Latency.Add(link.Latency)
-		if path.Bandwidth == 0 || link.Bandwidth < path.Bandwidth {
-			path.Bandwidth = link.Bandwidth
-		}
-	}
-	return path
+// owner returns the first GPU that a NIC serves.
+func (t *Topology) owner(nic int32) int32 {
+	gpus, nics := t.perNode.n, t.nicsPerNode.n
+	node, local := t.nicsPerNode.split(nic)
+	return node*gpus + t.nicsPerNode.div(local*gpus+min(gpus, nics)-1)
 }

@@ -1,0 +1,166 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"simrun/sim"
+)
+
+// faults is what a topology knows of its failed cables.
+type faults struct {
+	// dead holds forward links, in order. thinned holds what is left of each bundle
+	// that has lost only some of its cables.
+	dead    []LinkID
+	thinned map[LinkID]Link
+	// graph is built when a route first needs it, since a sweep holds many topologies.
+	graph func() *graph
+}
+
+// maxFaultyLinks bounds the machines that are searched for detours.
+const maxFaultyLinks = 1 << 22
+
+// Without returns a machine that is whole but for the named cables. A route that
+// would cross one takes a shortest way round instead, through other GPUs if it
+// must. It is an error if two ranks are left with no way between them.
+func (t *Topology) Without(names []string) (*Topology, error) {
+	if t.links > maxFaultyLinks {
+		return nil, fmt.Errorf("links can fail on a machine of up to %d links, and this one has %d; use fewer nodes", maxFaultyLinks, t.links)
+	}
+	failed, err := t.findCables(names)
+	if err != nil {
+		return nil, err
+	}
+	distance := t.survivors(failed).distancesTo(0)
+	if cut := slices.Index(distance[:t.ranks], unreached); cut >= 0 {
+		return nil, fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d; leave a link between them whole", cut)
+	}
+	f := &faults{thinned: map[LinkID]Link{}, graph: sync.OnceValue(func() *graph { return t.survivors(failed) })}
+	lost := map[LinkID]int{}
+	for _, c := range failed {
+		id, width := c.link(), c.tier.width
+		if lost[id]++; lost[id] == width {
+			f.dead = append(f.dead, id)
+		} else {
+			f.thinned[id] = c.tier.link.scaled(float64(width-lost[id]) / float64(width))
+		}
+	}
+	broken := *t
+	broken.faults = f
+	return &broken, nil
+}
+
+func (f *faults) breaks(route []LinkID) bool {
+	for _, id := range route {
+		if _, dead := slices.BinarySearch(f.dead, id&^backward); dead {
+			return true
+		}
+	}
+	return false
+}
+
+// detour appends a shortest route. A hash picks among equals, to spread the load.
+func (f *faults) detour(route []LinkID, flow Flow) []LinkID {
+	g, start := f.graph(), len(route)
+	distance := g.cachedDistancesTo(flow.Dst)
+	for at := flow.Src; at != flow.Dst; {
+		var best edge
+		var bestDraw uint64
+		for _, e := range g.edges[at] {
+			if distance[e.to] == distance[at]-1 {
+				if draw := sim.Hash(flow.hash(), uint64(e.link)<<32|uint64(e.to)); draw >= bestDraw {
+					best, bestDraw = e, draw
+				}
+			}
+		}
+		if at = best.to; !slices.Contains(route[start:], best.link) { // a bundle may come up twice
+			route = append(route, best.link)
+		}
+	}
+	return route
+}
+
+// A graph is the GPUs, numbered as such, and then the switches.
+type graph struct {
+	edges [][]edge
+	// recent has a slot for some destinations, which bounds its memory.
+	recent []atomic.Pointer[distances]
+}
+
+type edge struct {
+	to   int32
+	link LinkID
+}
+
+type distances struct {
+	to   int32
+	hops []int32
+}
+
+const unreached = -1
+
+func (t *Topology) survivors(failed []cable) *graph {
+	g := &graph{edges: make([][]edge, t.gpus())}
+	switches := map[place]int32{}
+	vertex := func(p place) int32 {
+		if p.kind == gpuKind {
+			return p.number
+		}
+		v, ok := switches[p]
+		if !ok {
+			v = int32(len(g.edges))
+			switches[p], g.edges = v, append(g.edges, nil)
+		}
+		return v
+	}
+	join := func(from, to place, link LinkID) {
+		a, b := vertex(from), vertex(to)
+		g.edges[a], g.edges[b] = append(g.edges[a], edge{b, link}), append(g.edges[b], edge{a, link + backward})
+	}
+	for c := range t.cables {
+		if len(failed) > 0 && c == failed[0] { // both are in order
+			failed = failed[1:]
+			continue
+		}
+		switch from, to := c.tier.ends(c.number); {
+		case from.kind != nicKind:
+			join(from, to, c.link())
+		case t.Cluster.Intra.Kind == PCIe:
+			join(t.inside.switchOf(t.owner(from.number)), to, c.link())
+		default:
+			first := t.owner(from.number)
+			for gpu := first; gpu == first || t.NIC(gpu, 0) == from.number; gpu++ {
+				join(place{gpuKind, gpu}, to, c.link())
+			}
+		}
+	}
+	const cachedHops = 1 << 24
+	g.recent = make([]atomic.Pointer[distances], max(1, min(t.ranks, cachedHops/len(g.edges)))|1)
+	return g
+}
+
+func (g *graph) cachedDistancesTo(gpu int32) []int32 {
+	slot := &g.recent[int(gpu)%len(g.recent)]
+	d := slot.Load()
+	if d == nil || d.to != gpu {
+		d = &distances{gpu, g.distancesTo(gpu)}
+		slot.Store(d)
+	}
+	return d.hops
+}
+
+func (g *graph) distancesTo(gpu int32) []int32 {
+	hops := slices.Repeat([]int32{unreached}, len(g.edges))
+	hops[gpu] = 0
+	queue := append(make([]int32, 0, len(hops)), gpu)
+	for i := 0; i < len(queue); i++ {
+		for _, e := range g.edges[queue[i]] {
+			if hops[e.to] == unreached {
+				hops[e.to], queue = hops[queue[i]]+1, append(queue, e.to)
+			}
+		}
+	}
+	return hops
+}

@@ -1,0 +1,149 @@
+package topology
+
+import "fmt"
+
+// IntraKind is how the GPUs of a node are joined.
+type IntraKind uint8
+
+const (
+	// IntraSwitch gives each GPU one link to a switch that never blocks.
+	IntraSwitch IntraKind = iota
+	// FullMesh divides each GPU's bandwidth among direct links to all the others.
+	FullMesh
+	// PCIe hangs the GPUs and NICs on switches, each with one link to the CPU.
+	// Traffic between nodes crosses these links too.
+	PCIe
+	// IntraMesh hangs the GPUs on a grid of routers.
+	IntraMesh
+)
+
+func (k IntraKind) String() string {
+	return [...]string{"switch", "full-mesh", "pcie", "mesh"}[k]
+}
+
+func (t *Topology) layInside() (err error) {
+	intra, size := &t.Cluster.Intra, t.DomainSize()
+	if intra.Nodes > 1 && intra.Kind != IntraSwitch {
+		return fmt.Errorf("only switches can join %d nodes into one domain, and the links inside a node are of the kind %v", intra.Nodes, intra.Kind)
+	}
+	if size == 1 && intra.Kind != PCIe {
+		return nil
+	}
+	if intra.Kind == FullMesh {
+		t.inside = t.layClique(gpuKind, t.nodes, size, intra.scaled(1/float64(size-1)))
+		return nil
+	}
+	t.insideAccess = intra.times(2)
+	t.addTier(tier{cables: t.gpus(), link: intra.Link, ends: func(gpu int32) (place, place) {
+		return place{gpuKind, gpu}, t.inside.switchOf(gpu)
+	}})
+	perSwitch := min(max(intra.GPUsPerSwitch, 1), size)
+	switch intra.Kind {
+	case PCIe:
+		t.inside = t.layPCIe(perSwitch)
+	case IntraMesh:
+		t.inside, err = t.layGrid(Grid{Dims: intra.Dims}, gridSite{"noc", t.nodes, size, perSwitch}, intra.Link)
+	default:
+		t.inside = &star{"nvswitch", t.perDomain}
+	}
+	return err
+}
+
+// across appends the route between two GPUs of one domain.
+func (t *Topology) across(route []LinkID, a, b int32) []LinkID {
+	if t.Cluster.Intra.Kind == FullMesh {
+		return t.inside.route(route, a, b, Flow{})
+	}
+	route = t.inside.route(append(route, linkOf(0, a, forward)), a, b, Flow{})
+	return append(route, linkOf(0, b, backward))
+}
+
+// A star is switches that are not joined, each with a run of ports.
+type star struct {
+	kind  string
+	ports divisor
+}
+
+func (s *star) route(route []LinkID, _, _ int32, _ Flow) []LinkID { return route }
+func (s *star) path(_, _ int32) Link                              { return Link{} }
+func (s *star) switchOf(port int32) place                         { return place{s.kind, s.ports.div(port)} }
+
+// A clique is runs of places, each joined to all the others of its run.
+type clique struct {
+	kind   string
+	size   divisor
+	cables int32 // in each run
+	first  LinkID
+	link   Link
+}
+
+func (t *Topology) layClique(kind string, runs, size int, link Link) *clique {
+	c := &clique{kind: kind, size: newDivisor(size), cables: int32(pairs(size)), link: link}
+	c.first = t.addTier(tier{cables: product(runs, pairs(size)), link: link, ends: func(cable int32) (place, place) {
+		base := cable / c.cables * c.size.n
+		i, j := endsOfPair(cable % c.cables)
+		return c.switchOf(base + i), c.switchOf(base + j)
+	}})
+	return c
+}
+
+func (c *clique) route(route []LinkID, a, b int32, _ Flow) []LinkID {
+	if a == b {
+		return route
+	}
+	run, i := c.size.split(a)
+	cable, way := pairOf(i, i+b-a)
+	return append(route, linkOf(c.first, run*c.cables+cable, way))
+}
+
+func (c *clique) path(a, b int32) Link {
+	if a == b {
+		return Link{}
+	}
+	return c.link
+}
+
+func (c *clique) switchOf(port int32) place { return place{c.kind, port} }
+
+// A placement hangs each node's ports on switches of its own, in runs.
+type placement struct {
+	perNode, perSwitch divisor
+	switches           int32 // in each node
+}
+
+func (p *placement) switchNumber(port int32) int32 {
+	node, local := p.perNode.split(port)
+	return node*p.switches + p.perSwitch.div(local)
+}
+
+// pcieTrees is a CPU for each node, above its switches.
+type pcieTrees struct {
+	placement
+	first      LinkID
+	throughCPU Link
+}
+
+func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
+	link, switches := t.Cluster.Intra.Link, ceilDiv(t.Cluster.GPUsPerNode, perSwitch)
+	p := &pcieTrees{placement: placement{t.perNode, newDivisor(perSwitch), int32(switches)}, throughCPU: link.times(2)}
+	p.first = t.addTier(tier{cables: t.nodes * switches, link: link, ends: func(s int32) (place, place) {
+		return place{"pcie", s}, place{"cpu", s / p.switches}
+	}})
+	return p
+}
+
+func (p *pcieTrees) route(route []LinkID, a, b int32, _ Flow) []LinkID {
+	if a, b = p.switchNumber(a), p.switchNumber(b); a == b {
+		return route
+	}
+	return append(route, linkOf(p.first, a, forward), linkOf(p.first, b, backward))
+}
+
+func (p *pcieTrees) path(a, b int32) Link {
+	if p.switchNumber(a) == p.switchNumber(b) {
+		return Link{}
+	}
+	return p.throughCPU
+}
+
+func (p *pcieTrees) switchOf(gpu int32) place { return place{"pcie", p.switchNumber(gpu)} }

@@ -1,0 +1,150 @@
+package topology
+
+import (
+	"slices"
+	"sync"
+)
+
+// Via says where a message begins and ends.
+type Via uint8
+
+const (
+	// Direct goes from GPU to GPU.
+	Direct Via = iota
+	// ToSwitch ends in the switch that reduces on the destination's behalf.
+	ToSwitch
+	// FromSwitch begins in the switch that multicasts on the source's behalf.
+	FromSwitch
+)
+
+// A Flow is what a route is asked for.
+type Flow struct {
+	Src, Dst int32
+	// Channel tells apart the connections of one pair, which a hashing fabric
+	// may route differently.
+	Channel uint8
+	Via     Via
+}
+
+// Route appends the links that f loads to route, in order. No link appears twice,
+// and a message from a rank to itself crosses none.
+//
+// A message to or from a switch has the source's or the destination's half of the
+// route. Between switches such messages travel merged, so only one of them loads
+// each link there; Path counts those links for all.
+func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
+	if f.Via == Direct {
+		if f.Src == f.Dst {
+			return route
+		}
+		return t.whole(route, f)
+	}
+	start := len(route)
+	route = t.half(route, f)
+	nic := t.NIC(f.Src, f.Channel)
+	if f.Via == FromSwitch {
+		nic = t.NIC(f.Dst, f.Channel)
+	}
+	loaded := route[:start]
+	for _, id := range route[start:] {
+		if carrier := t.tierOf(id).carrier; id < t.fabricLinks || carrier != nil && carrier(nic) {
+			loaded = append(loaded, id)
+		}
+	}
+	return loaded
+}
+
+// half appends the links before or after the switch in the middle of a route.
+func (t *Topology) half(route []LinkID, f Flow) []LinkID {
+	start := len(route)
+	route = t.whole(route, f)
+	links := route[start:]
+	first, end := 0, len(links)
+	if out := slices.IndexFunc(links, func(id LinkID) bool { return !t.Inside(id) }); out >= 0 {
+		for first = out; t.Inside(links[end-1]); {
+			end--
+		}
+	}
+	middle := (first + end + 1) / 2
+	if f.Via == ToSwitch {
+		return route[:start+middle]
+	}
+	if len(links) == 1 { // no switch is on the way, so the link is paid each time
+		return route
+	}
+	return append(route[:start], links[middle:]...)
+}
+
+// whole appends the route from GPU to GPU, which for one GPU turns round in its
+// nearest switch.
+func (t *Topology) whole(route []LinkID, f Flow) []LinkID {
+	start := len(route)
+	if t.perDomain.n > 1 && t.Local(f.Src, f.Dst) {
+		route = t.across(route, f.Src, f.Dst)
+	} else {
+		route = t.between(route, f)
+	}
+	if t.faults != nil && t.faults.breaks(route[start:]) {
+		return t.faults.detour(route[:start], f)
+	}
+	return route
+}
+
+// between appends a route through the fabric.
+func (t *Topology) between(route []LinkID, f Flow) []LinkID {
+	from, to := t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)
+	sender := f.Src
+	if t.railOnly {
+		if onRail := t.Node(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to); onRail != from {
+			from, sender = onRail, t.owner(onRail)
+		}
+	}
+	pcie := t.Cluster.Intra.Kind == PCIe
+	if pcie { // a NIC hangs on the switch of its first GPU
+		route = t.inside.route(append(route, linkOf(0, f.Src, forward)), f.Src, t.owner(from), f)
+	} else if sender != f.Src {
+		route = t.across(route, f.Src, sender)
+	}
+	route = t.outside.route(append(route, t.NICLink(from)), from, to, f)
+	route = append(route, t.NICLink(to)+backward)
+	if pcie {
+		route = append(t.inside.route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
+	}
+	return route
+}
+
+// Path sums up the route of f as one link: its whole latency and its least
+// bandwidth.
+func (t *Topology) Path(f Flow) Link {
+	switch {
+	case f.Via == Direct && f.Src == f.Dst:
+		return Link{}
+	case f.Via != Direct || t.faults != nil:
+		return t.sumLinks(f)
+	case t.Local(f.Src, f.Dst):
+		return t.insideAccess.then(t.inside.path(f.Src, f.Dst))
+	case t.railOnly || t.Cluster.Intra.Kind == PCIe:
+		return t.sumLinks(f)
+	case t.Cluster.Fabric == nil:
+		return t.outsideAccess
+	}
+	return t.outsideAccess.then(t.outside.path(t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)))
+}
+
+// A buffer on the stack would escape through the wiring's interface.
+var routeBuffers = sync.Pool{New: func() any { return new([]LinkID) }}
+
+func (t *Topology) sumLinks(f Flow) Link {
+	buffer := routeBuffers.Get().(*[]LinkID)
+	if f.Via == Direct {
+		*buffer = t.whole((*buffer)[:0], f)
+	} else {
+		*buffer = t.half((*buffer)[:0], f)
+	}
+	var path Link
+	for _, id := range *buffer {
+		path = path.then(t.Link(id))
+	}
+	routeBuffers.Put(buffer)
+	return path
+}
