@@ -1,24 +1,136 @@
 package scenario
 
 import (
-	"math/bits"
+	"fmt"
+	"slices"
+	"strings"
 
+	"simrun/internal/input"
 	"simrun/internal/table"
+	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
 )
 
 var (
-	algorithmKey = newKey("pattern.algorithm", texts, "(the kind's first)", "The algorithm of a collective.").only("to collectives")
-	treeTypeKey  = newKey("pattern.tree_type", enum(collective.Deep, collective.Binary), `"deep"`, "The shape of the tree; `deep` is binomial.").
-			only(`to allreduce with algorithm = "tree"`)
+	algorithmKey = newKey("pattern.algorithm", texts, "(the kind's first)", "The algorithm of a collective; [patterns.md](patterns.md) lists them.").
+			only("to collectives")
+	treeTypeKey = newKey("pattern.tree_type", enum(collective.Deep, collective.Binary), `"deep"`, "The shape of the tree; `deep` is binomial.").
+			only(whenAlgorithmHas(collective.TakesTree) + ", and not to a barrier")
+	channelsKey = newKey("pattern.channels", integers(1, collective.MaxChannels), "1",
+		"Rings or trees that share the data, each crossing between nodes at another GPU. It takes one for each NIC to use them all.").
+		only(whenAlgorithmHas(collective.TakesChannels))
+	chunkKey = newKey("pattern.chunk_size", sizes.where(func(b sim.Bytes) bool { return b > 0 }, `write a size above zero, such as "512KiB"`),
+		"(none)", "The data is pipelined in chunks of at most this size.").
+		only(whenAlgorithmHas(collective.TakesChunk))
+	intraAlgorithmKey = newKey("pattern.intra_algorithm", enum(intraStages...), fmt.Sprintf("%q", intraStages[0]),
+		"The allreduce whose halves run inside each node.").only(whenAlgorithmHas(collective.TakesStages))
+	interAlgorithmKey = newKey("pattern.inter_algorithm", enum(interStages...), fmt.Sprintf("%q", interStages[0]),
+		"The allreduce between the nodes.").only(whenAlgorithmHas(collective.TakesStages))
 	sizeKey    = newKey("pattern.size", sizes, "(8 B; 0 for a barrier)", "The size of the operation, as nccl-tests counts it.").displaces("pattern.num_doubles")
 	doublesKey = newKey("pattern.num_doubles", integers(0, int(sim.MaxBytes/8)), "(none)", "The size in doubles of 8 bytes.").displaces("pattern.size")
+
+	intraStages, interStages = collective.Stages()
 )
 
+func whenAlgorithmHas(f collective.Feature) string {
+	var names []string
+	for _, kind := range collective.Kinds() {
+		for _, a := range collective.Algorithms(kind) {
+			if a.Has(f) && !slices.Contains(names, a.Name) {
+				names = append(names, a.Name)
+			}
+		}
+	}
+	return "with algorithm = " + input.Either(names)
+}
+
+// A collectiveChoice is an algorithm with all its settings but the size.
+type collectiveChoice struct {
+	// Name is such as "deep tree".
+	Name string
+	// New returns a machine for any group, and for one simulation at a time.
+	New     func(size sim.Bytes) patterns.Machine
+	Traffic func(size sim.Bytes, s collective.Shape) collective.Traffic
+	chunk   sim.Bytes // as the scenario gave it, if it did
+}
+
+// An algorithmMenu is the algorithms of one kind, the default first.
+type algorithmMenu struct {
+	names   []string
+	readers map[string]func(r *reader, p *Point) collectiveChoice
+	// usual, if set, names the point's default in place of the first, or gives "".
+	usual func(r *reader, p *Point) string
+}
+
+var algorithmMenus = builtInAlgorithms()
+
+func builtInAlgorithms() map[collective.Kind]*algorithmMenu {
+	menus := map[collective.Kind]*algorithmMenu{}
+	for _, kind := range collective.Kinds() {
+		menus[kind] = &algorithmMenu{readers: map[string]func(*reader, *Point) collectiveChoice{}}
+		for _, a := range collective.Algorithms(kind) {
+			menus[kind].add(a.Name, func(r *reader, p *Point) collectiveChoice { return readBuiltInAlgorithm(r, p, a) })
+		}
+	}
+	return menus
+}
+
+func (m *algorithmMenu) add(name string, read func(r *reader, p *Point) collectiveChoice) {
+	m.names, m.readers[name] = append(m.names, name), read
+}
+
+// addAlgorithm is called from init, for an algorithm with keys of its own.
+func addAlgorithm(kind collective.Kind, name string, read func(r *reader, p *Point) collectiveChoice) {
+	algorithmMenus[kind].add(name, read)
+}
+
 func init() {
-	kinds.add("allreduce", readAllreduce)
-	kinds.add("barrier", readBarrier)
+	for _, kind := range collective.Kinds() {
+		addOperation(kind.String(), func(r *reader, p *Point, s collective.Shape) Workload { return readCollective(r, p, kind, s) })
+	}
+}
+
+// readAlgorithm reads pattern.algorithm and the keys of the one that it names.
+func readAlgorithm(r *reader, p *Point, kind collective.Kind) collectiveChoice {
+	menu := algorithmMenus[kind]
+	names := menu.names
+	if menu.usual != nil {
+		if i := slices.Index(names, menu.usual(r, p)); i > 0 {
+			names = slices.Concat(names[i:i+1], names[:i], names[i+1:])
+		}
+	}
+	return menu.readers[pick(r, algorithmKey, names...)](r, p)
+}
+
+func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collectiveChoice {
+	o := collective.Options{Queued: p.Network.Name == "loggops"}
+	name, intra, inter := a.Name, a, a
+	if a.Has(collective.TakesStages) {
+		intra, inter = intraAlgorithmKey.get(r), interAlgorithmKey.get(r)
+		o.Intra, o.Inter = intra, inter
+		name = fmt.Sprintf("%s, %v inside and %v between nodes", name, intra, inter)
+	}
+	if inter.Has(collective.TakesTree) {
+		o.Tree = treeTypeKey.get(r)
+		name = strings.Replace(name, "tree", o.Tree.String()+" tree", 1)
+	}
+	if a.Has(collective.TakesChannels) {
+		o.Channels = channelsKey.get(r)
+	}
+	if intra.Has(collective.TakesChunk) || inter.Has(collective.TakesChunk) {
+		o.Chunk, _ = chunkKey.lookup(r)
+	}
+	sized := func(size sim.Bytes) collective.Options {
+		o := o
+		o.Size = size
+		return o
+	}
+	return collectiveChoice{
+		Name: name, chunk: o.Chunk,
+		New:     func(size sim.Bytes) patterns.Machine { return a.New(sized(size)) },
+		Traffic: func(size sim.Bytes, s collective.Shape) collective.Traffic { return a.Traffic(sized(size), s) },
+	}
 }
 
 func readPayload(r *reader, usual sim.Bytes) sim.Bytes {
@@ -28,35 +140,49 @@ func readPayload(r *reader, usual sim.Bytes) sim.Bytes {
 	return sizeKey.getOr(r, usual)
 }
 
-func readAllreduce(r *reader, p *Point) Workload {
-	readSize(r, p)
-	n, size := float64(p.Ranks), readPayload(r, 8)
-	w := Workload{Repeatable: true, Size: size, Messages: 2 * (n - 1), InFlight: 1.5 * n}
-	if pick(r, algorithmKey, "tree", "ring") == "ring" {
-		w.Name, w.Start, w.Messages = "allreduce (ring)", stateless(collective.RingAllreduce(size)), n*w.Messages
-	} else {
-		tree := treeTypeKey.get(r)
-		w.Name, w.Start = "allreduce ("+tree.String()+" tree)", stateless(collective.TreeAllreduce(tree, size))
+func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shape) Workload {
+	usual := sim.Bytes(8)
+	if kind == collective.Barrier {
+		usual = 0
 	}
-	w.Derive = func(seconds float64) []table.Field {
-		fields := []table.Field{{Name: "algbw_GBps"}, {Name: "busbw_GBps"}}
-		if seconds > 0 {
-			rate := float64(size) / seconds / 1e9
-			fields[0].Cell, fields[1].Cell = table.Number.Of(rate), table.Number.Of(rate*2*(n-1)/n)
-		}
-		return fields
+	size, choice := readPayload(r, usual), readAlgorithm(r, p, kind)
+	if least := (size + collective.MaxChunks - 1) / collective.MaxChunks; choice.chunk > 0 && choice.chunk < least {
+		chunkKey.refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
+	}
+	traffic := choice.Traffic(size, s)
+	w := Workload{
+		Name: fmt.Sprintf("%v (%s)", kind, choice.Name), Repeatable: true, Size: size,
+		Messages: traffic.Messages, InFlight: traffic.InFlight, Bytes: traffic.Bytes,
+		Start: func(sim.Seed) (Instance, error) { return Instance{Machine: choice.New(size)}, nil },
+	}
+	if kind != collective.Barrier {
+		w.Derive = bandwidthColumns(float64(size), kind.BusFactor(s.Ranks))
 	}
 	return w
 }
 
-func readBarrier(r *reader, p *Point) Workload {
-	readSize(r, p)
-	n := float64(p.Ranks)
-	w := Workload{Name: "barrier (tree)", Repeatable: true, Messages: 2 * (n - 1), InFlight: 1.5 * n, Start: stateless(collective.TreeBarrier())}
-	if pick(r, algorithmKey, "tree", "dissemination") == "dissemination" {
-		w.Size = readPayload(r, 0)
-		w.Name, w.Start = "barrier (dissemination)", stateless(collective.DisseminationBarrier(w.Size))
-		w.Messages = n * float64(bits.Len(uint(p.Ranks-1)))
+func bandwidthColumns(bytes, busFactor float64) func(seconds float64) []table.Field {
+	return func(seconds float64) []table.Field {
+		fields := []table.Field{{Name: "algbw_GBps"}, {Name: "busbw_GBps"}}
+		if seconds > 0 {
+			rate := bytes / seconds / 1e9
+			fields[0].Cell, fields[1].Cell = table.Number.Of(rate), table.Number.Of(rate*busFactor)
+		}
+		return fields
 	}
-	return w
+}
+
+// An operationReader reads a kind of pattern that runs on any group of a shape,
+// and so can be a step of a sequence too.
+type operationReader func(r *reader, p *Point, s collective.Shape) Workload
+
+var operationReaders = map[string]operationReader{}
+
+// addOperation is called from init.
+func addOperation(kind string, read operationReader) {
+	operationReaders[kind] = read
+	kinds.add(kind, func(r *reader, p *Point) Workload {
+		readSize(r, p)
+		return read(r, p, collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+	})
 }

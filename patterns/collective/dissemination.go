@@ -8,6 +8,10 @@ import (
 // dissemination signals the member 2^k ahead in round k.
 type dissemination struct{ size sim.Bytes }
 
+func planDissemination(j job) patterns.Machine { return DisseminationBarrier(j.Size) }
+
+func disseminationTraffic(_ Kind, o Options, s Shape) Traffic { return logTraffic(Allgather, o, s) }
+
 func (d *dissemination) String() string { return "the dissemination barrier" }
 
 func (d *dissemination) React(c *patterns.Context, _ patterns.Wake) {

@@ -1,15 +1,24 @@
 package collective
 
-import "simrun/patterns"
+import (
+	"simrun/patterns"
+	"simrun/sim"
+)
 
 // treeAllreduce reduces up a tree and broadcasts down it, as SST's pattern does.
 type treeAllreduce struct {
 	tree   Tree
 	buffer patterns.Span
-	// A barrier computes nothing, and a rank leaves it without waiting for its
-	// releases to go out.
+	free   bool // of local costs
+	// A rank leaves a barrier without waiting for its releases to go out.
 	barrier bool
 }
+
+func treeBarrier(size sim.Bytes) patterns.Machine {
+	return &treeAllreduce{buffer: patterns.Span{Size: size}, free: true, barrier: true}
+}
+
+func planTreeBarrier(j job) patterns.Machine { return treeBarrier(j.Size) }
 
 const (
 	gathering = iota
@@ -32,7 +41,7 @@ func (t *treeAllreduce) React(c *patterns.Context, w patterns.Wake) {
 		t.gather(c, children)
 	case patterns.Done:
 		s.A--
-		combine(c, t.buffer.Size)
+		compute(c, c.Topology().Cluster.GPU.Combine.Time(t.buffer.Size))
 	}
 	if s.A > 0 || c.Waiting() || s.Step == releasing {
 		return
@@ -59,12 +68,14 @@ func (t *treeAllreduce) gather(c *patterns.Context, children int) {
 		return
 	}
 	gpu := &c.Topology().Cluster.GPU
-	each := gpu.Combine.Time(t.buffer.Size) > 0
+	each := !t.free && gpu.Combine.Time(t.buffer.Size) > 0
 	for i := range children {
 		if recv := c.Recv(t.tree.Child(c.Member(), i), gathering); each {
 			recv.Notify(0)
 			c.State().A++
 		}
 	}
-	compute(c, gpu.Copy.Time(t.buffer.Size))
+	if !t.free {
+		compute(c, gpu.Copy.Time(t.buffer.Size))
+	}
 }

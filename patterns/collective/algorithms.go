@@ -1,0 +1,141 @@
+package collective
+
+import (
+	"math/bits"
+	"slices"
+
+	"simrun/patterns"
+	"simrun/topology"
+)
+
+// algorithms is the table from which the scenario's keys and the tests follow.
+// The first of each kind is its default.
+var algorithms []*Algorithm
+
+// The table is filled here because the hierarchical allreduce looks into it.
+func init() {
+	const pipelined = TakesChannels | TakesChunk
+	algorithms = []*Algorithm{
+		{Allreduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
+		{Allreduce, "ring", pipelined | splits, planRing, ringTraffic},
+		{Allreduce, "recursive-doubling", 0, planDoubling, doublingTraffic},
+		{Allreduce, "halving-doubling", splits, planHalving, halvingTraffic},
+		{Allreduce, "bruck", splits, planBruck, logTraffic},
+		{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
+		{Allreduce, "hierarchical", TakesStages, planHierarchical, hierarchicalTraffic},
+		{Allreduce, "in-network", TakesChunk, planInNetwork, inNetworkTraffic},
+		{Allreduce, "nvls-tree", pipelined, planNVLSTree, nvlsTreeTraffic},
+		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
+		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
+		{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
+		{Broadcast, "ring", pipelined, planChain, treeTraffic},
+		{Reduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
+		{Reduce, "ring", pipelined, planChain, treeTraffic},
+		{Allgather, "ring", pipelined, planRing, ringTraffic},
+		{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
+		{Allgather, "bruck", 0, planBruck, logTraffic},
+		{ReduceScatter, "ring", pipelined, planRing, ringTraffic},
+		{ReduceScatter, "recursive-halving", 0, planHalving, halvingTraffic},
+		{ReduceScatter, "bruck", 0, planBruck, logTraffic},
+		{Alltoall, "direct", 0, planDirect, directTraffic},
+		{Alltoall, "pairwise", 0, planPairwise, pairwiseTraffic},
+		{Alltoall, "bruck", 0, planBruckAlltoall, logTraffic},
+	}
+}
+
+// An Algorithm is one way to compute a collective.
+type Algorithm struct {
+	Kind     Kind
+	Name     string
+	features Feature
+	plan     func(job) patterns.Machine
+	traffic  func(Kind, Options, Shape) Traffic
+}
+
+// A Feature is something that not every algorithm has.
+type Feature uint8
+
+// The Options that an algorithm may take. Window goes with the Chunk of a ring.
+const (
+	TakesTree Feature = 1 << iota
+	TakesChannels
+	TakesChunk
+	// TakesStages stands for Intra and Inter, to which Tree and Chunk pass on.
+	TakesStages
+	// splits marks an allreduce that also runs as a reduce-scatter or an allgather.
+	splits
+)
+
+// Has reports whether the algorithm has a feature.
+func (a *Algorithm) Has(f Feature) bool { return a.features&f != 0 }
+
+func (a *Algorithm) String() string { return a.Name }
+
+// Algorithms returns the algorithms of a kind. The first is the usual one.
+func Algorithms(k Kind) []*Algorithm {
+	return slices.DeleteFunc(slices.Clone(algorithms), func(a *Algorithm) bool { return a.Kind != k })
+}
+
+// Find returns the algorithm of a kind with a name, or nil.
+func Find(k Kind, name string) *Algorithm {
+	for _, a := range algorithms {
+		if a.Kind == k && a.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// New returns a machine that runs the algorithm on any group. It keeps what it
+// works out about each group, so it serves one simulation at a time.
+func (a *Algorithm) New(o Options) patterns.Machine {
+	o = a.taken(o)
+	if m := unplanned(a, o); m != nil {
+		return m
+	}
+	return &planner{algorithm: a, options: o}
+}
+
+// taken clears the options that the algorithm does not take.
+func (a *Algorithm) taken(o Options) Options {
+	if !a.Has(TakesChannels) {
+		o.Channels = 1
+	}
+	if !a.Has(TakesChunk | TakesStages) {
+		o.Chunk = 0
+	}
+	return o
+}
+
+// A Shape is what an estimate needs to know of a group.
+type Shape struct {
+	Ranks int
+	// PerNode is the most members that share a node.
+	PerNode int
+}
+
+// ShapeOf returns the shape of a group.
+func ShapeOf(t *topology.Topology, g patterns.Group) Shape {
+	s := Shape{g.Size(), 1}
+	for s.PerNode < s.Ranks && t.Local(int32(g.Rank(0)), int32(g.Rank(s.PerNode))) {
+		s.PerNode++
+	}
+	return s
+}
+
+func (s Shape) nodes() int { return (s.Ranks + s.PerNode - 1) / s.PerNode }
+
+// Traffic estimates what one operation costs to simulate.
+type Traffic struct {
+	// Messages is how many are sent, and InFlight how many are live at once.
+	Messages, InFlight float64
+	// Bytes is the memory that it takes beside them.
+	Bytes float64
+}
+
+// Traffic estimates the algorithm's traffic. The count of messages is exact if
+// all nodes have as many members.
+func (a *Algorithm) Traffic(o Options, s Shape) Traffic { return a.traffic(a.Kind, a.taken(o), s) }
+
+// log2 is the base-2 logarithm, rounded up.
+func log2(n int) int { return bits.Len(uint(n - 1)) }

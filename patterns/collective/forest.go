@@ -1,0 +1,160 @@
+package collective
+
+import (
+	"slices"
+
+	"simrun/patterns"
+)
+
+// The algorithms here stream a buffer up or down trees. A tree is a list of edges.
+type edge struct{ child, parent int32 }
+
+// The tags of a pipeline's legs.
+const (
+	tagUp = iota
+	tagDown
+	tagIntoSwitch
+	tagScatter
+	tagGather
+	tagOutOfSwitch
+)
+
+// addTree adds the legs that reduce up a tree, spread down it, or both. A parent
+// serves its children in the order of their edges.
+func (p *pipeline) addTree(kind Kind, edges []edge, share int16) {
+	edges = slices.Clone(edges)
+	slices.SortStableFunc(edges, func(a, b edge) int { return int(a.parent - b.parent) })
+	children, parents := make([]int32, len(edges)), make([]int32, len(edges))
+	for i, e := range edges {
+		children[i], parents[i] = e.child, e.parent
+	}
+	if kind.reduces() {
+		for i, e := range edges {
+			p.add(e.parent, leg{peers: children[i : i+1], share: share, tag: tagUp, does: combines})
+		}
+		for i, e := range edges {
+			p.add(e.child, leg{peers: parents[i : i+1], share: share, tag: tagUp, does: sends | combines})
+		}
+	}
+	if !kind.spreads() {
+		return
+	}
+	for i, e := range edges {
+		p.add(e.child, leg{peers: parents[i : i+1], share: share, tag: tagDown})
+	}
+	does := sends
+	if kind == Broadcast && p.chunks.parts == 1 {
+		does |= inTurn // so that the first child can pass it on while the second gets it
+	}
+	for first, end := 0, 0; first < len(edges); first = end {
+		for end < len(edges) && parents[end] == parents[first] {
+			end++
+		}
+		p.add(parents[first], leg{peers: children[first:end], share: share, tag: tagDown, does: does})
+	}
+}
+
+// plainTree reports whether the job is a tree allreduce of whole buffers.
+func (j job) plainTree() bool { return j.kind == Allreduce && j.channels() == 1 && j.chunks(1) == 1 }
+
+func planTree(j job) patterns.Machine {
+	if j.plainTree() {
+		return &treeAllreduce{tree: j.Tree, buffer: j.buffer(), free: j.NoLocalCost}
+	}
+	var all strands
+	for channel, order := range j.orders(layout.fromGates) {
+		edges := make([]edge, 0, len(order))
+		for place := len(order) - 1; place > 0; place-- {
+			edges = append(edges, edge{order[place], order[j.Tree.Parent(place)]})
+		}
+		// The root hands its data to the channel's gate, or takes the result from it.
+		if j.kind != Allreduce && order[0] != 0 {
+			edges = slices.DeleteFunc(edges, func(e edge) bool { return e.child == 0 })
+			edges = slices.Insert(edges, 0, edge{order[0], 0})
+		}
+		p := newPipeline(j, channel, j.channels(), 1)
+		p.limitAhead(2 * log2(len(order)))
+		p.addTree(j.kind, edges, wholeChunk)
+		all.add(p, j.group, channel)
+	}
+	return &all
+}
+
+func treeTraffic(k Kind, o Options, s Shape) Traffic {
+	t := pipelineTraffic(o, s, o.channels(), 1, int(k.passes())*(s.Ranks-1))
+	if k == Barrier || (job{Options: o, kind: k}).plainTree() {
+		t.InFlight, t.Bytes = 1.5*float64(s.Ranks), 0
+	}
+	return t
+}
+
+// planChain opens each channel's ring at the root.
+func planChain(j job) patterns.Machine {
+	var all strands
+	for channel, order := range j.orders(layout.ring) {
+		root := slices.Index(order, 0)
+		p := newPipeline(j, channel, j.channels(), 1)
+		p.addTree(j.kind, appendChain(nil, slices.Concat(order[root:], order[:root])), wholeChunk)
+		all.add(p, j.group, channel)
+	}
+	return &all
+}
+
+func appendChain(edges []edge, members []int32) []edge {
+	for i := 1; i < len(members); i++ {
+		edges = append(edges, edge{members[i], members[i-1]})
+	}
+	return edges
+}
+
+// planDoubleTree gives each channel two trees over its gates, each with half of
+// its data and with a chain inside every node.
+func planDoubleTree(j job) patterns.Machine {
+	l := j.layout()
+	var all strands
+	for channel := range j.channels() {
+		var gates []int32
+		var chains []edge
+		order := l.fromGates(channel)
+		for _, node := range l.nodes {
+			gates, chains, order = append(gates, order[0]), appendChain(chains, order[:len(node)]), order[len(node):]
+		}
+		for half := range 2 {
+			p := newPipeline(j, 2*channel+half, 2*j.channels(), 1)
+			p.limitAhead(2 * (l.most + log2(len(gates))))
+			p.addTree(Allreduce, append(doubleTree(gates, half), chains...), wholeChunk)
+			all.add(p, j.group, channel)
+		}
+	}
+	return &all
+}
+
+func doubleTreeTraffic(_ Kind, o Options, s Shape) Traffic {
+	return pipelineTraffic(o, s, 2*o.channels(), 1, 2*(s.Ranks-1))
+}
+
+// doubleTree returns one of NCCL's two binary trees over some members. In the
+// first, a place's height is that of its lowest set bit, so odd places are leaves.
+// The second mirrors it, or shifts it if the count is odd, so that even ones are.
+func doubleTree(members []int32, half int) []edge {
+	n := len(members)
+	at := func(place int) int32 {
+		switch {
+		case half == 0:
+			return members[place]
+		case n%2 == 0:
+			return members[n-1-place]
+		}
+		return members[wrap(place+1, n)]
+	}
+	edges := make([]edge, 0, n)
+	for place := 1; place < n; place++ {
+		bit := place & -place
+		parent := place ^ bit | bit<<1
+		if parent >= n {
+			parent = place ^ bit
+		}
+		edges = append(edges, edge{at(place), at(parent)})
+	}
+	return edges
+}

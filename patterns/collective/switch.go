@@ -1,0 +1,151 @@
+package collective
+
+import (
+	"simrun/patterns"
+	"simrun/topology"
+)
+
+// The algorithms here reduce and multicast in switches. A switch is not a rank,
+// so the first member that uses one keeps its books: messages into the switch
+// are addressed to that member and cross only the sender's links, and messages
+// out of it come from that member and cross only the receiver's.
+
+// addUpload has the members send a share of each chunk to the keeper's switch.
+func (p *pipeline) addUpload(keeper, members []int32, tag uint8, share int16, does action) {
+	for i, member := range members {
+		l := leg{peers: keeper, share: share, tag: tag, via: topology.ToSwitch, does: sends | does}
+		if share == peersShare {
+			l.share = int16(i)
+		}
+		p.add(member, l)
+	}
+	p.add(keeper[0], leg{peers: members, tag: tag})
+}
+
+// addDownload has the keeper's switch send a share of each chunk to the members.
+func (p *pipeline) addDownload(keeper, members []int32, tag uint8, share int16) {
+	p.add(keeper[0], leg{peers: members, share: share, tag: tag, via: topology.FromSwitch, does: sends})
+	for _, member := range members {
+		p.add(member, leg{peers: keeper, tag: tag, does: overwrites})
+	}
+}
+
+// addFabricSwitch reduces a share among members of different nodes. A message
+// from the keeper to itself would not leave its node, so its own upload and
+// download are exchanged with the second member, which only times them.
+func (p *pipeline) addFabricSwitch(members []int32, share int16) {
+	if len(members) == 1 {
+		return
+	}
+	keeper, second, others := members[:1], members[1:2], members[1:]
+	p.add(keeper[0], leg{peers: second, share: share, tag: tagUp, via: topology.ToSwitch, does: sends | timingOnly})
+	p.addUpload(keeper, others, tagUp, share, combines)
+	p.add(second[0], leg{peers: keeper, tag: tagUp})
+	p.add(second[0], leg{peers: keeper, share: share, tag: tagDown, via: topology.FromSwitch, does: sends | timingOnly})
+	p.addDownload(keeper, others, tagDown, share)
+	p.add(keeper[0], leg{peers: second, tag: tagDown})
+}
+
+// addNodeSwitches has each node's switch reduce a chunk and scatter its shares,
+// lets between reduce each share along its rail, and has the switches gather and
+// multicast the result. There are as many rails as the smallest node has members.
+func (p *pipeline) addNodeSwitches(l layout, between func(rail []int32, share int16)) {
+	for _, node := range l.nodes {
+		if len(node) > 1 {
+			p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
+			p.addDownload(node[:1], node[:p.shares], tagScatter, peersShare)
+		}
+	}
+	for share := range p.shares {
+		rail := make([]int32, len(l.nodes))
+		for i, node := range l.nodes {
+			rail[i] = node[share]
+		}
+		between(rail, int16(share))
+	}
+	for _, node := range l.nodes {
+		if len(node) > 1 {
+			p.addUpload(node[:1], node[:p.shares], tagGather, peersShare, 0)
+			p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
+		}
+	}
+	p.limitAhead(4 + 2*log2(len(l.nodes)))
+}
+
+// maxRails keeps a share's number within a leg's field.
+const maxRails = 1 << 14
+
+func planInNetwork(j job) patterns.Machine {
+	l := j.layout()
+	if len(l.nodes) > 1 {
+		p := newPipeline(j, 0, 1, min(l.fewest, maxRails))
+		p.addNodeSwitches(l, p.addFabricSwitch)
+		return p
+	}
+	p, node := newPipeline(j, 0, 1, 1), l.nodes[0]
+	p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
+	p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
+	p.limitAhead(2)
+	return p
+}
+
+func inNetworkTraffic(_ Kind, o Options, s Shape) Traffic {
+	if s.nodes() == 1 {
+		return pipelineTraffic(o, s, 1, 1, s.nodeSwitchMessages()/2)
+	}
+	return pipelineTraffic(o, s, 1, s.rails(), s.nodeSwitchMessages()+2*s.rails()*s.nodes())
+}
+
+// planNVLSTree is NCCL's NVLS tree, and on one node its NVLS.
+func planNVLSTree(j job) patterns.Machine {
+	l := j.layout()
+	trees := min(2, len(l.nodes))
+	var all strands
+	for part := range trees * j.channels() {
+		p := newPipeline(j, part, trees*j.channels(), min(l.fewest, maxRails))
+		p.addNodeSwitches(l, func(rail []int32, share int16) { p.addTree(Allreduce, doubleTree(rail, part%trees), share) })
+		all.add(p, j.group, part/trees)
+	}
+	return &all
+}
+
+func nvlsTreeTraffic(_ Kind, o Options, s Shape) Traffic {
+	return pipelineTraffic(o, s, min(2, s.nodes())*o.channels(), s.rails(), s.nodeSwitchMessages()+2*s.rails()*(s.nodes()-1))
+}
+
+// InOneNode returns the algorithm by which a node's switch computes an allgather
+// or a reduce-scatter, which is one half of NCCL's NVLS. It takes Channels and
+// Chunk, and is not among Algorithms because its group must not leave the node.
+func InOneNode(k Kind) *Algorithm {
+	return &Algorithm{k, "in-switch", TakesChannels | TakesChunk, planInOneNode, func(_ Kind, o Options, s Shape) Traffic {
+		return pipelineTraffic(o, s, o.channels(), s.Ranks, 2*s.Ranks)
+	}}
+}
+
+func planInOneNode(j job) patterns.Machine {
+	node := identity(j.group.Size())
+	var all strands
+	for channel := range j.channels() {
+		p := newPipeline(j, channel, j.channels(), len(node))
+		if p.owned = &j.blocks; j.kind.reduces() {
+			p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
+			p.addDownload(node[:1], node, tagScatter, peersShare)
+		} else {
+			p.addUpload(node[:1], node, tagGather, peersShare, 0)
+			p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
+		}
+		p.limitAhead(2)
+		all.add(p, j.group, channel)
+	}
+	return &all
+}
+
+// rails returns the members of the last node, which may be partly used.
+func (s Shape) rails() int { return s.Ranks - (s.nodes()-1)*s.PerNode }
+
+func (s Shape) nodeSwitchMessages() int {
+	if s.PerNode == 1 {
+		return 0
+	}
+	return 2 * (s.Ranks + s.rails()*s.nodes())
+}
