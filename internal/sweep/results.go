@@ -1,7 +1,9 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"simrun/internal/report"
 	"simrun/internal/scenario"
@@ -24,9 +26,9 @@ type Result struct {
 
 // An Outline is what the tables need to know of the whole scenario.
 type Outline struct {
-	Name    string `json:"name"`
-	Caption string `json:"caption"`
-	Axes    int    `json:"axes"`
+	Name    string   `json:"name"`
+	Caption string   `json:"caption"`
+	Axes    []string `json:"axes"`
 	// Looped is set if any point is timed by the measuring loop.
 	Looped bool `json:"looped"`
 }
@@ -34,7 +36,7 @@ type Outline struct {
 // OutlineOf sums a scenario up.
 func OutlineOf(s *scenario.Scenario) Outline {
 	looped := slices.ContainsFunc(s.Points, func(p *scenario.Point) bool { return p.Ops > 0 })
-	return Outline{s.Name, caption(s.Points), len(s.Axes), looped}
+	return Outline{s.Name, caption(s.Points), s.Axes, looped}
 }
 
 func newResult(index int, p *scenario.Point, samples []scenario.Sample) *Result {
@@ -60,9 +62,10 @@ func Tabulate(s *scenario.Scenario, samples [][]scenario.Sample) *table.Run {
 // Assemble makes the tables of results that are in the order of their points.
 // One that is nil or has failed gives no row.
 func (o Outline) Assemble(results []*Result) *Stored {
+	axes := len(o.Axes)
 	s := &Stored{Run: &table.Run{
 		Name: o.Name, Caption: o.Caption,
-		Summary: &table.Table{Axes: o.Axes}, Samples: &table.Table{Axes: o.Axes}, Details: map[string]*table.Table{},
+		Summary: &table.Table{Axes: axes}, Samples: &table.Table{Axes: axes}, Details: map[string]*table.Table{},
 	}}
 	var series, row []table.Field
 	add := func(t *table.Table, parts ...[]table.Field) {
@@ -80,8 +83,8 @@ func (o Outline) Assemble(results []*Result) *Stored {
 			s.Failed++
 			continue
 		}
-		if axes := r.Identity[:o.Axes]; s.Series == nil || !slices.Equal(axes, series) {
-			s.Series, series = append(s.Series, r.Series), axes
+		if values := r.Identity[:axes]; s.Series == nil || !slices.Equal(values, series) {
+			s.Series, series = append(s.Series, r.Series), values
 		}
 		s.Series[len(s.Series)-1].Rows++
 
@@ -95,7 +98,7 @@ func (o Outline) Assemble(results []*Result) *Stored {
 		}
 		for name, details := range r.Samples[0].Details {
 			if s.Details[name] == nil {
-				s.Details[name] = &table.Table{Axes: o.Axes}
+				s.Details[name] = &table.Table{Axes: axes}
 			}
 			for i := range details.Rows {
 				add(s.Details[name], r.Identity, details.Fields(i))
@@ -103,6 +106,28 @@ func (o Outline) Assemble(results []*Result) *Stored {
 		}
 	}
 	return s
+}
+
+// Failures returns an error that names the points that failed, if any did.
+func Failures(results []*Result) error {
+	const shown = 10
+	var lines []string
+	attempted := 0
+	for _, r := range results {
+		if r != nil {
+			if attempted++; r.Failure != "" {
+				lines = append(lines, r.Failure)
+			}
+		}
+	}
+	failed := len(lines)
+	if failed == 0 {
+		return nil
+	}
+	if failed > shown {
+		lines = append(lines[:shown], fmt.Sprintf("and %d more", failed-shown))
+	}
+	return fmt.Errorf("%d of %d points failed:\n%s", failed, attempted, strings.Join(lines, "\n"))
 }
 
 func field(name string, c table.Cell) table.Field { return table.Field{Name: name, Cell: c} }

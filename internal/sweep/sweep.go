@@ -1,44 +1,146 @@
-// Package sweep runs a scenario's points on all cores and sums their samples up.
+// Package sweep runs a scenario's points on all cores, sums their samples up and
+// reads and writes the stored form of a run.
 package sweep
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"simrun/internal/scenario"
 )
 
-// Simulate returns a point's samples. Sets that cannot differ are simulated once.
-func Simulate(ctx context.Context, p *scenario.Point, progress func(messages int64)) ([]scenario.Sample, error) {
+// A Pool simulates points side by side.
+type Pool struct {
+	Workers int
+	// Memory bounds the summed estimates of the points that run at once. Zero is
+	// no bound.
+	Memory int64
+	// Progress, if set, is told how many more of the estimated seconds are done.
+	// All workers call it.
+	Progress func(seconds float64)
+}
+
+// Each simulates the points at the given places, the costliest first, and hands
+// each result to keep from the worker that made it. A point that fails gives a
+// result that says so; only ctx or an error of keep stops the others.
+func (pool Pool) Each(ctx context.Context, points []*scenario.Point, places []int, keep func(*Result) error) error {
+	places = costliestFirst(points, places)
+	memory := semaphore.NewWeighted(pool.Memory)
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(pool.Workers, len(places)) {
+		group.Go(func() error {
+			for n := taken.Add(1); n <= int64(len(places)); n = taken.Add(1) {
+				place := places[n-1]
+				need := int64(min(points[place].Cost().Bytes, float64(pool.Memory)))
+				if err := memory.Acquire(ctx, need); err != nil {
+					return err
+				}
+				result := pool.attempt(ctx, place, points[place])
+				memory.Release(need)
+				if result.Failure != "" && ctx.Err() != nil {
+					return ctx.Err()
+				}
+				if err := keep(result); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func costliestFirst(points []*scenario.Point, places []int) []int {
+	seconds := make([]float64, len(points))
+	for _, i := range places {
+		seconds[i] = points[i].Cost().Seconds
+	}
+	return slices.SortedStableFunc(slices.Values(places), func(a, b int) int { return cmp.Compare(seconds[b], seconds[a]) })
+}
+
+func (pool Pool) attempt(ctx context.Context, place int, p *scenario.Point) (result *Result) {
+	failure := func(err error) *Result { return &Result{Point: place, Failure: p.Label() + ": " + err.Error()} }
+	m := meter{cost: p.Cost(), report: pool.Progress}
+	defer func() {
+		m.reach(1)
+		if cause := recover(); cause != nil {
+			result = failure(fmt.Errorf("a fault in simrun, in %s: %v", panicSite(), cause))
+		}
+	}()
+	samples, err := simulate(ctx, p, &m)
+	if err != nil {
+		return failure(err)
+	}
+	result = newResult(place, p, samples)
+	if column := result.undefined(); column != "" {
+		return failure(fmt.Errorf("a fault in simrun: %s is not a finite number", column))
+	}
+	return result
+}
+
+// simulate returns a point's samples. Sets that cannot differ are simulated once.
+func simulate(ctx context.Context, p *scenario.Point, m *meter) ([]scenario.Sample, error) {
+	var watchers scenario.Watchers
+	if m.report != nil {
+		watchers.Progress = m.sent
+	}
 	samples := make([]scenario.Sample, p.Sets)
 	for set := range samples {
+		err := ctx.Err()
 		if set > 0 && !p.Random() {
 			samples[set] = samples[0]
-		} else {
-			var err error
-			if samples[set], err = p.Sample(ctx, set, scenario.Watchers{Progress: progress}); err != nil {
-				return nil, fmt.Errorf("%s: %w", p.Label(), err)
-			}
+		} else if err == nil {
+			samples[set], err = p.Sample(ctx, set, watchers)
+		}
+		if err != nil {
+			return nil, err
 		}
 		if set > 0 {
 			samples[set].Details = nil
 		}
+		m.reach(float64(set+1) / float64(p.Sets))
 	}
-	return samples, ctx.Err()
+	return samples, nil
+}
+
+// A meter turns a point's messages and sets into shares of its estimated time.
+type meter struct {
+	cost           scenario.Cost
+	report         func(seconds float64)
+	messages, done float64
+}
+
+func (m *meter) sent(messages int64) {
+	m.messages += float64(messages)
+	m.reach(m.messages / math.Max(m.cost.Messages, 1))
+}
+
+func (m *meter) reach(share float64) {
+	if share = min(share, 1); m.report != nil && share > m.done {
+		m.report((share - m.done) * m.cost.Seconds)
+		m.done = share
+	}
 }
 
 // Run simulates every point, and returns the samples in the order of the points.
+// The first failure ends it.
 func Run(ctx context.Context, points []*scenario.Point, workers int) ([][]scenario.Sample, error) {
 	samples := make([][]scenario.Sample, len(points))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for i, p := range points {
-		group.Go(func() (err error) {
-			samples[i], err = Simulate(ctx, p, nil)
-			return err
-		})
-	}
-	return samples, group.Wait()
+	err := Pool{Workers: workers}.Each(ctx, points, Whole.Of(points), func(r *Result) error {
+		if r.Failure != "" {
+			return errors.New(r.Failure)
+		}
+		samples[r.Point] = r.Samples
+		return nil
+	})
+	return samples, err
 }

@@ -1,0 +1,58 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/cheggaaa/pb/v3"
+	"golang.org/x/term"
+)
+
+// A Progress is a bar over a sweep's estimated work. Many goroutines may move it.
+type Progress struct {
+	bar     *pb.ProgressBar
+	seconds float64
+	points  int
+	done    atomic.Int64
+}
+
+// barSteps is fine enough for the smallest step of the longest sweep.
+const barSteps = 1 << 50
+
+// IsTerminal reports whether a person is watching w.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// StartProgress shows a bar on a terminal, for points that are estimated to take
+// so many CPU seconds in all and so many on the clock. If that is long, it says so.
+func StartProgress(terminal io.Writer, points int, cpuSeconds, clockSeconds float64) *Progress {
+	const long, longest = 5, 1e9
+	if clockSeconds >= long {
+		estimate := time.Duration(min(clockSeconds, longest)) * time.Second
+		fmt.Fprintf(terminal, "simrun: this will take about %v\n", estimate)
+	}
+	p := &Progress{seconds: cpuSeconds, points: points}
+	p.bar = pb.New64(barSteps).SetWriter(terminal).SetMaxWidth(100).
+		SetTemplateString(`{{string . "points"}} {{bar . }} {{percent . "%.0f%%"}} {{rtime . "%s left" " " " "}}`).
+		Set(pb.Terminal, true).Set(pb.CleanOnFinish, true).Set("points", pointCount{p}).Start()
+	return p
+}
+
+// pointCount is formatted only when the bar is drawn.
+type pointCount struct{ *Progress }
+
+func (c pointCount) String() string { return fmt.Sprintf("%d/%d points", c.done.Load(), c.points) }
+
+// Advance counts estimated seconds as done.
+func (p *Progress) Advance(seconds float64) { p.bar.Add64(int64(seconds / p.seconds * barSteps)) }
+
+// PointDone counts a point.
+func (p *Progress) PointDone() { p.done.Add(1) }
+
+// Stop clears the bar.
+func (p *Progress) Stop() { p.bar.Finish() }

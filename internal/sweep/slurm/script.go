@@ -1,0 +1,104 @@
+package slurm
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// A Batch is the jobs that finish a prepared run. Its paths are absolute.
+type Batch struct {
+	Name, Key          string
+	Dir, Work, Program string
+	// Left lists, in order, which of the Shards to run.
+	Shards int
+	Left   []int
+	// AtOnce, unless it is 0, limits how many shards run at a time.
+	AtOnce int
+	// Options are the user's own, for sbatch.
+	Options []string
+}
+
+// Script returns the shell script that sends the jobs and prints their numbers.
+// Text from the user appears only as quoted arguments, never in a job's own
+// script, where sbatch would look for directives.
+func (b Batch) Script() string {
+	var s strings.Builder
+	fmt.Fprintf(&s, "#!/bin/sh\n# Sends a simrun sweep to Slurm. Run it with sh.\nset -eu\nprogram=%s\ndir=%s\njobs=%s\n: >\"$jobs\"\n",
+		quote(b.Program), quote(b.Dir), quote(filepath.Join(b.Work, jobsName)))
+	after := ""
+	if len(b.Left) > 0 {
+		array := "--array=" + ranges(b.Left)
+		if b.AtOnce > 0 {
+			array += "%" + strconv.Itoa(b.AtOnce)
+		}
+		// An array's tasks may be any subset, so the count of shards is spelt out.
+		b.send(&s, "shard-%a.log", array, fmt.Sprintf(
+			`exec "$1" task "$2" %s "$SLURM_ARRAY_TASK_ID/%d" --workers "${SLURM_CPUS_ON_NODE:-1}"`, b.Key, b.Shards))
+		// After a failure too, so that the merge names what is missing.
+		after = `--dependency="afterany:$job"`
+	}
+	b.send(&s, "merge.log", after, `exec "$1" merge "$2" >/dev/null`)
+	return s.String()
+}
+
+// send writes the command for one job. Of two options sbatch takes the later, so
+// the user's follow the defaults and precede what must hold.
+func (b Batch) send(s *strings.Builder, log, fixed, command string) {
+	words := []string{quote("--job-name=simrun-" + b.Name), quote("--output=" + logPath(b.Work, log)), "--open-mode=append"}
+	for _, option := range b.Options {
+		words = append(words, quote(option))
+	}
+	fmt.Fprintf(s, `
+job=$(printf '#!/bin/sh\n%%s\n' %s |
+  sbatch %s \
+    %s /dev/stdin "$program" "$dir")
+job=${job%%%%;*}
+echo "$job" | tee -a "$jobs"
+`, quote(command), strings.Join(words, " \\\n    "), strings.TrimSpace("--parsable "+fixed))
+}
+
+// logPath keeps Slurm from expanding what is in the folder's name. A backslash
+// turns all expansion off and is dropped, so the tasks would share one file; that
+// is why theirs are opened for appending.
+func logPath(dir, pattern string) string {
+	if strings.Contains(dir, `\`) {
+		return filepath.Join(strings.ReplaceAll(dir, `\`, `\\`), pattern)
+	}
+	return filepath.Join(strings.ReplaceAll(dir, "%", "%%"), pattern)
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// ranges writes 1, 2, 3, 7 as "1-3,7".
+func ranges(numbers []int) string {
+	var parts []string
+	for first, last := 0, 0; first < len(numbers); first = last + 1 {
+		for last = first; last+1 < len(numbers) && numbers[last+1] == numbers[last]+1; {
+			last++
+		}
+		part := strconv.Itoa(numbers[first])
+		if last > first {
+			part += "-" + strconv.Itoa(numbers[last])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}
+
+// CheckOptions refuses what would break the array or the merge that follows it.
+func CheckOptions(options []string) error {
+	for i, option := range options {
+		name, _, _ := strings.Cut(option, "=")
+		switch {
+		case name == "--array" || strings.HasPrefix(name, "-a"):
+			return fmt.Errorf("%s: simrun sets the array; use --shards, and --at-once to limit it", name)
+		case name == "--wrap" || name == "--test-only":
+			return fmt.Errorf("%s: sbatch would not run simrun's jobs; leave it out", name)
+		case !strings.HasPrefix(option, "-") && (i == 0 || !strings.HasPrefix(options[i-1], "-") || strings.Contains(options[i-1], "=")):
+			return fmt.Errorf("%q is no option of sbatch, which would take it for the job's script; write options such as --time=10", option)
+		}
+	}
+	return nil
+}
