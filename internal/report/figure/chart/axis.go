@@ -1,0 +1,173 @@
+package chart
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+
+	"simrun/internal/table"
+)
+
+// A Scale says how an axis spaces its values.
+type Scale uint8
+
+// Auto is logarithmic where the values span a wide range.
+const (
+	Auto Scale = iota
+	Linear
+	Log
+)
+
+func (s Scale) String() string { return [...]string{"auto", "linear", "log"}[s] }
+
+// An Axis describes a direction of a panel. Its range follows from the marks.
+type Axis struct {
+	// Label gets the unit added, unless the ticks carry it.
+	Label string
+	Unit  table.Unit
+	Scale Scale
+	// Names makes an axis of categories, which lie at 0, 1, 2 and so on.
+	Names []string
+	// Swept says that the values were chosen rather than measured, so that ticks
+	// belong on them.
+	Swept bool
+	// FromZero is for bars, whose length must mean something.
+	FromZero bool
+	// Tight leaves no margin around the values.
+	Tight bool
+}
+
+// A ruler is an axis fitted to its values.
+type ruler struct {
+	*Axis
+	values []float64 // distinct and sorted, once fitted
+	log    bool
+	// broken is set where a logarithmic axis has a place for zero.
+	broken bool
+	// These are logarithms on a logarithmic axis.
+	low, high, zero, firstAboveZero float64
+}
+
+func (r *ruler) fit() {
+	if r.Names != nil {
+		r.low, r.high = -0.5, float64(len(r.Names))-0.5
+		return
+	}
+	slices.Sort(r.values)
+	if r.values = slices.Compact(r.values); len(r.values) == 0 {
+		r.values = []float64{0}
+	}
+	if r.log = r.suitsLog(); r.log {
+		r.fitLog()
+	} else {
+		r.fitLinear()
+	}
+}
+
+func (r *ruler) positive() []float64 {
+	if r.values[0] == 0 {
+		return r.values[1:]
+	}
+	return r.values
+}
+
+func (r *ruler) suitsLog() bool {
+	v := r.positive()
+	if len(v) == 0 || v[0] < 0 {
+		return false
+	}
+	least, most := v[0], v[len(v)-1]
+	switch {
+	case r.Scale != Auto:
+		return r.Scale == Log
+	case r.Swept:
+		return most >= 8*least && v[(len(v)-1)/2] < (least+most)/3
+	}
+	return !r.FromZero && most > 30*least
+}
+
+func (r *ruler) margin(span float64) float64 {
+	if r.Tight {
+		return 0
+	}
+	return span / 20
+}
+
+func (r *ruler) fitLog() {
+	v := r.positive()
+	r.low, r.high = math.Log2(v[0]), math.Log2(v[len(v)-1])
+	if r.high-r.low < 0.01 {
+		r.low, r.high = r.low-1, r.high+1
+	}
+	if r.broken = r.values[0] == 0; r.broken {
+		r.firstAboveZero = r.low - r.margin(r.high-r.low)/2
+		r.zero = r.low - (r.high-r.low)/6
+		r.low = r.zero
+	}
+	margin := r.margin(r.high - r.low)
+	r.low, r.high = r.low-margin, r.high+margin
+}
+
+func (r *ruler) fitLinear() {
+	least, most := r.values[0], r.values[len(r.values)-1]
+	flat := most-least <= 1e-4*math.Abs(most)
+	// Cutting the axis short would magnify nothing, or gain little room.
+	if least > 0 && (r.FromZero || !r.Swept && (flat || least < most/2)) {
+		least, flat = 0, false
+	}
+	margin := r.margin(most - least)
+	if flat {
+		margin = max(math.Abs(most)/2, most-least)
+	}
+	r.low, r.high = least-margin, most+margin
+	switch {
+	case least == 0 && most == 0 && r.Unit == table.Seconds:
+		r.low, r.high = -5e-8, 1e-6
+	case least == 0 && most == 0:
+		r.low, r.high = -0.05, 1
+	case least == 0 && (r.FromZero || !r.Swept && r.values[0] > margin):
+		r.low = 0
+	}
+}
+
+// share returns how far along the axis a value lies, from 0 to 1.
+func (r *ruler) share(v float64) vg.Length {
+	switch {
+	case r.log && v > 0:
+		v = math.Log2(v)
+	case r.broken:
+		v = r.zero
+	case r.log:
+		v = r.low
+	}
+	return vg.Length((v - r.low) / (r.high - r.low))
+}
+
+func (r *ruler) breakShare() vg.Length {
+	return vg.Length(((r.zero+r.firstAboveZero)/2 - r.low) / (r.high - r.low))
+}
+
+// bounds returns the range in which ticks may lie.
+func (r *ruler) bounds() (low, high float64) {
+	switch {
+	case r.broken:
+		return math.Exp2(r.firstAboveZero), math.Exp2(r.high)
+	case r.log:
+		return math.Exp2(r.low), math.Exp2(r.high)
+	case r.values[0] >= 0:
+		return max(r.low, 0), r.high
+	}
+	return r.low, r.high
+}
+
+func (r *ruler) all(is func(float64) bool) bool {
+	return !slices.ContainsFunc(r.values, func(v float64) bool { return !is(v) })
+}
+
+func isWhole(v float64) bool { return v == math.Trunc(v) }
+
+func isPowerOfTwo(v float64) bool {
+	fraction, _ := math.Frexp(v)
+	return fraction == 0.5 || v == 0
+}

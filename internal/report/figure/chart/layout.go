@@ -1,0 +1,163 @@
+package chart
+
+import (
+	"math"
+
+	"gonum.org/v1/plot/vg"
+)
+
+const (
+	edge       vg.Length = 2
+	panelGap   vg.Length = 7
+	leastSide  vg.Length = 40
+	leastWidth vg.Length = 110 // of a panel with its labels
+)
+
+// A layout is a chart with everything measured.
+type layout struct {
+	size        vg.Point
+	title, note []string
+	legend      legend
+	cells       []cell
+	columns     int
+	// data is the size inside each panel's axes. Around it, lefts are the margins
+	// of the columns, and tops and bottoms those of the rows.
+	data                 vg.Point
+	lefts, tops, bottoms []vg.Length
+}
+
+// A cell is a panel in the grid. It leaves out the titles and labels that it
+// shares with a neighbour.
+type cell struct {
+	Panel
+	x, y                  *ruler
+	xs, ys                ticks
+	title, xTitle, yTitle []string
+	labelsY               bool
+}
+
+func newLayout(c *Chart) *layout {
+	l := &layout{size: vg.Point{X: c.Width}, cells: fitCells(c.Panels)}
+	n := len(c.Panels)
+	if c.Width == 0 {
+		if l.size.X = OneColumn; n > 1 || len(c.Legend) > 12 {
+			l.size.X = TwoColumns
+		}
+	}
+	width := l.size.X - 2*edge
+	most := max(1, min(int(width/leastWidth), 4))
+	rows := (n + most - 1) / most
+	l.columns = (n + rows - 1) / rows
+	l.title, l.note, l.legend = large.paragraph(c.Title, width), small.paragraph(c.Note, width), newLegend(c.Legend, width)
+
+	l.measure(min(max(0.54*width/vg.Length(l.columns), 85), 180))
+	if c.Height > 0 {
+		// Labels wrap to the new height and so move the margins; twice settles that.
+		for range 2 {
+			l.measure(max(leastSide, l.data.Y+(c.Height-l.size.Y)/vg.Length(rows)))
+		}
+		l.size.Y = max(l.size.Y, c.Height)
+	}
+	l.size = snap(l.size)
+	return l
+}
+
+func fitCells(panels []Panel) []cell {
+	rulers := map[*Axis]*ruler{}
+	rulerOf := func(a *Axis) *ruler {
+		if rulers[a] == nil {
+			rulers[a] = &ruler{Axis: a}
+		}
+		return rulers[a]
+	}
+	cells := make([]cell, len(panels))
+	for i, p := range panels {
+		c := cell{Panel: p, x: rulerOf(p.X), y: rulerOf(p.Y)}
+		for _, m := range p.Marks {
+			m.cover(func(x, y float64) { c.x.values, c.y.values = append(c.x.values, x), append(c.y.values, y) })
+		}
+		cells[i] = c
+	}
+	for _, r := range rulers {
+		r.fit()
+	}
+	return cells
+}
+
+func (l *layout) headHeight() vg.Length {
+	return edge + large.height(l.title) + gap*vg.Length(min(len(l.title), 1)) + sum(l.legend.heights) + small.height(l.note)
+}
+
+// measure finds the margins around panels of a height, and from them the rest.
+func (l *layout) measure(height vg.Length) {
+	rows := (len(l.cells) + l.columns - 1) / l.columns
+	l.lefts, l.tops, l.bottoms = make([]vg.Length, l.columns), make([]vg.Length, rows), make([]vg.Length, rows)
+	for i := range l.cells {
+		c, column := &l.cells[i], i%l.columns
+		c.ys = c.y.ticks(height, false)
+		left := tickLength
+		if c.labelsY = column == 0 || l.cells[i-1].y != c.y; c.labelsY {
+			c.yTitle = regular.paragraph(c.ys.title, height+10)
+			left += 2*gap + c.ys.extent().X + regular.height(c.yTitle)
+		}
+		l.lefts[column] = max(l.lefts[column], left)
+	}
+	l.data = vg.Point{X: max(leastSide, (l.size.X-edge-sum(l.lefts))/vg.Length(l.columns)-panelGap), Y: height}
+	l.size.X = max(l.size.X, vg.Length(math.Floor(float64(edge+sum(l.lefts)+(l.data.X+panelGap)*vg.Length(l.columns)))))
+	for i := range l.cells {
+		c, row := &l.cells[i], i/l.columns
+		c.xs, c.title = c.x.ticks(l.data.X, true), regular.paragraph(c.Title, l.data.X+panelGap/2)
+		if below := i + l.columns; below >= len(l.cells) || l.cells[below].X.Label != c.X.Label {
+			c.xTitle = regular.paragraph(c.xs.title, l.data.X+panelGap/2)
+		}
+		l.tops[row] = max(l.tops[row], 2*gap+regular.height(c.title))
+		l.bottoms[row] = max(l.bottoms[row], tickLength+gap+c.xs.extent().Y+regular.height(c.xTitle))
+	}
+	l.size.Y = l.headHeight() + sum(l.tops) + height*vg.Length(rows) + sum(l.bottoms) + edge
+}
+
+func (l *layout) draw(s surface) {
+	top := vg.Point{X: l.size.X / 2, Y: l.size.Y - edge}
+	large.write(s, l.title, top, anchor{x: 0.5}, false)
+	top.Y = l.size.Y - l.headHeight()
+	small.write(s, l.note, top, anchor{0.5, 1}, false)
+	l.legend.draw(s, top.Add(vg.Point{Y: small.height(l.note) + sum(l.legend.heights)}))
+	for i, c := range l.cells {
+		row, column := i/l.columns, i%l.columns
+		corner := vg.Point{
+			X: edge + sum(l.lefts[:column+1]) + (l.data.X+panelGap)*vg.Length(column),
+			Y: top.Y - sum(l.tops[:row+1]) - sum(l.bottoms[:row]) - l.data.Y*vg.Length(row+1),
+		}
+		f := frame{s, vg.Rectangle{Min: corner, Max: corner.Add(l.data)}, c.x, c.y}
+		f.drawGrid(c.xs, c.ys)
+		for _, m := range c.Marks {
+			m.draw(f)
+		}
+		f.drawAxes(c.xs, c.ys)
+		c.drawLabels(f, l.lefts[column])
+	}
+}
+
+func (c cell) drawLabels(f frame, left vg.Length) {
+	middle := f.Min.Add(f.Max).Scale(0.5)
+	regular.write(f, c.title, vg.Point{X: middle.X, Y: f.Max.Y + 1.5}, anchor{0.5, 1}, false)
+	under := f.Min.Y - tickLength - 1
+	for _, t := range c.xs.labelled {
+		at := vg.Point{X: f.at(t.value, 0).X, Y: under}
+		if c.xs.upright {
+			small.write(f, t.lines, at, anchor{1, 0.5}, true)
+			continue
+		}
+		// The last label must not run off the page.
+		at.X = min(at.X, f.Max.X+panelGap-1-small.widest(t.lines)/2)
+		small.write(f, t.lines, at, anchor{x: 0.5}, false)
+	}
+	regular.write(f, c.xTitle, vg.Point{X: middle.X, Y: under - c.xs.extent().Y - 1.5}, anchor{x: 0.5}, false)
+	if !c.labelsY {
+		return
+	}
+	for _, t := range c.ys.labelled {
+		small.write(f, t.lines, vg.Point{X: f.Min.X - tickLength - 1.5, Y: f.at(0, t.value).Y}, anchor{1, 0.5}, false)
+	}
+	regular.write(f, c.yTitle, vg.Point{X: f.Min.X - left, Y: middle.Y}, anchor{x: 0.5}, true)
+}

@@ -1,0 +1,119 @@
+package figure
+
+import (
+	"cmp"
+	"slices"
+
+	"simrun/internal/report/figure/chart"
+	"simrun/internal/table"
+)
+
+// along returns the columns that x stands for. Categories take in the axes that
+// apply to only some of them, so that each tree has its own bar.
+func (d data) along(x string) []string {
+	columns := []string{x}
+	if d.unit(x) == table.Text && d.spec.Series == nil && d.spec.Panels == nil {
+		for _, other := range d.free(x) {
+			if d.partial(other) && x != runAxis {
+				columns = append(columns, other)
+			}
+		}
+	}
+	return columns
+}
+
+// dealAlongX picks x and deals the other axes out.
+func (d data) dealAlongX() (along []string, g *grid, err error) {
+	x, err := d.pickColumn("x", d.spec.X)
+	if err != nil {
+		return nil, nil, err
+	}
+	along = d.along(x)
+	g, err = d.deal(along...)
+	return along, g, err
+}
+
+// curves draws lines or, if x is not a number or the spec asks for them, bars.
+func (d data) curves(measured *table.Table) (*chart.Chart, error) {
+	along, g, err := d.dealAlongX()
+	if err != nil {
+		return nil, err
+	}
+	q, err := d.quantity(g, along)
+	if err != nil {
+		return nil, err
+	}
+	x := along[0]
+	if d.spec.Kind == Bars || d.unit(x) == table.Text {
+		if measured != nil {
+			return nil, &SpecError{Key: "x", Advice: `measurements go over curves; write "nodes" or "pattern.size"`}
+		}
+		return d.bars(g, along, q), nil
+	}
+	c := d.lines(g, x, q)
+	if measured != nil {
+		err = d.overlay(c, g, x, q, data{Table: measured})
+	}
+	return c, err
+}
+
+// trace returns the rows' points in order of x. A row that x does not apply to
+// has the same value everywhere, and is left to level.
+func (d data) trace(rows []int, x string, y func(row int) (chart.Point, bool)) (points []chart.Point) {
+	for _, row := range rows {
+		if p, ok := y(row); ok && d.Cell(row, x).Numeric() {
+			p.X = d.Cell(row, x).Number
+			points = append(points, p)
+		}
+	}
+	slices.SortStableFunc(points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
+	return points
+}
+
+func (d data) lines(g *grid, x string, q quantity) *chart.Chart {
+	const form = chart.Line | chart.Markers
+	across := &chart.Axis{Label: title(x), Unit: max(d.unit(x), table.Number), Swept: slices.Contains(d.identity(), x)}
+	d.styleAxes(across, q.axis)
+	spread, note := d.spread(q, false)
+	span := d.trace(d.allRows(), x, func(int) (chart.Point, bool) { return chart.Point{}, true })
+	c := g.draw(across, q.axis, form, func(i int, rows []int) []chart.Mark {
+		points := d.trace(rows, x, q.of)
+		if level, ok := q.of(rows[0]); ok && len(points) == 0 && len(span) > 0 {
+			points = []chart.Point{level, level}
+			points[0].X, points[1].X = span[0].X, span[len(span)-1].X
+		}
+		return []chart.Mark{chart.Curve{Style: g.series[i].style, Form: form | spread, Points: points}}
+	})
+	c.Note = note
+	return c
+}
+
+func (d data) bars(g *grid, along []string, q quantity) *chart.Chart {
+	across, places := d.categories(along...)
+	q.axis.FromZero = true
+	d.styleAxes(across, q.axis)
+	spread, note := d.spread(q, true)
+	// On a logarithmic axis a bar's length would mean nothing.
+	form := chart.Area
+	if q.axis.Scale == chart.Log {
+		form = chart.Markers
+	}
+	c := g.draw(across, q.axis, form, func(i int, rows []int) []chart.Mark {
+		style := g.series[i].style
+		boxes, tops := chart.Boxes{Style: style}, chart.Curve{Style: chart.Neutral, Form: spread}
+		for _, row := range rows {
+			if p, ok := q.of(row); ok {
+				left, right := slot(places[row], i, len(g.series))
+				p.X = (left + right) / 2
+				boxes.Boxes, tops.Points = append(boxes.Boxes, chart.Box{X0: left, X1: right, Y1: p.Y}), append(tops.Points, p)
+			}
+		}
+		slices.SortFunc(tops.Points, func(a, b chart.Point) int { return cmp.Compare(a.X, b.X) })
+		if form == chart.Markers {
+			return []chart.Mark{chart.Curve{Style: style, Form: form | spread, Points: tops.Points}}
+		}
+		return []chart.Mark{boxes, tops}
+	})
+	c.Note = note
+	return c
+}

@@ -1,0 +1,192 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"simrun/internal/input"
+	"simrun/internal/report/figure/chart"
+	"simrun/internal/table"
+)
+
+// data is the table that a figure is drawn from, with what is asked of it.
+type data struct {
+	*table.Table
+	spec Spec
+}
+
+const (
+	nodes = "nodes"
+	ranks = "ranks"
+)
+
+func (d data) allRows() []int {
+	rows := make([]int, len(d.Rows))
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// identity returns the columns that say which point a row is about.
+func (d data) identity() []string {
+	columns := slices.Clone(d.Columns[:d.Axes])
+	for _, size := range []string{nodes, ranks} {
+		if d.Index(size) >= d.Axes {
+			columns = append(columns, size)
+		}
+	}
+	return columns
+}
+
+// key is equal for two rows just if they agree in the columns.
+func (d data) key(row int, columns []string) string {
+	var b strings.Builder
+	for _, column := range columns {
+		b.WriteString(d.Cell(row, column).Exact())
+		b.WriteByte(0)
+	}
+	return b.String()
+}
+
+// split groups rows that agree in the columns, in order of first appearance.
+func (d data) split(rows []int, columns ...string) (groups [][]int) {
+	places := map[string]int{}
+	for _, row := range rows {
+		key := d.key(row, columns)
+		i, seen := places[key]
+		if !seen {
+			i, places[key], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], row)
+	}
+	return groups
+}
+
+func (d data) count(columns ...string) int { return len(d.split(d.allRows(), columns...)) }
+
+// unit is that of a column's values: Text if any is, and Empty if it has none.
+func (d data) unit(column string) (unit table.Unit) {
+	for row := range d.Rows {
+		if c := d.Cell(row, column); c.Unit != table.Empty && unit != table.Text {
+			unit = c.Unit
+		}
+	}
+	return unit
+}
+
+var aliases = map[string]string{
+	"nnodes": nodes, "sweep.nnodes": nodes, "sweep.ranks": ranks, "gpus": ranks,
+	"time": meanTime, "busbw": "busbw_GBps", "algbw": "algbw_GBps",
+}
+
+// resolve finds the column that a key of [plot] names. The end of a dotted name
+// will do if only one has it.
+func (d data) resolve(key, name string, among []string) (string, error) {
+	full := cmp.Or(aliases[name], name)
+	endings := slices.DeleteFunc(slices.Clone(among), func(column string) bool { return !strings.HasSuffix(column, "."+name) })
+	if len(endings) == 1 && !slices.Contains(among, full) {
+		return endings[0], nil
+	}
+	i, err := input.Choose(full, among)
+	if err != nil && len(among) == 0 {
+		return "", &SpecError{key, "the run has one point; leave this out", name}
+	}
+	if err != nil {
+		advice := strings.Replace(err.Error(), "is unknown", "is not among the run's axes or columns", 1)
+		return "", &SpecError{key, advice, name}
+	}
+	return among[i], nil
+}
+
+// describe names a row by its values in the columns. Where there is no legend
+// title to say what a number is, its column does.
+func (d data) describe(row int, columns []string) string {
+	var parts []string
+	for _, column := range columns {
+		c := d.Cell(row, column)
+		text := chart.Quantity(c)
+		switch {
+		case c.Unit == table.Empty:
+			continue
+		case column == nodes || column == ranks:
+			if text += " " + column; c.Number == 1 {
+				text = strings.TrimSuffix(text, "s")
+			}
+		case text == "true":
+			text = words(column)
+		case text == "false":
+			text = "no " + words(column)
+		case column == "pattern.size" || column == "pattern.algorithm":
+		case strings.HasSuffix(column, ".tree_type") && !slices.Contains(columns, strings.TrimSuffix(column, "tree_type")+"algorithm"):
+			text += " tree"
+		case c.Numeric() || text == "auto" || strings.HasPrefix(text, "["):
+			text = words(column) + " " + text
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, ", ")
+}
+
+var titles = map[string]string{
+	nodes: "Nodes", ranks: "Ranks", meanTime: "Time", "time_s": "Time",
+	"min_s": "Least time", "median_s": "Median time", "max_s": "Greatest time", "sd_s": "Standard deviation",
+	"busbw_GBps": "Bus bandwidth (GB/s)", "algbw_GBps": "Algorithm bandwidth (GB/s)", "balance_s": "Balancing time",
+	"pattern.size": "Message size", "pattern.num_doubles": "Doubles",
+}
+
+var acronyms = map[string]string{"gpu": "GPU", "gpus": "GPUs", "nic": "NIC", "pes": "PEs", "os": "OS", "sms": "SMs", "cpu": "CPU", "intra": "intra-node"}
+
+// words turns a column's name into prose: "cluster.nic.bandwidth" is "NIC bandwidth".
+func words(column string) string {
+	if stem, ok := strings.CutSuffix(column, "_s"); ok {
+		column = stem + " time"
+	}
+	if _, rest, dotted := strings.Cut(column, "."); dotted {
+		column = strings.TrimPrefix(rest, "step.")
+	}
+	parts := strings.FieldsFunc(column, func(r rune) bool { return r == '.' || r == '_' })
+	for i, part := range parts {
+		parts[i] = cmp.Or(acronyms[part], part)
+	}
+	return strings.Join(parts, " ")
+}
+
+func title(column string) string {
+	text := []rune(words(column))
+	return cmp.Or(titles[column], fmt.Sprint(strings.ToUpper(string(text[:min(1, len(text))])), string(text[min(1, len(text)):])))
+}
+
+// categories makes an axis with a place for each value of the columns, and
+// returns the place of each row.
+func (d data) categories(columns ...string) (*chart.Axis, []int) {
+	groups := d.split(d.allRows(), columns...)
+	if d.unit(columns[0]) != table.Text {
+		slices.SortStableFunc(groups, func(a, b []int) int {
+			return cmp.Compare(d.Cell(a[0], columns[0]).Number, d.Cell(b[0], columns[0]).Number)
+		})
+	}
+	axis, places := &chart.Axis{Label: title(columns[0])}, make([]int, len(d.Rows))
+	if columns[0] == "case" || columns[0] == runAxis {
+		axis.Label = ""
+	}
+	for i, rows := range groups {
+		name := chart.Quantity(d.Cell(rows[0], columns[0]))
+		if more := d.describe(rows[0], columns[1:]); more != "" {
+			name += ", " + more
+		}
+		axis.Names = append(axis.Names, cmp.Or(name, "n/a"))
+		for _, row := range rows {
+			places[row] = i
+		}
+	}
+	return axis, places
+}
+
+// styleAxes applies the spec's labels and scales.
+func (d data) styleAxes(x, y *chart.Axis) {
+	x.Label, x.Scale = cmp.Or(d.spec.XLabel, x.Label), cmp.Or(d.spec.XScale, x.Scale)
+	y.Label, y.Scale = cmp.Or(d.spec.YLabel, y.Label), cmp.Or(d.spec.YScale, y.Scale)
+}

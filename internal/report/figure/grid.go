@@ -1,0 +1,194 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"simrun/internal/report/figure/chart"
+	"simrun/internal/table"
+)
+
+const (
+	// Past usualSeries, an axis becomes panels if that gives at most usualPanels.
+	usualSeries, usualPanels = 7, 16
+	mostPanels               = 48
+)
+
+// A grid is a table's rows dealt out to panels and series.
+type grid struct {
+	seriesBy, panelsBy []string
+	series             []series
+	panels             []panel
+}
+
+type series struct {
+	name  string
+	style chart.Style
+	row   int // one of its rows
+}
+
+type panel struct {
+	title string
+	// rows holds those of each series.
+	rows [][]int
+}
+
+// free returns what still tells points apart once some columns are drawn along
+// the axes. Nodes and ranks count only if they do not follow from the rest.
+func (d data) free(taken ...string) []string {
+	columns := slices.DeleteFunc(d.identity(), func(c string) bool { return slices.Contains(taken, c) || d.count(c) == 1 })
+	for _, size := range []string{ranks, nodes} {
+		without := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return c == size })
+		if len(without) < len(columns) && d.count(slices.Concat(taken, without)...) == d.count(slices.Concat(taken, columns)...) {
+			columns = without
+		}
+	}
+	return columns
+}
+
+// pickColumn returns the column that a key names or, by default, the size of the
+// machine if that varies, else the numeric axis with most values, else any.
+func (d data) pickColumn(key, name string, taken ...string) (string, error) {
+	if name != "" {
+		return d.resolve(key, name, d.Columns)
+	}
+	for _, other := range slices.Concat(d.spec.Series, d.spec.Panels) {
+		column, _ := d.resolve("", other, d.identity()) // deal reports a wrong name
+		taken = append(taken, column)
+	}
+	free := d.free(taken...)
+	for _, size := range []string{ranks, nodes} {
+		if slices.Contains(free, size) {
+			return size, nil
+		}
+	}
+	merit := func(column string) int {
+		switch {
+		case d.partial(column):
+			return 0
+		case d.unit(column) == table.Text:
+			return 1
+		}
+		return d.count(column)
+	}
+	if len(free) == 0 {
+		if slices.Contains(taken, nodes) {
+			return ranks, nil
+		}
+		return nodes, nil
+	}
+	return slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(merit(a), merit(b)) }), nil
+}
+
+// partial reports whether an axis applies to only some of the points.
+func (d data) partial(column string) bool {
+	i := d.Index(column)
+	return slices.ContainsFunc(d.Rows, func(row []table.Cell) bool { return row[i].Unit == table.Empty })
+}
+
+func (d data) resolveAll(key string, names, taken []string) (columns []string, err error) {
+	for _, name := range names {
+		column, err := d.resolve(key, name, d.identity())
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(taken, column) || slices.Contains(columns, column) {
+			return nil, &SpecError{Key: key, Advice: column + " is already drawn along another direction; name each axis once"}
+		}
+		columns = append(columns, column)
+	}
+	return columns, nil
+}
+
+// deal makes series and panels of every axis but those along the figure's own,
+// so that no two points fall together.
+func (d data) deal(along ...string) (*grid, error) {
+	seriesBy, err := d.resolveAll("series", d.spec.Series, along)
+	if err != nil {
+		return nil, err
+	}
+	panelsBy, err := d.resolveAll("panels", d.spec.Panels, slices.Concat(along, seriesBy))
+	if err != nil {
+		return nil, err
+	}
+	if n := d.count(panelsBy...); n > mostPanels {
+		return nil, &SpecError{Key: "panels", Advice: fmt.Sprintf("%d panels pass the limit of %d; draw that axis as x or as series", n, mostPanels)}
+	}
+	rest := d.free(slices.Concat(along, seriesBy, panelsBy)...)
+	// Numbers make the better panels, since names are what people compare.
+	candidates := slices.Clone(rest)
+	slices.Reverse(candidates)
+	slices.SortStableFunc(candidates, func(a, b string) int { return cmp.Compare(min(d.unit(b), table.Number), min(d.unit(a), table.Number)) })
+	for _, column := range candidates {
+		others := slices.DeleteFunc(slices.Clone(rest), func(c string) bool { return c == column })
+		crowded := d.count(rest...) > usualSeries && d.count(others...) > 1 || d.spec.Kind == Winner && len(others) > 0 && d.unit(column) != table.Text
+		if d.spec.Panels == nil && (crowded || seriesBy != nil) && !d.partial(column) && column != runAxis &&
+			d.count(append(slices.Clip(panelsBy), column)...) <= usualPanels {
+			rest, panelsBy = others, slices.Insert(panelsBy, 0, column)
+		}
+	}
+	return d.newGrid(append(seriesBy, rest...), panelsBy)
+}
+
+func (d data) newGrid(seriesBy, panelsBy []string) (*grid, error) {
+	g := &grid{seriesBy: seriesBy, panelsBy: panelsBy}
+	place := make([]int, len(d.Rows))
+	for i, rows := range d.split(d.allRows(), seriesBy...) {
+		g.series = append(g.series, series{d.describe(rows[0], seriesBy), chart.Series(i), rows[0]})
+		for _, row := range rows {
+			place[row] = i
+		}
+	}
+	if labels := d.spec.SeriesLabels; labels != nil && len(labels) != len(g.series) {
+		return nil, &SpecError{Key: "series_labels", Advice: fmt.Sprintf("write one label for each of the %d series: %.200s", len(g.series), strings.Join(g.names(), "; "))}
+	}
+	for i, label := range d.spec.SeriesLabels {
+		g.series[i].name = label
+	}
+	for _, rows := range d.split(d.allRows(), panelsBy...) {
+		p := panel{d.describe(rows[0], panelsBy), make([][]int, len(g.series))}
+		for _, row := range rows {
+			p.rows[place[row]] = append(p.rows[place[row]], row)
+		}
+		g.panels = append(g.panels, p)
+	}
+	return g, nil
+}
+
+func (g *grid) names() []string {
+	names := make([]string, len(g.series))
+	for i, s := range g.series {
+		names[i] = s.name
+	}
+	return names
+}
+
+// draw makes a chart in which marks draws each series of each panel.
+func (g *grid) draw(x, y *chart.Axis, form chart.Form, marks func(series int, rows []int) []chart.Mark) *chart.Chart {
+	c := &chart.Chart{}
+	for _, s := range g.series {
+		if s.name != "" || len(g.series) > 1 {
+			c.Legend = append(c.Legend, chart.Entry{Name: cmp.Or(s.name, "others"), Style: s.style, Form: form})
+		}
+	}
+	for _, p := range g.panels {
+		drawn := chart.Panel{Title: p.title, X: x, Y: y}
+		for i, rows := range p.rows {
+			if len(rows) > 0 {
+				drawn.Marks = append(drawn.Marks, marks(i, rows)...)
+			}
+		}
+		c.Panels = append(c.Panels, drawn)
+	}
+	return c
+}
+
+// slot returns the stretch that one of n bars has at a category.
+func slot(category, i, n int) (left, right float64) {
+	const filled = 0.8
+	width := filled / float64(n)
+	left = float64(category) - filled/2 + width*float64(i)
+	return left, left + width
+}

@@ -1,0 +1,130 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"simrun/internal/report/figure/chart"
+	"simrun/internal/table"
+)
+
+// largest narrows a table of details that has more than so many points: first to
+// the largest machine, then to the last points. The note says what was left out.
+func (d data) largest(most int) (narrowed data, note string) {
+	points := d.split(d.allRows(), d.identity()...)
+	all := len(points)
+	if all <= most {
+		return d, ""
+	}
+	size := func(rows []int) float64 { return d.Cell(rows[0], ranks).Number }
+	greatest := size(slices.MaxFunc(points, func(a, b []int) int { return cmp.Compare(size(a), size(b)) }))
+	points = slices.DeleteFunc(points, func(rows []int) bool { return size(rows) < greatest })
+	points = points[max(0, len(points)-most):]
+	t := &table.Table{Columns: d.Columns, Axes: d.Axes}
+	for _, row := range slices.Concat(points...) {
+		t.Rows = append(t.Rows, d.Rows[row])
+	}
+	return data{t, d.spec}, fmt.Sprintf("%d of the run's %d points, at %.0f ranks", len(points), all, greatest)
+}
+
+// phases draws the time of each phase, with a marker on each balancing step.
+func (d data) phases() (*chart.Chart, error) {
+	note := ""
+	if d.spec.Series == nil && d.spec.Panels == nil && d.spec.SeriesLabels == nil {
+		d, note = d.largest(24)
+	}
+	g, err := d.deal()
+	if err != nil {
+		return nil, err
+	}
+	column, up, err := d.sampled()
+	if err != nil {
+		return nil, err
+	}
+	switch column {
+	case "time_s":
+		up.Label = "Phase time"
+	case "imbalance":
+		up.Unit = table.Share
+	}
+	across := &chart.Axis{Label: "Phase", Unit: table.Number, Swept: true, Scale: chart.Linear}
+	d.styleAxes(across, up)
+	value := func(row int) (chart.Point, bool) { return chart.At(0, d.Cell(row, column).Number), true }
+	balanced := make([]bool, len(g.series))
+	c := g.draw(across, up, chart.Line, func(i int, rows []int) []chart.Mark {
+		style := g.series[i].style
+		steps := slices.DeleteFunc(slices.Clone(rows), func(row int) bool {
+			return d.Cell(row, "balance_s").Number == 0 && d.Cell(row, "migrations").Number == 0
+		})
+		balanced[i] = balanced[i] || len(steps) > 0
+		line := chart.Curve{Style: style, Form: chart.Line, Points: d.trace(rows, "phase", value)}
+		if len(rows) == 1 {
+			line.Form = chart.Crosses
+		}
+		return []chart.Mark{line, chart.Curve{Style: style, Form: chart.Markers, Points: d.trace(steps, "phase", value)}}
+	})
+	for i := range c.Legend {
+		if balanced[i] {
+			c.Legend[i].Form |= chart.Markers
+		}
+	}
+	if c.Note = note; slices.Contains(balanced, true) {
+		c.Note = "Markers: balancing steps"
+		if note != "" {
+			c.Note += ". " + note
+		}
+	}
+	return c, nil
+}
+
+// loads draws each GPU's load before and after balancing, with a panel for each point.
+func (d data) loads() (*chart.Chart, error) {
+	const mostBars = 32
+	d, note := d.largest(8)
+	g, err := d.newGrid(nil, d.free())
+	if err != nil {
+		return nil, err
+	}
+	c := &chart.Chart{Note: note}
+	up := &chart.Axis{Label: "Load", Unit: max(d.unit("before_s"), table.Number), FromZero: true}
+	form := chart.Area
+	if d.count("gpu") > mostBars/min(len(g.panels), 2) {
+		form = chart.Line
+	}
+	styles := []chart.Style{chart.Series(1), chart.Series(0)}
+	for _, p := range g.panels {
+		rows := p.rows[0]
+		across := &chart.Axis{Label: "GPUs, most loaded first", Unit: table.Number, Swept: true, Scale: chart.Linear}
+		if form == chart.Area {
+			across = &chart.Axis{Label: "GPU"}
+			for _, row := range rows {
+				across.Names = append(across.Names, d.Cell(row, "gpu").String())
+			}
+		}
+		d.styleAxes(across, up)
+		drawn := chart.Panel{Title: p.title, X: across, Y: up}
+		for i, column := range []string{"before_s", "after_s"} {
+			drawn.Marks = append(drawn.Marks, d.loadMark(rows, column, form, styles[i], i))
+		}
+		c.Panels = append(c.Panels, drawn)
+	}
+	c.Legend = []chart.Entry{{Name: "before balancing", Style: styles[0], Form: form}, {Name: "after", Style: styles[1], Form: form}}
+	return c, nil
+}
+
+func (d data) loadMark(rows []int, column string, form chart.Form, style chart.Style, side int) chart.Mark {
+	if form == chart.Line {
+		line := chart.Curve{Style: style, Form: form}
+		for i, load := range slices.Backward(d.sorted(rows, column)) {
+			line.Points = append(line.Points, chart.At(float64(len(rows)-i), load))
+		}
+		return line
+	}
+	bars := chart.Boxes{Style: style}
+	for i, row := range rows {
+		left, right := slot(i, side, 2)
+		bars.Boxes = append(bars.Boxes, chart.Box{X0: left, X1: right, Y1: d.Cell(row, column).Number})
+	}
+	return bars
+}
