@@ -94,22 +94,20 @@ func (c *Context) Recv(from, tag int) Op {
 }
 
 // Compute keeps the host lane busy for d.
-func (c *Context) Compute(d sim.Time) Work {
-	_, op := c.net.Compute(c.frame.rank, d)
+func (c *Context) Compute(d sim.Time) Work { return c.work(c.net.Compute(c.frame.rank, d)) }
+
+// Kernel keeps the GPU busy for d, while the rank goes on communicating.
+// It begins no sooner than Now.
+func (c *Context) Kernel(d sim.Time) Work { return c.work(c.net.Launch(c.frame.rank, d)) }
+
+func (c *Context) work(_ network.OpID, op *network.Op) Work {
 	op.Sender = c.join()
 	return Work{Op{c, &op.Sender}, op}
 }
-
-// Kernel keeps the GPU busy for d, while the rank goes on communicating.
-func (c *Context) Kernel(d sim.Time) Work { return c.Compute(d).OnLane(network.DeviceLane) }
 
 // PauseUntil is done at t, or when the host lane is free if that is later. It
 // occupies nothing.
-func (c *Context) PauseUntil(t sim.Time) Work {
-	_, op := c.net.Pause(c.frame.rank, t)
-	op.Sender = c.join()
-	return Work{Op{c, &op.Sender}, op}
-}
+func (c *Context) PauseUntil(t sim.Time) Work { return c.work(c.net.Pause(c.frame.rank, t)) }
 
 // Call runs m as a subroutine on g, a part of the instance's group that holds
 // this rank. Every member of g must make the same calls on g in the same order,

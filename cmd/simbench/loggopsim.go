@@ -42,10 +42,11 @@ func logGOPSWorks() []logGOPSWork {
 		{"tree", 1 << 20, tree, treeBlock, true},
 		{"ring", 1024, ring, ringBlock, true},
 		{"ring", 4096, ring, ringBlock, true},
-		{"dissemination", 65536, dissemination, disseminationBlock, true},
+		{"dissemination", 65536, dissemination, postedDisseminationBlock, true},
+		{"dissemination-chained", 65536, dissemination, disseminationBlock, false},
 		{"tree", 300_007, tree, treeBlock, false},
 		{"ring", 1531, ring, ringBlock, false},
-		{"dissemination", 100_003, dissemination, disseminationBlock, false},
+		{"dissemination", 100_003, dissemination, postedDisseminationBlock, false},
 		{"alltoall", 256, `pattern = { kind = "alltoall", algorithm = "direct", size = "16MiB" }`, alltoallBlock, false},
 	}
 }

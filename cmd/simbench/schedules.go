@@ -72,6 +72,17 @@ func disseminationBlock(w *bufio.Writer, rank, n int) {
 	}
 }
 
+// postedDisseminationBlock posts every receive at the start, as the barrier of
+// LogGOPSim's own generator does. That takes LogGOPSim longer than the chain.
+func postedDisseminationBlock(w *bufio.Writer, rank, n int) {
+	for i := range bits.Len(uint(n - 1)) {
+		fmt.Fprintf(w, "s%d: send 8b to %d\nr%[1]d: recv 8b from %[3]d\n", i, (rank+1<<i)%n, (rank+n-1<<i)%n)
+		if i > 0 {
+			fmt.Fprintf(w, "s%d requires r%d\n", i, i-1)
+		}
+	}
+}
+
 func alltoallBlock(w *bufio.Writer, rank, n int) {
 	for i := 1; i < n; i++ {
 		fmt.Fprintf(w, "send 65536b to %d\nrecv 65536b from %d\n", (rank+i)%n, (rank+n-i)%n)

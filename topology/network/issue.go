@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 
 	"simrun/sim"
@@ -92,6 +93,19 @@ func (n *Net) single(src, dst int32, s state, kind uint32) (OpID, *Op) {
 // Accept matches a loose message that has arrived.
 func (n *Net) Accept(id OpID) { n.accepted = append(n.accepted, id) }
 
+// Launch is Compute on the device lane. The host lane launches the work, so it
+// begins only when that is through with what it has begun.
+func (n *Net) Launch(rank int32, d sim.Time) (OpID, *Op) {
+	host, device := n.Lane(rank, HostLane), n.Lane(rank, DeviceLane)
+	n.Clocks[device] = max(n.Clocks[device], n.Clocks[host])
+	if t := n.Trace; t != nil {
+		t.Hold(device, t.After(t.holders[device], host))
+	}
+	id, op := n.Compute(rank, d)
+	op.Lane = DeviceLane
+	return id, op
+}
+
 // Delay issues a pause that counts as noise.
 func (n *Net) Delay(rank int32, until sim.Time) (OpID, *Op) {
 	id, op := n.Pause(rank, until)
@@ -140,17 +154,34 @@ func (n *Net) flush() {
 		}
 	}
 	n.issued = n.issued[:0]
+	// Each of a rank's sends is queued no sooner than it can start, which spares it
+	// a futile event for each send ahead of it.
+	sender, ahead := uint32(math.MaxUint32), sim.Time(0)
 	for _, r := range issued {
-		id := r.id
-		if kind := r.order % (1 << requestBits); kind == sendRequest {
+		op := &n.ops[r.id]
+		switch r.order % (1 << requestBits) {
+		case sendRequest:
 			n.messages++
-			n.model.Send(id)
-		} else if kind == computeRequest {
-			n.model.Compute(id)
-		} else if op := &n.ops[id]; op.state&(recvDone|arrived) != 0 || n.Trace != nil {
-			n.post(id, op)
-		} else {
-			n.stamp(op)
+			if n.drainer == nil || !op.Simple() {
+				n.model.Send(r.id)
+				continue
+			}
+			clocks := n.ClocksOf(op.Src)
+			at := max(n.Queue.Now(), clocks[HostLane], clocks[SimpleTX])
+			if r.order == sender {
+				at = ahead.Add(n.spacing)
+			}
+			if sender, ahead = r.order, at; !n.Queue.Follow(at, n.sendKind, int32(r.id)) {
+				n.Queue.Schedule(at, n.sendKind, int32(r.id))
+			}
+		case recvRequest:
+			if op.state&(recvDone|arrived) == 0 && n.Trace == nil {
+				n.stamp(op)
+			} else {
+				n.post(r.id, op)
+			}
+		default:
+			n.model.Compute(r.id)
 		}
 	}
 }

@@ -114,11 +114,17 @@ type Net struct {
 	owners    []int32
 	protocols []Protocol
 	noise     noiseState
-	seq       uint64 // of the event being handled
-	messages  int64  // since Progress was last called
-	instants  bool   // whether the model wants EndInstant
-	touched   uint64 // keeps prefetch's loads from being optimised away
+	seq       uint64    // of the event being handled
+	messages  int64     // since Progress was last called
+	instants  bool      // whether the model wants EndInstant
+	touched   uint64    // keeps prefetch's loads from being optimised away
+	first     sim.Event // of a batch
 	err       error
+
+	// See Shorten.
+	drainer  Drainer
+	sendKind uint32
+	spacing  sim.Time
 }
 
 // New returns an idle network.
@@ -178,25 +184,27 @@ func (n *Net) Run(ctx context.Context) error {
 			n.model.EndInstant()
 			n.Flush()
 		}
-		first, ok := q.Pop()
-		if !ok {
+		var ok bool
+		if n.first, ok = q.Pop(); !ok {
 			break
 		}
-		batch := q.Batch(batchSize, n.instants)
+		until := sim.EndOfTime
+		if q.Now() > until {
+			return sim.ErrEndOfTime
+		}
+		if n.instants {
+			until = q.Now()
+		}
+		batch := q.Batch(batchSize, until)
 		if len(n.ops) > beyondCache {
 			n.prefetch(batch)
 		}
-		for e := &first; e != nil; e = q.Next() {
-			n.seq = e.Seq
-			if e.Kind >= FirstModelEvent {
-				n.model.Handle(*e)
-			} else {
-				n.handle(*e)
+		if n.drainer != nil {
+			n.drainer.Drain(&n.first)
+		} else {
+			for e := &n.first; e != nil; e = q.Next() {
+				n.Dispatch(e)
 			}
-			n.Flush()
-		}
-		if q.Now() > sim.EndOfTime {
-			return sim.ErrEndOfTime
 		}
 		if unchecked += 1 + len(batch); unchecked > checkEvery {
 			unchecked = 0
@@ -206,6 +214,17 @@ func (n *Net) Run(ctx context.Context) error {
 	}
 	n.reportProgress()
 	return n.err
+}
+
+// Dispatch handles one event, and what the host issues in reaction.
+func (n *Net) Dispatch(e *sim.Event) {
+	n.seq = e.Seq
+	if e.Kind >= FirstModelEvent {
+		n.model.Handle(*e)
+	} else {
+		n.handle(*e)
+	}
+	n.Flush()
 }
 
 func (n *Net) handle(e sim.Event) {

@@ -24,7 +24,15 @@ type Params struct {
 func (p Params) Start(n *network.Net) (network.Model, error) {
 	m := &model{net: n, params: p, uniform: p.Latency != nil && p.Overhead != nil && p.GapPerByte != nil}
 	m.last.size = -1
+	m.jitters = n.Noise.MessageJitter > 0
 	n.IgnoreInstants()
+	if !n.Interrupted() {
+		overhead := min(n.Topology.Cluster.Intra.Overhead, n.Topology.Cluster.NIC.Overhead)
+		if p.Overhead != nil {
+			overhead = *p.Overhead
+		}
+		n.Shorten(m, sendBegins, max(overhead, p.Gap))
+	}
 	return m, nil
 }
 
@@ -39,6 +47,7 @@ type model struct {
 	net     *network.Net
 	params  Params
 	uniform bool
+	jitters bool
 	last    cost
 	waiting waitingRooms
 }
@@ -92,6 +101,9 @@ func (m *model) price(op *network.Op) {
 	host := p.OverheadPerByte.Time(bytes)
 	c.size, c.latency = size, path.Latency.Add(transport.Latency)
 	c.sender, c.port, c.receiver = c.overhead.Add(host), p.Gap.Add(wire), c.overhead.Add(max(host, wire))
+	if !c.safe() {
+		c.size = -1
+	}
 }
 
 func (m *model) Send(id network.OpID) {

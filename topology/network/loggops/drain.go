@@ -1,0 +1,74 @@
+package loggops
+
+import (
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+// safe is a cost that can be added to any time before the end without overflow.
+const safe = (sim.Forever - sim.EndOfTime) / 2
+
+// Drain is send and arrive without what simple messages do not need. It is
+// nearly twice as fast, and every test compares it with a traced run, which takes
+// the general way.
+func (m *model) Drain(e *sim.Event) {
+	n, c := m.net, &m.last
+	for q := &n.Queue; e != nil; e = q.Next() {
+		kind, id := e.Kind&^retried, network.OpID(e.Ref)
+		if kind != sendBegins && kind != messageArrives {
+			n.Dispatch(e)
+			continue
+		}
+		op := n.Op(id)
+		if !op.Simple() || op.Size != c.size && !m.priceSafely(op) {
+			n.Dispatch(e)
+			continue
+		}
+		now := e.At
+		if kind == sendBegins {
+			clocks := n.ClocksOf(op.Src)
+			if clocks[network.HostLane] > now || clocks[network.SimpleTX] > now {
+				n.Dispatch(e)
+				continue
+			}
+			clocks[network.HostLane], clocks[network.SimpleTX] = now+c.sender, now+c.port
+			arrives := now + c.overhead + c.latency
+			if m.jitters {
+				arrives = arrives.Add(n.Jitter(op.Src))
+			}
+			if !q.Follow(arrives, messageArrives, int32(id)) {
+				q.Schedule(arrives, messageArrives, int32(id))
+			}
+			if op.Size > m.params.EagerLimit {
+				op.AwaitMatch()
+			} else if !op.SentUnseen() {
+				n.Sent(id)
+				n.Flush()
+			}
+			continue
+		}
+		clocks := n.ClocksOf(op.Dst)
+		if clocks[network.HostLane] > now || clocks[network.SimpleRX] > now || !op.Awaited(e) {
+			n.Dispatch(e)
+			continue
+		}
+		clocks[network.HostLane], clocks[network.SimpleRX] = now+c.receiver, now+c.port
+		if op.Unsent() {
+			sender := &n.ClocksOf(op.Src)[network.HostLane]
+			*sender = max(*sender, now)
+			if !op.SentUnseen() {
+				n.Sent(id)
+				op = n.Op(id)
+			}
+		}
+		n.Deliver(id, op)
+		n.Flush()
+	}
+}
+
+func (m *model) priceSafely(op *network.Op) bool {
+	m.price(op)
+	return m.last.safe()
+}
+
+func (c *cost) safe() bool { return max(c.latency, c.sender, c.port, c.receiver) < safe }
