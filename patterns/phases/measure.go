@@ -1,0 +1,95 @@
+package phases
+
+import (
+	"simrun/lb"
+	"simrun/sim"
+)
+
+// A gauge compares what a processor was given with what it took.
+type gauge struct {
+	// These are of one phase, and the sums of all so far.
+	planned, measured       sim.Time
+	plannedSum, measuredSum float64
+}
+
+func (g *gauge) add() {
+	g.plannedSum += float64(g.planned)
+	g.measuredSum += float64(g.measured)
+}
+
+// slowdown is what all phases so far suggest, so that jitter averages out.
+func (g *gauge) slowdown() float64 { return ratio(g.measuredSum, g.plannedSum) }
+
+func (g *gauge) lastSlowdown() float64 { return ratio(float64(g.measured), float64(g.planned)) }
+
+func ratio(measured, planned float64) float64 {
+	if planned == 0 || measured == 0 {
+		return 1
+	}
+	return measured / planned
+}
+
+// measure reads the gauges at the end of a phase.
+func (r *Run) measure() {
+	for i := range r.ranks {
+		me := &r.ranks[i]
+		me.gpu.measured = r.Work.Busy(i)
+		me.gpu.add()
+		me.pes.add()
+	}
+	loads := r.slowed((*gauge).lastSlowdown)
+	r.record.Phases[r.phase].Imbalance = r.Problem.Imbalance(loads)
+	if r.phase == 0 {
+		r.record.Before = r.Problem.ByGPU(loads)
+	}
+	if r.phase == r.Phases-1 {
+		r.record.After = r.Problem.ByGPU(loads)
+	}
+}
+
+// slowed returns the phase's loads under a measure of each processor's slowdown.
+func (r *Run) slowed(by func(*gauge) float64) lb.Loads {
+	l := lb.Loads{GPU: make([]float64, len(r.ranks)), PE: make([]float64, len(r.planned.PE))}
+	for i := range r.ranks {
+		gpu := &r.ranks[i].gpu
+		l.GPU[i] = gpu.planned.Seconds() * by(gpu)
+	}
+	for i, pe := range r.Problem.PEs {
+		l.PE[i] = r.planned.PE[i] * by(&r.ranks[pe.GPU].pes)
+	}
+	return l
+}
+
+// seen returns the problem as the balancer knows it: the last phase's loads, on
+// processors as fast as they have proved to be.
+func (r *Run) seen() *lb.Problem {
+	p := r.Problem.Clone()
+	// Where a GPU's Work was shorter than its loads, they shrink to fit. Where it
+	// was longer, the rest is background.
+	shrink := make([]float64, len(p.GPUs))
+	for i := range p.GPUs {
+		gpu, g, sum := &p.GPUs[i], &r.ranks[i].gpu, r.planned.GPU[i]
+		if shrink[i] = 1; g.planned < sim.Seconds(sum) {
+			shrink[i] = g.planned.Seconds() / sum
+		} else if g.planned > sim.Seconds(sum) {
+			gpu.Background += g.planned.Seconds() - sum
+		}
+		gpu.Background, gpu.Speed = slow(gpu.Background*shrink[i], gpu.Speed, g)
+	}
+	for i := range p.PEs {
+		pe := &p.PEs[i]
+		pe.Background, pe.Speed = slow(pe.Background, pe.Speed, &r.ranks[pe.GPU].pes)
+	}
+	for i, pe := range r.assignment {
+		o, gpu := &p.Objects[i], p.PEs[pe].GPU
+		if o.PE, o.GPULoad = pe, o.GPULoad*shrink[gpu]; o.Pinned {
+			o.GPULoad *= r.ranks[gpu].gpu.slowdown()
+			o.CPULoad *= r.ranks[gpu].pes.slowdown()
+		}
+	}
+	return p
+}
+
+func slow(background, speed float64, g *gauge) (float64, float64) {
+	return background * g.slowdown(), max(lb.MinSpeed, min(speed/g.slowdown(), lb.MaxSpeed))
+}
