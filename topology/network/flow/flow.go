@@ -53,7 +53,11 @@ func (m *model) Send(id network.OpID) {
 			m.traceOverhead(id, lane, start.Add(overhead))
 		}
 	}
-	n.Queue.Schedule(begin, drainBegins, int32(id))
+	if begin > n.Queue.Now() || op.ReportsStart() {
+		n.Queue.Schedule(begin, drainBegins, int32(id))
+		return
+	}
+	m.drain(id, op)
 }
 
 func (m *model) Handle(e sim.Event) {
