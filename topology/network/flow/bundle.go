@@ -136,7 +136,9 @@ func (t *traffic) dropBundle(id int32, b *bundle, host *junction) {
 		chain = &t.bundles[*chain].next
 	}
 	*chain, b.next, t.idleBundle = b.next, t.idleBundle, id
-	host.bundles--
+	if host.bundles--; host.bundles == 0 {
+		host.load, host.top = 0, 0
+	}
 }
 
 func (t *traffic) addVisit(id int32, b *bundle, host *junction) {

@@ -23,9 +23,9 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 // The kinds of event.
 const (
 	drainBegins = network.FirstModelEvent + iota
-	drainEnds
+	flowAlarm
+	junctionAlarm
 	messageArrives
-	timerExpires
 	linksSlow
 )
 
@@ -66,14 +66,16 @@ func (m *model) Handle(e sim.Event) {
 	case drainBegins:
 		m.drain(id, m.net.Op(id))
 		m.net.Started(id)
-	case drainEnds:
-		if m.traffic.end(e) {
+	case flowAlarm:
+		if m.traffic.flowEnds(e.Ref) {
 			m.deliver(id)
+		}
+	case junctionAlarm:
+		for member, ok := m.traffic.memberEnds(e.Ref); ok; member, ok = m.traffic.memberEnds(e.Ref) {
+			m.deliver(network.OpID(member))
 		}
 	case messageArrives:
 		m.net.Arrived(id)
-	case timerExpires:
-		m.traffic.expire()
 	case linksSlow:
 		m.slowLinks()
 	}

@@ -19,7 +19,7 @@ type junction struct {
 	top      float64 // no guest is faster
 	flows    int32
 
-	unsettled, retimed, timed bool
+	unsettled, retimed bool
 	// A relaxed junction has so much to spare that it books each guest at the
 	// ceiling of its bottleneck, and so hears of few changes.
 	relaxed bool
@@ -31,7 +31,9 @@ type junction struct {
 	served float64
 	since  sim.Time
 	// The key of a member is the reading of the clock at which it ends.
-	members heap
+	members  heap
+	alarm    sim.Time
+	advances int32 // of the alarm, since a member last ended
 
 	guests  []int32 // a hash table of bundles, by bottleneck
 	bundles int32
@@ -76,8 +78,8 @@ func (t *traffic) junctionOn(id topology.LinkID) int32 {
 	}
 	if len(t.idleJunctions) == 0 {
 		t.idleJunctions = append(t.idleJunctions, int32(len(t.junctions)))
-		t.junctions, t.timerPlaces = sim.Extend(t.junctions), sim.Extend(t.timerPlaces)
-		t.junctions[len(t.junctions)-1].guests = make([]int32, fewestBuckets)
+		t.junctions = sim.Extend(t.junctions)
+		t.junctions[len(t.junctions)-1] = junction{alarm: never, guests: make([]int32, fewestBuckets)}
 	}
 	last := len(t.idleJunctions) - 1
 	at, first := t.idleJunctions[last], l.user
@@ -132,7 +134,7 @@ func (t *traffic) enter(id, at int32, left float64) {
 		t.runFree(id, f, left)
 	} else {
 		j := &t.junctions[at]
-		f.bottleneck, f.event = at, 0
+		f.bottleneck, f.hindered = at, true
 		if len(j.members) == 0 || f.peak < j.lowest {
 			j.lowest = f.peak
 		}

@@ -40,7 +40,7 @@ func (t *traffic) settle() {
 			t.balance(at, &t.junctions[at])
 		}
 	}
-	t.setTimers()
+	t.setJunctionAlarms()
 }
 
 func (t *traffic) await(at int32, level float64) {

@@ -24,7 +24,7 @@ func (m *model) traceDrain(id network.OpID) {
 	slowed := healthy
 	m.route = n.Topology.Route(m.route[:0], op.Flow())
 	for _, link := range m.route {
-		healthy = min(healthy, bandwidth(n.Topology.Link(link)))
+		healthy = min(healthy, float64(n.Topology.Link(link).Bandwidth))
 		slowed = min(slowed, m.traffic.grade(link).bandwidth)
 	}
 	began := mark.End

@@ -37,11 +37,7 @@ type traffic struct {
 	unsettled []int32  // junctions whose level may be wrong
 	crowded   sim.Heap // the large ones among them, by level
 	moving    []int32
-
-	retimed     []int32 // junctions whose next end may have moved
-	timers      heap
-	timerPlaces []int32
-	alarm       sim.Time // a timerExpires event is queued for it, if it is to come
+	retimed   []int32 // junctions whose next end may have moved
 }
 
 type link struct {
@@ -59,10 +55,12 @@ type flow struct {
 	peak    float64
 	latency sim.Time
 
-	// A free flow had this much work left at that time, and ends with that event.
+	// A free flow had this much work left at that time.
 	left  float64
 	since sim.Time
-	event uint64
+	// alarm is the time of its event, which is too early if it was since hindered.
+	alarm    sim.Time
+	hindered bool
 
 	bottleneck int32
 	// Its hops are a stretch of traffic.hops, which its successors inherit.
@@ -79,28 +77,25 @@ type hop struct {
 
 var unlimited = math.Inf(1)
 
-func bandwidth(l topology.Link) float64 {
-	if l.Bandwidth == 0 {
-		return unlimited
-	}
-	return float64(l.Bandwidth)
-}
-
 // work returns a size in the unit that a rate times a Time has.
 func work(size sim.Bytes) float64 { return float64(float64(size) * float64(sim.Second)) }
 
+// duration rounds to the nearest picosecond. Sharing often gives exact halves,
+// where the last bit of a sum would decide, and so set apart flows that are alike.
+// The nudge moves that edge away from any simple fraction.
 func duration(work, rate float64) sim.Time {
+	const nudge = math.Pi * 1e-5
 	if work <= 0 {
 		return 0
 	}
-	return sim.Picoseconds(work / rate)
+	return sim.Picoseconds(work/rate + nudge)
 }
 
 func (t *traffic) init(queue *sim.Queue, links int, describe func(topology.LinkID) topology.Link) {
 	*t = traffic{
 		queue: queue, describe: describe, links: sim.Flat[link](links, links),
 		grades: make([]grade, 1), gradeIDs: map[grade]int32{}, hops: make([]hop, 1),
-		junctions: make([]junction, 1), timerPlaces: make([]int32, 1), bundles: make([]bundle, 1), alarm: -1,
+		junctions: make([]junction, 1), bundles: make([]bundle, 1),
 	}
 }
 
@@ -113,7 +108,7 @@ func (t *traffic) grade(id topology.LinkID) *grade {
 
 func (t *traffic) lookUp(id topology.LinkID) {
 	l := t.describe(id)
-	t.setGrade(id, grade{bandwidth(l), l.Latency})
+	t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
 }
 
 func (t *traffic) setGrade(id topology.LinkID, g grade) {
@@ -139,8 +134,7 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	t.setGrade(id, g)
 }
 
-// start begins flow id, whose latency is that of its route and some more. A
-// drainEnds event for which end is true follows.
+// start begins flow id, whose latency is that of its route and some more.
 func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit float64, latency sim.Time) {
 	if int(id) >= len(t.flows) || int(t.flows[id].room) < len(route) {
 		t.makeRoom(id, len(route))
@@ -148,9 +142,13 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 	f := &t.flows[id]
 	peak, next, alone := limit, f.first, true
 	for _, linkID := range route {
-		g := t.grade(linkID)
+		l := &t.links[linkID]
+		if l.grade == 0 {
+			t.lookUp(linkID)
+		}
+		g := &t.grades[l.grade]
 		latency = latency.Add(g.latency)
-		if size == 0 || g.bandwidth > math.MaxFloat64 {
+		if size == 0 {
 			continue
 		}
 		if g.bandwidth < peak {
@@ -158,7 +156,7 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 		}
 		h := &t.hops[next]
 		h.link, h.junction, h.flow = linkID, 0, id
-		if l := &t.links[linkID]; l.user == 0 {
+		if l.user == 0 {
 			l.user = next
 		} else {
 			h.junction, alone = t.junctionOn(linkID), false
@@ -166,7 +164,7 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 		}
 		next++
 	}
-	f.peak, f.latency, f.length = peak, latency, next-f.first
+	f.peak, f.latency, f.length, f.alarm = peak, latency, next-f.first, never
 	if alone {
 		t.runFree(id, f, work(size))
 	} else {
@@ -188,88 +186,15 @@ func (t *traffic) makeRoom(id int32, length int) {
 
 func (t *traffic) hopsOf(f *flow) []hop { return t.hops[f.first : f.first+f.length] }
 
-func (t *traffic) runFree(id int32, f *flow, left float64) {
-	f.bottleneck, f.left, f.since, f.event = 0, left, t.queue.Now(), t.queue.NextSeq()
-	t.queue.Push(sim.Event{At: f.since.Add(duration(left, f.peak)), Seq: f.event, Kind: drainEnds, Ref: id})
-}
-
-// end takes a drainEnds event, and reports whether it still holds.
-func (t *traffic) end(e sim.Event) bool {
-	f := &t.flows[e.Ref]
-	if f.event != e.Seq {
-		return false
-	}
-	t.vacate(f)
-	return true
-}
-
 // vacate takes a flow that is no junction's member off its links.
 func (t *traffic) vacate(f *flow) {
-	hops := t.hopsOf(f)
+	hops, links := t.hopsOf(f), t.links
 	for i := range hops {
 		if h := &hops[i]; h.junction == 0 {
-			t.links[h.link].user = 0
+			links[h.link].user = 0
 		} else {
 			t.leaveJunction(h)
 		}
 	}
-	f.length = 0
-}
-
-// expire takes a timerExpires event, and ends the members that are through.
-func (t *traffic) expire() {
-	now := t.queue.Now()
-	if t.alarm == now {
-		t.alarm = -1
-	}
-	for len(t.timers) > 0 && sim.Time(t.timers[0].key) <= now {
-		at := t.timers[0].id
-		j := &t.junctions[at]
-		t.timers.remove(0, t.timerPlaces)
-		j.timed = false
-		t.retime(at, j)
-		for len(j.members) > 0 && j.nextEnd() <= now {
-			id := j.members[0].id
-			f := &t.flows[id]
-			t.withdraw(id, f)
-			t.vacate(f)
-			t.runFree(id, f, 0)
-		}
-	}
-}
-
-func (t *traffic) retime(at int32, j *junction) {
-	if !j.retimed {
-		j.retimed, t.retimed = true, append(t.retimed, at)
-	}
-}
-
-// setTimers notes when each junction's next member ends. Only the earliest gets
-// an event, since most such times change again before they come.
-func (t *traffic) setTimers() {
-	for _, at := range t.retimed {
-		j, place := &t.junctions[at], int(t.timerPlaces[at])
-		switch {
-		case len(j.members) > 0 && j.timed:
-			t.timers.put(place, entry{int64(j.nextEnd()), at}, t.timerPlaces)
-		case len(j.members) > 0:
-			t.timers.push(entry{int64(j.nextEnd()), at}, t.timerPlaces)
-		case j.timed:
-			t.timers.remove(place, t.timerPlaces)
-		}
-		j.timed, j.retimed = len(j.members) > 0, false
-	}
-	t.retimed = t.retimed[:0]
-	if len(t.timers) == 0 {
-		return
-	}
-	now := t.queue.Now()
-	next := max(now, sim.Time(t.timers[0].key))
-	if now < sim.EndOfTime { // a later event would be an error, but rates may yet rise
-		next = min(next, sim.EndOfTime)
-	}
-	if t.alarm < 0 || next < t.alarm {
-		t.alarm = next
-		t.queue.Schedule(next, timerExpires, 0)
-	}
+	f.length, f.alarm = 0, never
 }

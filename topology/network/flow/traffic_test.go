@@ -54,12 +54,14 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 		case drainBegins:
 			f := p.Flows[e.Ref]
 			t.start(e.Ref, f.Route, sim.Bytes(f.Size), f.peak(), 0)
-		case drainEnds:
-			if t.end(e) {
+		case flowAlarm:
+			if t.flowEnds(e.Ref) {
 				ends[e.Ref] = e.At.Seconds()
 			}
-		case timerExpires:
-			t.expire()
+		case junctionAlarm:
+			for id, ok := t.memberEnds(e.Ref); ok; id, ok = t.memberEnds(e.Ref) {
+				ends[id] = e.At.Seconds()
+			}
 		case linksSlow:
 			t.slow(topology.LinkID(e.Ref), p.Links[e.Ref].slowdown)
 		}

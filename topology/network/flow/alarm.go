@@ -1,0 +1,91 @@
+package flow
+
+import "simrun/sim"
+
+// Queued events cannot be withdrawn, so each free flow and each junction keeps
+// the time of the one that counts: its alarm. An alarm may be early, never late.
+
+const never sim.Time = -1
+
+func (t *traffic) runFree(id int32, f *flow, left float64) {
+	f.bottleneck, f.left, f.since = 0, left, t.queue.Now()
+	if f.alarm == never {
+		t.setFlowAlarm(id, f)
+	}
+}
+
+func (t *traffic) setFlowAlarm(id int32, f *flow) {
+	f.alarm, f.hindered = f.since.Add(duration(f.left, f.peak)), false
+	t.queue.Schedule(f.alarm, flowAlarm, id)
+}
+
+// flowEnds takes a flowAlarm event, and reports whether the flow is through.
+func (t *traffic) flowEnds(id int32) bool {
+	f := &t.flows[id]
+	if f.alarm != t.queue.Now() {
+		return false
+	}
+	if !f.hindered {
+		t.vacate(f)
+		return true
+	}
+	if f.alarm = never; f.bottleneck == 0 {
+		f.left, f.since = t.withdraw(id, f), t.queue.Now()
+		t.setFlowAlarm(id, f)
+	}
+	return false
+}
+
+// memberEnds takes a junctionAlarm event, and returns a member that is through.
+// Call it until it finds none.
+func (t *traffic) memberEnds(at int32) (id int32, found bool) {
+	j, now := &t.junctions[at], t.queue.Now()
+	if j.alarm != now {
+		return 0, false
+	}
+	if len(j.members) == 0 || j.nextEnd() > now {
+		j.alarm = never
+		t.retime(at, j)
+		return 0, false
+	}
+	id, j.advances = j.members[0].id, 0
+	if j.members.remove(0, t.places); len(j.members) > 0 {
+		t.unsettle(at, j)
+	}
+	t.vacate(&t.flows[id])
+	return id, true
+}
+
+func (t *traffic) retime(at int32, j *junction) {
+	if !j.retimed && len(j.members) > 0 {
+		j.retimed, t.retimed = true, append(t.retimed, at)
+	}
+}
+
+// setJunctionAlarms follows a change of levels or members.
+func (t *traffic) setJunctionAlarms() {
+	const patience = 2
+	now := t.queue.Now()
+	for _, at := range t.retimed {
+		j := &t.junctions[at]
+		if j.retimed = false; len(j.members) == 0 {
+			continue
+		}
+		end := max(now, j.nextEnd())
+		if now < sim.EndOfTime { // a later event would be an error, but the level may yet rise
+			end = min(end, sim.EndOfTime)
+		}
+		if j.alarm != never {
+			if j.alarm <= end {
+				continue
+			}
+			// An end that keeps coming nearer would fill the queue with dead events.
+			if j.advances++; j.advances > patience {
+				end -= (end - now) / 2
+			}
+		}
+		j.alarm = end
+		t.queue.Schedule(end, junctionAlarm, at)
+	}
+	t.retimed = t.retimed[:0]
+}
