@@ -91,7 +91,7 @@ func (t *Topology) Link(id LinkID) Link {
 func (t *Topology) Inside(id LinkID) bool { return id < t.nicLinks }
 
 // NICLink returns the link on which a NIC sends. It receives on the next.
-func (t *Topology) NICLink(nic int32) LinkID { return linkOf(t.nicLinks, nic, forward) }
+func (t *Topology) NICLink(nic int) LinkID { return linkOf(t.nicLinks, int32(nic), forward) }
 
 // LinkName names a link by where it begins and ends, such as "leaf0-spine3". A
 // bundle is such as "leaf0-spines".

@@ -105,8 +105,8 @@ func (t *Topology) between(route []LinkID, f Flow) []LinkID {
 	} else if sender != f.Src {
 		route = t.across(route, f.Src, sender)
 	}
-	route = t.outside.route(append(route, t.NICLink(from)), from, to, f)
-	route = append(route, t.NICLink(to)+backward)
+	route = t.outside.route(append(route, linkOf(t.nicLinks, from, forward)), from, to, f)
+	route = append(route, linkOf(t.nicLinks, to, backward))
 	if pcie {
 		route = append(t.inside.route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
 	}

@@ -99,6 +99,9 @@ func (t *Topology) nics() int { return t.nodes * t.Cluster.NIC.PerNode }
 // Ranks returns the number of ranks in the job.
 func (t *Topology) Ranks() int { return t.ranks }
 
+// NICs returns the number of NICs in the job's nodes.
+func (t *Topology) NICs() int { return ceilDiv(t.ranks, t.Cluster.GPUsPerNode) * t.Cluster.NIC.PerNode }
+
 // Node returns the node of a rank.
 func (t *Topology) Node(rank int32) int32 { return t.perNode.div(rank) }
 

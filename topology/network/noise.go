@@ -1,41 +1,66 @@
 package network
 
-import (
-	"simrun/sim"
-	"simrun/topology"
-)
+import "simrun/sim"
 
 // Noise is what disturbs a run. The zero value is none.
 type Noise struct {
 	// MessageJitter is the mean of an exponential delay on each arrival.
 	MessageJitter sim.Time
+	ComputeJitter ComputeJitter
+	Detours       Detours
+	Stalls        Stalls
 	// LateRank starts LateBy after the others.
 	LateRank int
 	LateBy   sim.Time
+	Slow     Slow
 }
+
+// ComputeJitter is the mean of an exponential delay on each computation: a time
+// and a share of the computation's own.
+type ComputeJitter struct {
+	Time  sim.Time
+	Share float64
+}
+
+// Detours are the operating system's: once in each Period, a rank does nothing for
+// a Duration, which must be shorter. Each rank begins at a random point of its
+// period, which is the same for all if they are InStep.
+type Detours struct {
+	Period, Duration sim.Time
+	InStep           bool
+}
+
+// Stalls add a Duration to each computation on the DeviceLane, with some Chance.
+type Stalls struct {
+	Chance   float64
+	Duration sim.Time
+}
+
+func (j ComputeJitter) on() bool { return j.Time > 0 || j.Share > 0 }
+func (d Detours) on() bool       { return d.Duration > 0 }
+func (s Stalls) on() bool        { return s.Chance > 0 && s.Duration > 0 }
 
 // Random reports whether samples differ from one seed to another.
-func (z Noise) Random() bool { return z.MessageJitter > 0 }
-
-// A SlowLink is a link whose bandwidth is divided by Factor from a time on.
-type SlowLink struct {
-	Link   topology.LinkID
-	From   sim.Time
-	Factor float64
+func (z Noise) Random() bool {
+	return z.MessageJitter > 0 || z.ComputeJitter.on() || z.Detours.on() || z.Stalls.on() && z.Stalls.Chance < 1 || z.Slow.random()
 }
-
-// SlowLinks returns the slow links of this simulation, in order of time.
-func (n *Net) SlowLinks() []SlowLink { return n.noise.slowLinks }
 
 type noiseState struct {
 	jitter    []sim.Stream // by rank
-	slowLinks []SlowLink
+	detours   *detourState
+	computing *computeState
 }
 
 func newNoiseState(z Noise, seed sim.Seed, ranks int) noiseState {
 	var s noiseState
 	if z.MessageJitter > 0 {
 		s.jitter = streams(seed.For("message jitter"), ranks)
+	}
+	if z.Detours.on() {
+		s.detours = newDetourState(z.Detours, seed, ranks)
+	}
+	if z.ComputeJitter.on() || z.Stalls.on() || z.Slow.affects(z.Slow.GPUs) {
+		s.computing = newComputeState(z, seed, ranks)
 	}
 	return s
 }
@@ -60,8 +85,94 @@ func (n *Net) drawJitter(rank int32) sim.Time {
 	return n.Noise.MessageJitter.Scale(n.noise.jitter[rank].Exponential())
 }
 
-// stretch returns how long a computation of d takes if it begins at start.
-func (s *noiseState) stretch(_ int32, _ uint8, _, d sim.Time) sim.Time { return d }
-
 // Busy returns when a lane that works for d from start is through.
-func (n *Net) Busy(_ int32, _ uint8, start, d sim.Time) sim.Time { return start.Add(d) }
+func (n *Net) Busy(rank int32, _ uint8, start, d sim.Time) sim.Time {
+	if n.noise.detours != nil {
+		return n.noise.detours.end(rank, start, d)
+	}
+	return sim.Time(min(uint64(start+d), uint64(sim.Forever))) // start.Add(d), within the inliner's budget
+}
+
+type detourState struct {
+	Detours
+	// phases holds how far into its period each rank is at time 0. A period begins
+	// with its detour.
+	phases []sim.Time
+}
+
+func newDetourState(d Detours, seed sim.Seed, ranks int) *detourState {
+	s := &detourState{d, sim.Flat[sim.Time](ranks, ranks)}
+	seed = seed.For("detours")
+	for rank := range s.phases {
+		stream := seed.Stream(rank)
+		if d.InStep {
+			stream = seed.Stream(0)
+		}
+		s.phases[rank] = sim.Time(stream.Uint64() % uint64(d.Period))
+	}
+	return s
+}
+
+func (s *detourState) end(rank int32, start, d sim.Time) sim.Time {
+	usable := s.Period - s.Duration
+	if usable <= 0 {
+		return sim.Forever
+	}
+	into := sim.Time((uint64(start) + uint64(s.phases[rank])) % uint64(s.Period))
+	if into < s.Duration {
+		start, into = start.Add(s.Duration-into), s.Duration
+	}
+	end := start.Add(d)
+	if left := d - (s.Period - into); left > 0 {
+		detours := (left-1)/usable + 1
+		end = end.Add(sim.PerBytes(s.Duration, 1).Time(sim.Bytes(detours))) // saturates
+	}
+	return end
+}
+
+// stretch returns how long a computation of d takes if it begins at start.
+func (s *noiseState) stretch(rank int32, lane uint8, start, d sim.Time) sim.Time {
+	if s.computing == nil {
+		return d
+	}
+	return s.computing.stretch(rank, lane, start, d)
+}
+
+type computeState struct {
+	Noise
+	// The host lane draws apart from the others, so that the kernels meet the same
+	// noise whatever a collective's algorithm computes.
+	hostJitter, otherJitter, stalls []sim.Stream
+	slow                            []bool // by rank
+}
+
+func newComputeState(z Noise, seed sim.Seed, ranks int) *computeState {
+	s := &computeState{Noise: z, slow: z.Slow.GPUs.draw(seed.For("slow GPUs"), ranks)}
+	if z.ComputeJitter.on() {
+		s.hostJitter, s.otherJitter = streams(seed.For("host jitter"), ranks), streams(seed.For("compute jitter"), ranks)
+	}
+	if z.Stalls.on() {
+		s.stalls = streams(seed.For("stalls"), ranks)
+	}
+	return s
+}
+
+func (s *computeState) stretch(rank int32, lane uint8, start, d sim.Time) sim.Time {
+	if d == 0 {
+		return 0
+	}
+	jitter := s.otherJitter
+	if lane == HostLane {
+		jitter = s.hostJitter
+	}
+	if jitter != nil {
+		d = d.Add(d.Scale(s.ComputeJitter.Share).Add(s.ComputeJitter.Time).Scale(jitter[rank].Exponential()))
+	}
+	if s.slow[rank] && lane <= DeviceLane {
+		d = s.Slow.stretch(start, d)
+	}
+	if s.stalls != nil && lane == DeviceLane && s.stalls[rank].Uniform() < s.Stalls.Chance {
+		d = d.Add(s.Stalls.Duration)
+	}
+	return d
+}
