@@ -81,6 +81,7 @@ func (c *Context) sent(op *network.Op, size sim.Bytes) {
 	c.engine.traffic[s.account&1].add(size)
 }
 
+//go:noinline
 func (c *Context) audit(id network.OpID, op *network.Op) {
 	c.engine.auditor.Sent(id, int(op.Src), int(op.Dst))
 }

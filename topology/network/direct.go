@@ -1,6 +1,10 @@
 package network
 
-import "simrun/sim"
+import (
+	"unsafe"
+
+	"simrun/sim"
+)
 
 // The calls in this file let a model take short cuts with simple messages. They
 // give the same results as the general calls, and are for runs without a Trace.
@@ -26,7 +30,7 @@ const (
 // Model.Send. The model promises that it starts such sends in order, once the lane
 // and the port are free, and at least spacing apart.
 func (n *Net) Shorten(d Drainer, kind uint32, spacing sim.Time) {
-	if n.Trace == nil && n.stride == len(SimpleClocks{}) {
+	if n.Trace == nil && n.simpleClocks != nil {
 		n.drainer, n.sendKind, n.spacing = d, kind, spacing
 	}
 }
@@ -38,8 +42,15 @@ func (o *Op) Simple() bool {
 }
 
 // ClocksOf returns a rank's clocks, in a run that was shortened.
-func (n *Net) ClocksOf(rank int32) *SimpleClocks {
-	return (*SimpleClocks)(n.Clocks[int(rank)*len(SimpleClocks{}):])
+func (n *Net) ClocksOf(rank int32) *SimpleClocks { return &n.simpleClocks[rank] }
+
+func (n *Net) makeClocks(ranks int) {
+	if n.stride != len(SimpleClocks{}) {
+		n.Clocks = sim.Flat[sim.Time](ranks*n.stride, ranks*n.stride)
+		return
+	}
+	n.simpleClocks = sim.Flat[SimpleClocks](ranks, ranks)
+	n.Clocks = unsafe.Slice(&n.simpleClocks[0][0], ranks*n.stride)
 }
 
 // SentUnseen is Net.Sent for a message that has not arrived, if nobody waits for
@@ -54,7 +65,7 @@ func (o *Op) SentUnseen() bool {
 
 // Awaited reports whether a message's receive was posted before e.
 func (o *Op) Awaited(e *sim.Event) bool {
-	return o.state&recvIssued != 0 && (o.postAt < e.At || o.postAt == e.At && o.postSeq < e.Seq)
+	return o.postAt < e.At || o.postAt == e.At && o.postSeq < e.Seq
 }
 
 // Unsent reports whether a message's send is still to be done.

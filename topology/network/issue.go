@@ -35,7 +35,7 @@ func (n *Net) newOp(src, dst int32, key uint64, s state) (OpID, *Op) {
 	op := &n.ops[id]
 	n.free = op.next
 	*op = Op{}
-	op.Src, op.Dst, op.Key, op.state = src, dst, key, s
+	op.Src, op.Dst, op.Key, op.state, op.postAt = src, dst, key, s, sim.Forever
 	return id, op
 }
 
@@ -54,23 +54,45 @@ func (n *Net) grow() {
 // receive with one source, destination and key are a pair, whatever the order of
 // arrival.
 func (n *Net) Send(src, dst int32, key uint64) (OpID, *Op) {
-	return n.pair(src, dst, key, sendIssued)
-}
-
-// Recv issues a receive on the host lane.
-func (n *Net) Recv(src, dst int32, key uint64) (OpID, *Op) {
-	return n.pair(src, dst, key, recvIssued)
-}
-
-// issue queues one side of a message.
-func (n *Net) issue(id OpID, op *Op, side state) {
-	op.state |= side
-	if side == sendIssued {
-		n.request(op.Src, sendRequest, id)
-	} else {
-		op.postAt = sim.Forever
-		n.request(op.Dst, recvRequest, id)
+	list := &n.unpaired.lists[dst]
+	id := list.head
+	var op *Op
+	switch {
+	case n.Trace != nil:
+		return n.pair(src, dst, key, sendIssued)
+	case id == 0 && n.free != 0 && list.spilled == 0:
+		id, op = n.newOp(src, dst, key, sendIssued)
+		list.head = id
+	default:
+		if op = &n.ops[id]; !op.lacks(src, key, sendIssued) {
+			return n.pair(src, dst, key, sendIssued)
+		}
+		list.head, op.state = op.next, op.state|sendIssued
 	}
+	n.request(src, sendRequest, id)
+	return id, op
+}
+
+// Recv issues a receive on the host lane. Like Send, it spells out the two usual
+// cases of pair, which is a tenth of a message's cost.
+func (n *Net) Recv(src, dst int32, key uint64) (OpID, *Op) {
+	list := &n.unpaired.lists[dst]
+	id := list.head
+	var op *Op
+	switch {
+	case n.Trace != nil:
+		return n.pair(src, dst, key, recvIssued)
+	case id == 0 && n.free != 0 && list.spilled == 0:
+		id, op = n.newOp(src, dst, key, recvIssued)
+		list.head = id
+	default:
+		if op = &n.ops[id]; !op.lacks(src, key, recvIssued) {
+			return n.pair(src, dst, key, recvIssued)
+		}
+		list.head, op.state = op.next, op.state|recvIssued
+	}
+	n.request(dst, recvRequest, id)
+	return id, op
 }
 
 // SendLoose issues a message that the host matches itself: its Receiver is told
@@ -143,6 +165,25 @@ func (n *Net) Flush() {
 }
 
 func (n *Net) flush() {
+	// The commonest reaction is one send and one receive.
+	if r := n.issued; len(r) == 2 && r[0].order%(1<<requestBits) == sendRequest && r[1].order == r[0].order+recvRequest &&
+		n.drainer != nil && len(n.accepted) == 0 {
+		if send, recv := &n.ops[r[0].id], &n.ops[r[1].id]; send.Simple() && recv.state&(recvDone|arrived) == 0 {
+			q, clocks := &n.Queue, n.ClocksOf(send.Src)
+			free := max(q.Now(), clocks[HostLane])
+			n.issued = n.issued[:0]
+			n.messages++
+			if at := max(free, clocks[SimpleTX]); !q.Follow(at, n.sendKind, int32(r[0].id)) {
+				q.Schedule(at, n.sendKind, int32(r[0].id))
+			}
+			recv.postAt, recv.postSeq = free, q.NextSeq()
+			return
+		}
+	}
+	n.flushAll()
+}
+
+func (n *Net) flushAll() {
 	if len(n.accepted) > 0 {
 		n.matchAccepted()
 	}

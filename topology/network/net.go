@@ -122,9 +122,10 @@ type Net struct {
 	err       error
 
 	// See Shorten.
-	drainer  Drainer
-	sendKind uint32
-	spacing  sim.Time
+	simpleClocks []SimpleClocks // the memory of Clocks, if each rank has four
+	drainer      Drainer
+	sendKind     uint32
+	spacing      sim.Time
 }
 
 // New returns an idle network.
@@ -132,8 +133,9 @@ func New(c Config, host Host) (*Net, error) {
 	ranks := c.Topology.Ranks()
 	c.Lanes, c.Ports = max(c.Lanes, 2), max(c.Ports, 1)
 	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1), instants: true}
-	n.Clocks = sim.Flat[sim.Time](ranks*n.stride, ranks*n.stride)
+	n.makeClocks(ranks)
 	n.ops = sim.Flat[Op](1, 2*ranks+8)
+	n.ops[0].Src = -1 // so that it pairs with nothing
 	n.unpaired.lists = sim.Flat[pairingList](ranks, ranks)
 	n.noise = newNoiseState(c.Noise, c.Seed, ranks)
 	if c.Observer != nil {

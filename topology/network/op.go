@@ -23,7 +23,8 @@ type Op struct {
 	// Key tells apart the messages of one pair of ranks.
 	Key uint64
 
-	// The receive counts as posted from this place in the order of events.
+	// The receive counts as posted from this place in the order of events, which is
+	// never until the model has been given it.
 	postAt  sim.Time
 	postSeq uint64
 

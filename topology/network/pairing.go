@@ -24,6 +24,10 @@ type pairingSlot struct {
 
 const longestList = 6
 
+func (o *Op) lacks(src int32, key uint64, side state) bool {
+	return o.Key == key && o.Src == src && o.state&side == 0
+}
+
 // pair issues one side of a message: in the oldest operation that lacks it, or in
 // a new one.
 func (n *Net) pair(src, dst int32, key uint64, side state) (id OpID, op *Op) {
@@ -31,7 +35,7 @@ func (n *Net) pair(src, dst int32, key uint64, side state) (id OpID, op *Op) {
 	list := &n.unpaired.lists[dst]
 	for link, room := &list.head, longestList; ; link, room = &op.next, room-1 {
 		if id = *link; id != 0 {
-			if op = &n.ops[id]; op.Key != key || op.Src != src || op.state&side != 0 {
+			if op = &n.ops[id]; !op.lacks(src, key, side) {
 				continue
 			}
 			*link = op.next
@@ -43,7 +47,11 @@ func (n *Net) pair(src, dst int32, key uint64, side state) (id OpID, op *Op) {
 		}
 		break
 	}
-	n.issue(id, op, side)
+	if op.state |= side; side == sendIssued {
+		n.request(src, sendRequest, id)
+	} else {
+		n.request(dst, recvRequest, id)
+	}
 	if n.Trace != nil {
 		n.Trace.issue(id, side == recvIssued)
 	}

@@ -4,7 +4,7 @@ import "simrun/sim"
 
 // beyondCache is the number of operations from which waiting for memory costs
 // more than prefetch does.
-const beyondCache = 1 << 17
+const beyondCache = 1 << 14
 
 // prefetch reads what the next events will need. One event's cache misses depend
 // on one another, but here those of a whole batch are in flight at once. Go has
@@ -19,7 +19,7 @@ func (n *Net) prefetch(events []sim.Event) {
 	}
 	owners := n.owners[:0]
 	for i := range events {
-		if id := uint(events[i].Ref); id < uint(len(ops)) {
+		if id := uint(events[i].Ref); id-1 < uint(len(ops)-1) {
 			op := &ops[id]
 			rank, owner := op.Src, op.Sender.Owner
 			if op.state&sendDone != 0 {

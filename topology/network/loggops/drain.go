@@ -15,17 +15,17 @@ func (m *model) Drain(e *sim.Event) {
 	n, c := m.net, &m.last
 	for q := &n.Queue; e != nil; e = q.Next() {
 		kind, id := e.Kind&^retried, network.OpID(e.Ref)
-		if kind != sendBegins && kind != messageArrives {
+		if kind != sendBegins|simple && kind != messageArrives|simple {
 			n.Dispatch(e)
 			continue
 		}
 		op := n.Op(id)
-		if !op.Simple() || op.Size != c.size && !m.priceSafely(op) {
+		if op.Size != c.size && !m.priceSafely(op) {
 			n.Dispatch(e)
 			continue
 		}
 		now := e.At
-		if kind == sendBegins {
+		if kind == sendBegins|simple {
 			clocks := n.ClocksOf(op.Src)
 			if clocks[network.HostLane] > now || clocks[network.SimpleTX] > now {
 				n.Dispatch(e)
@@ -36,8 +36,8 @@ func (m *model) Drain(e *sim.Event) {
 			if m.jitters {
 				arrives = arrives.Add(n.Jitter(op.Src))
 			}
-			if !q.Follow(arrives, messageArrives, int32(id)) {
-				q.Schedule(arrives, messageArrives, int32(id))
+			if !q.Follow(arrives, messageArrives|simple, int32(id)) {
+				q.Schedule(arrives, messageArrives|simple, int32(id))
 			}
 			if op.Size > m.params.EagerLimit {
 				op.AwaitMatch()

@@ -31,7 +31,7 @@ func (p Params) Start(n *network.Net) (network.Model, error) {
 		if p.Overhead != nil {
 			overhead = *p.Overhead
 		}
-		n.Shorten(m, sendBegins, max(overhead, p.Gap))
+		n.Shorten(m, sendBegins|simple, max(overhead, p.Gap))
 	}
 	return m, nil
 }
@@ -162,7 +162,7 @@ func (m *model) send(e sim.Event) {
 	*lane, *port = n.Busy(op.Src, op.Lane, now, c.sender), now.Add(c.port)
 	m.waiting.leave(n, e, op.Src, r)
 	leaves := n.Busy(op.Src, op.Lane, now, c.overhead)
-	arrives, kind := leaves.Add(c.latency).Add(n.Jitter(op.Src)), uint32(messageArrives)
+	arrives, kind := leaves.Add(c.latency).Add(n.Jitter(op.Src)), messageArrives|e.Kind&simple
 	if op.Via() == topology.ToSwitch {
 		kind = switchReceives
 	}

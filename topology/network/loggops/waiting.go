@@ -14,6 +14,8 @@ const (
 	kindMask = 0xff
 	retried  = 1 << 8
 	leading  = 1 << 9
+	// simple marks the events of a message that Drain can take.
+	simple = 1 << 10
 )
 
 // resources are the two clocks that some work needs.
