@@ -55,7 +55,15 @@ func (j *junction) share(rate float64, n int) float64 {
 
 // guess estimates the level that the junction would have with so many members.
 func (j *junction) guess(members int) float64 {
-	return max(j.capacity/float64(j.flows), (j.capacity-j.load)/float64(members))
+	if spare := j.capacity - j.load; spare*float64(j.flows) > j.capacity*float64(members) {
+		return spare / float64(members)
+	}
+	return j.capacity / float64(j.flows)
+}
+
+// restart readies a junction that has no members for some.
+func (j *junction) restart(now sim.Time, level float64) {
+	j.served, j.since, j.level, j.ceiling = 0, now, level, level*headroom
 }
 
 func (j *junction) clock(now sim.Time) float64 {
@@ -70,8 +78,9 @@ func (j *junction) nextEnd() sim.Time {
 	return j.since.Add(duration(fromKey(j.members[0].key)-j.served, j.level))
 }
 
-// junctionOn returns the junction of a link that is in use, making it if need be.
-func (t *traffic) junctionOn(id topology.LinkID) int32 {
+// junctionOn returns the junction of a link that is in use, making it if need be
+// for a newcomer with some peak.
+func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
 	l := &t.links[id]
 	if l.user < 0 {
 		return -l.user
@@ -88,11 +97,18 @@ func (t *traffic) junctionOn(id topology.LinkID) int32 {
 	j := &t.junctions[at]
 	j.capacity = t.grades[l.grade].bandwidth
 	j.grid = fromKey((toKey(j.capacity)>>52 + 1) << 52)
-	j.capacity = j.share(j.capacity, 1)
+	j.capacity = j.round(j.capacity)
 	j.load, j.top, j.flows, j.relaxed, j.guests = 0, 0, 1, false, j.guests[:fewestBuckets]
 	h := &t.hops[first]
 	h.junction = at
-	t.book(first, &t.flows[h.flow])
+	// Most often the two halve the link, unless the first is about to end.
+	f, half, now := &t.flows[h.flow], j.round(j.capacity/2), t.queue.Now()
+	if f.bottleneck == 0 && f.peak > half && peak > half && f.alarm > now {
+		j.restart(now, half)
+		t.move(h.flow, at)
+	} else {
+		t.book(first, f)
+	}
 	return at
 }
 
@@ -108,12 +124,19 @@ func (t *traffic) leaveJunction(h *hop) {
 	}
 }
 
-// likelyBottleneck spares most new flows a move. Any answer would be right.
-func (t *traffic) likelyBottleneck(f *flow) int32 {
+// meet counts a new flow on the links that it could not claim, and returns its
+// likely bottleneck. Any answer would be right, but a good one spares it a move.
+func (t *traffic) meet(f *flow) int32 {
 	best, least := int32(0), f.peak
-	for _, h := range t.hopsOf(f) {
+	hops := t.hopsOf(f)
+	for i := range hops {
+		h := &hops[i]
+		if h.junction == 0 {
+			continue
+		}
+		h.junction = t.junctionOn(h.link, f.peak)
 		j := &t.junctions[h.junction]
-		if h.junction == 0 || j.relaxed || len(j.members) == 0 && j.load+f.peak <= j.capacity {
+		if j.flows++; j.relaxed || len(j.members) == 0 && j.load+f.peak <= j.capacity {
 			continue
 		}
 		if level := j.guess(len(j.members) + 1); level < least {
@@ -121,7 +144,7 @@ func (t *traffic) likelyBottleneck(f *flow) int32 {
 		}
 	}
 	if j := &t.junctions[best]; best != 0 && len(j.members) == 0 {
-		t.setLevel(best, j, j.round(least))
+		j.restart(t.queue.Now(), j.round(least))
 	}
 	return best
 }

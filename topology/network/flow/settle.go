@@ -144,7 +144,7 @@ func (t *traffic) capture(at int32, j *junction) {
 func (t *traffic) setLevel(at int32, j *junction, level float64) {
 	now := t.queue.Now()
 	if len(j.members) == 0 {
-		j.served, j.since, j.level, j.ceiling = 0, now, level, level*headroom
+		j.restart(now, level)
 		return
 	}
 	if level == j.level {

@@ -21,11 +21,10 @@ func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
 	wire, healthy := onWire(n.Transport(op), op.Size)
-	slowed := healthy
 	m.route = n.Topology.Route(m.route[:0], op.Flow())
+	slowed := min(healthy, m.traffic.path(m.route).bandwidth)
 	for _, link := range m.route {
 		healthy = min(healthy, float64(n.Topology.Link(link).Bandwidth))
-		slowed = min(slowed, m.traffic.grade(link).bandwidth)
 	}
 	began := mark.End
 	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))

@@ -99,16 +99,28 @@ func (t *traffic) init(queue *sim.Queue, links int, describe func(topology.LinkI
 	}
 }
 
-func (t *traffic) grade(id topology.LinkID) *grade {
-	if t.links[id].grade == 0 {
-		t.lookUp(id)
+// path sums up a route as one link. Its bandwidth is 0 if a link is yet to be
+// looked up.
+func (t *traffic) path(route []topology.LinkID) grade {
+	links, grades, path := t.links, t.grades, grade{bandwidth: unlimited}
+	for _, id := range route {
+		g := &grades[links[id].grade]
+		if path.latency = path.latency.Add(g.latency); g.bandwidth < path.bandwidth {
+			path.bandwidth = g.bandwidth
+		}
 	}
-	return &t.grades[t.links[id].grade]
+	return path
 }
 
-func (t *traffic) lookUp(id topology.LinkID) {
-	l := t.describe(id)
-	t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
+// lookUp is path for links that may not have been used before.
+func (t *traffic) lookUp(route []topology.LinkID) grade {
+	for _, id := range route {
+		if t.links[id].grade == 0 {
+			l := t.describe(id)
+			t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
+		}
+	}
+	return t.path(route)
 }
 
 func (t *traffic) setGrade(id topology.LinkID, g grade) {
@@ -123,10 +135,10 @@ func (t *traffic) setGrade(id topology.LinkID, g grade) {
 
 // slow divides a link's bandwidth by a factor of at least 1.
 func (t *traffic) slow(id topology.LinkID, factor float64) {
-	g := *t.grade(id)
+	g := t.lookUp([]topology.LinkID{id})
 	g.bandwidth /= factor
 	if t.links[id].user != 0 { // the peaks of its flows no longer vouch for it
-		at := t.junctionOn(id)
+		at := t.junctionOn(id, 0)
 		j := &t.junctions[at]
 		j.capacity = j.share(g.bandwidth, 1)
 		t.unsettle(at, j)
@@ -140,36 +152,37 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 		t.makeRoom(id, len(route))
 	}
 	f := &t.flows[id]
-	peak, next, alone := limit, f.first, true
-	for _, linkID := range route {
-		l := &t.links[linkID]
-		if l.grade == 0 {
-			t.lookUp(linkID)
-		}
-		g := &t.grades[l.grade]
-		latency = latency.Add(g.latency)
-		if size == 0 {
-			continue
-		}
-		if g.bandwidth < peak {
-			peak = g.bandwidth
-		}
-		h := &t.hops[next]
-		h.link, h.junction, h.flow = linkID, 0, id
-		if l.user == 0 {
-			l.user = next
-		} else {
-			h.junction, alone = t.junctionOn(linkID), false
-			t.junctions[h.junction].flows++
-		}
-		next++
+	path := t.path(route)
+	if path.bandwidth == 0 {
+		path = t.lookUp(route)
 	}
-	f.peak, f.latency, f.length, f.alarm = peak, latency, next-f.first, never
-	if alone {
+	if limit < path.bandwidth {
+		path.bandwidth = limit
+	}
+	if size == 0 {
+		route = nil
+	}
+	f.peak, f.latency, f.length, f.alarm = path.bandwidth, latency.Add(path.latency), int32(len(route)), never
+	if t.claim(f, route) {
 		t.runFree(id, f, work(size))
 	} else {
-		t.enter(id, t.likelyBottleneck(f), work(size))
+		t.enter(id, t.meet(f), work(size))
 	}
+}
+
+// claim marks the links of a route that are not in use, and reports whether that
+// is all of them.
+func (t *traffic) claim(f *flow, route []topology.LinkID) bool {
+	first, links, users := f.first, t.links, int32(0)
+	hops := t.hops[first:][:len(route)]
+	for i, id := range route {
+		l := &links[id]
+		hops[i].link, hops[i].junction = id, l.user
+		if users |= l.user; l.user == 0 {
+			l.user = first + int32(i)
+		}
+	}
+	return users == 0
 }
 
 func (t *traffic) makeRoom(id int32, length int) {
@@ -180,6 +193,7 @@ func (t *traffic) makeRoom(id int32, length int) {
 		f.first, f.room = int32(len(t.hops)), max(int32(length), 2*f.room)
 		for range f.room {
 			t.hops = sim.Extend(t.hops)
+			t.hops[len(t.hops)-1].flow = id
 		}
 	}
 }
