@@ -105,11 +105,11 @@ func readAlgorithm(r *reader, p *Point, kind collective.Kind) collectiveChoice {
 
 func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collectiveChoice {
 	o := collective.Options{Queued: p.Network.Name == "loggops"}
-	name, intra, inter := a.Name, a, a
+	name, inter := a.Name, a
 	if a.Has(collective.TakesStages) {
-		intra, inter = intraAlgorithmKey.get(r), interAlgorithmKey.get(r)
-		o.Intra, o.Inter = intra, inter
-		name = fmt.Sprintf("%s, %v inside and %v between nodes", name, intra, inter)
+		o.Intra, o.Inter = intraAlgorithmKey.get(r), interAlgorithmKey.get(r)
+		inter = o.Inter
+		name = fmt.Sprintf("%s, %v inside and %v between nodes", name, o.Intra, o.Inter)
 	}
 	if inter.Has(collective.TakesTree) {
 		o.Tree = treeTypeKey.get(r)
@@ -118,7 +118,7 @@ func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collecti
 	if a.Has(collective.TakesChannels) {
 		o.Channels = channelsKey.get(r)
 	}
-	if intra.Has(collective.TakesChunk) || inter.Has(collective.TakesChunk) {
+	if a.Has(collective.TakesChunk) {
 		o.Chunk, _ = chunkKey.lookup(r)
 	}
 	sized := func(size sim.Bytes) collective.Options {

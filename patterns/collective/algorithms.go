@@ -22,7 +22,7 @@ func init() {
 		{Allreduce, "halving-doubling", splits, planHalving, halvingTraffic},
 		{Allreduce, "bruck", splits, planBruck, logTraffic},
 		{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
-		{Allreduce, "hierarchical", TakesStages, planHierarchical, hierarchicalTraffic},
+		{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
 		{Allreduce, "in-network", TakesChunk, planInNetwork, inNetworkTraffic},
 		{Allreduce, "nvls-tree", pipelined, planNVLSTree, nvlsTreeTraffic},
 		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
@@ -101,7 +101,7 @@ func (a *Algorithm) taken(o Options) Options {
 	if !a.Has(TakesChannels) {
 		o.Channels = 1
 	}
-	if !a.Has(TakesChunk | TakesStages) {
+	if !a.Has(TakesChunk) {
 		o.Chunk = 0
 	}
 	return o

@@ -108,11 +108,6 @@ func RingAllreduce(size sim.Bytes) patterns.Machine {
 // DisseminationBarrier returns a barrier of log2(n) rounds, rounded up.
 func DisseminationBarrier(size sim.Bytes) patterns.Machine { return &dissemination{size} }
 
-// Loop returns the measuring loop around an operation.
-func Loop(operation patterns.Machine, ops int) patterns.Loop {
-	return patterns.Loop{Barrier: treeBarrier(0), Operation: operation, Collect: TreeAllreduce(Deep, 8), Ops: ops}
-}
-
 // compute spares a free step its events.
 func compute(c *patterns.Context, d sim.Time) {
 	if d > 0 {

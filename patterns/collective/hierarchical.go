@@ -24,6 +24,9 @@ func Stages() (intra, inter []*Algorithm) {
 }
 
 func (o Options) stages() (intra, inter *Algorithm) {
+	if o.Intra != nil && o.Inter != nil {
+		return o.Intra, o.Inter
+	}
 	inside, between := Stages()
 	return cmp.Or(o.Intra, inside[0]), cmp.Or(o.Inter, between[0])
 }
@@ -31,45 +34,69 @@ func (o Options) stages() (intra, inter *Algorithm) {
 // hierarchical is a reduce-scatter inside each node, an allreduce of each block
 // along its rail, and an allgather inside each node. There are as many rails as
 // the largest node has members; in a smaller node a member serves several.
+//
+// Slices of the buffer follow one another through these stages, so that the links
+// inside and between nodes work at once. State.Step counts the beats.
 type hierarchical struct {
-	blocks blocks
-	seats  []seat // by member
-	nodes  []patterns.Group
-	rails  []strand
-	// inside holds the reduce-scatter and the allgather for each size of node.
-	inside [][2]patterns.Machine
+	seats        []seat // by member
+	nodes, rails []patterns.Group
+	slices       []slice
 }
 
-type seat struct{ node, place int32 }
+type seat struct{ node, firstRail, endRail int32 }
+
+// A slice holds the stages' machines: those inside by the size of the node, and
+// the others by rail.
+type slice struct {
+	scatter, allreduce, gather []patterns.Machine
+}
+
+// Each slice has its own plans, and more of them would gain under 3%.
+const maxSlices = 32
+
+func (o Options) slices(rails int) int { return min(o.chunks(rails), maxSlices) }
 
 func planHierarchical(j job) patterns.Machine {
 	l := j.layout()
-	intra, inter := j.stages()
-	h := &hierarchical{blocks: cut(j.buffer(), l.most), seats: make([]seat, l.members), inside: make([][2]patterns.Machine, l.most+1)}
-	rails := make([][]int32, l.most)
+	h := &hierarchical{seats: make([]seat, l.members)}
+	rails, examples := make([][]int32, l.most), make([]patterns.Group, l.most+1)
 	for i, node := range l.nodes {
-		group, blocks := j.subgroup(node), h.blocks.among(len(node))
-		h.nodes = append(h.nodes, group)
-		if len(node) > 1 && h.inside[len(node)][0] == nil {
-			h.inside[len(node)] = [2]patterns.Machine{j.stage(intra, ReduceScatter, group, blocks), j.stage(intra, Allgather, group, blocks)}
-		}
+		h.nodes = append(h.nodes, j.subgroup(node))
+		examples[len(node)] = h.nodes[i]
+		dealt := cut(j.buffer(), l.most).among(len(node))
 		for place, member := range node {
-			h.seats[member] = seat{int32(i), int32(place)}
-			for rail := blocks.firstPart(place); rail < blocks.firstPart(place+1); rail++ {
+			first, end := dealt.firstPart(place), dealt.firstPart(place+1)
+			h.seats[member] = seat{int32(i), int32(first), int32(end)}
+			for rail := first; rail < end; rail++ {
 				rails[rail] = append(rails[rail], member)
 			}
 		}
 	}
-	for rail, members := range rails {
-		if group := j.subgroup(members); len(members) > 1 {
-			h.rails = append(h.rails, strand{machine: j.stage(inter, Allreduce, group, cut(h.blocks.of(rail), len(members))), group: group})
+	for _, members := range rails {
+		h.rails = append(h.rails, j.subgroup(members))
+	}
+	intra, inter := j.stages()
+	for i := range j.slices(l.most) {
+		var s slice
+		blocks := cut(j.buffer().Piece(i, j.slices(l.most)), l.most)
+		for size, node := range examples {
+			s.scatter = append(s.scatter, j.stage(intra, ReduceScatter, node, blocks.among(size)))
+			s.gather = append(s.gather, j.stage(intra, Allgather, node, blocks.among(size)))
 		}
+		for rail, group := range h.rails {
+			s.allreduce = append(s.allreduce, j.stage(inter, Allreduce, group, cut(blocks.of(rail), group.Size())))
+		}
+		h.slices = append(h.slices, s)
 	}
 	return h
 }
 
-// stage plans another algorithm as a part of the job.
+// stage plans another algorithm as a part of the job. It returns nil if the group
+// has nothing to do.
 func (j job) stage(a *Algorithm, kind Kind, g patterns.Group, b blocks) patterns.Machine {
+	if g.Size() < 2 {
+		return nil
+	}
 	j.Size = b.whole.Size
 	j.Options, j.kind, j.group, j.blocks = a.taken(j.Options), kind, g, b
 	return a.plan(j)
@@ -77,32 +104,34 @@ func (j job) stage(a *Algorithm, kind Kind, g patterns.Group, b blocks) patterns
 
 func hierarchicalTraffic(_ Kind, o Options, s Shape) Traffic {
 	intra, inter := o.stages()
+	slices := o.slices(s.PerNode)
+	o.Size = (o.Size + sim.Bytes(slices-1)) / sim.Bytes(slices)
 	inside := intra.traffic(Allgather, intra.taken(o), Shape{s.PerNode, s.PerNode})
 	o.Size = (o.Size + sim.Bytes(s.PerNode-1)) / sim.Bytes(s.PerNode)
 	between := inter.Traffic(o, Shape{s.nodes(), 1})
 	nodes, rails := float64(s.nodes()), float64(s.PerNode)
 	return Traffic{
-		Messages: 2*nodes*inside.Messages + rails*between.Messages,
-		InFlight: max(nodes*inside.InFlight, rails*between.InFlight),
-		Bytes:    200*float64(s.Ranks) + rails*between.Bytes,
+		Messages: float64(slices) * (2*nodes*inside.Messages + rails*between.Messages),
+		InFlight: nodes*inside.InFlight + rails*between.InFlight,
+		Bytes:    200*float64(s.Ranks) + float64(slices)*rails*between.Bytes,
 	}
 }
 
 func (h *hierarchical) React(c *patterns.Context, _ patterns.Wake) {
-	const alongRails, stages = 1, 3
 	seat := h.seats[c.Member()]
 	node := h.nodes[seat.node]
-	for !c.Waiting() && c.State().Step < stages {
-		stage := c.State().Step
+	has := func(slice int) bool { return slice >= 0 && slice < len(h.slices) }
+	for !c.Waiting() && int(c.State().Step) < len(h.slices)+2 {
+		beat := int(c.State().Step)
 		c.State().Step++
-		switch {
-		case stage == alongRails && len(h.rails) > 0:
-			blocks := h.blocks.among(node.Size())
-			for _, rail := range h.rails[blocks.firstPart(int(seat.place)):blocks.firstPart(int(seat.place)+1)] {
-				c.Call(rail.machine, rail.group)
-			}
-		case stage != alongRails && node.Size() > 1:
-			c.Call(h.inside[node.Size()][stage/2], node)
+		if has(beat) && node.Size() > 1 {
+			c.Call(h.slices[beat].scatter[node.Size()], node)
+		}
+		for rail := seat.firstRail; has(beat-1) && len(h.nodes) > 1 && rail < seat.endRail; rail++ {
+			c.Call(h.slices[beat-1].allreduce[rail], h.rails[rail])
+		}
+		if has(beat-2) && node.Size() > 1 {
+			c.Call(h.slices[beat-2].gather[node.Size()], node)
 		}
 	}
 }
