@@ -1,0 +1,92 @@
+package collective
+
+import (
+	"simrun/patterns"
+	"simrun/sim"
+)
+
+// StragglerAware returns an allreduce for a job in which one rank is known to
+// come late. The others reduce-scatter among themselves while they wait. The late
+// rank then deals its data out to them, and each hands its finished block to
+// everyone. Those two passes overlap, in so many slices, so the late rank's
+// arrival is followed by (slices+1)/slices times Size over a link's bandwidth,
+// where a ring takes nearly twice Size.
+//
+// In a group without that rank, the last member plays its part. The idea is that
+// of Devraj et al., arXiv 2505.23523; the schedule is not theirs.
+func StragglerAware(rank, slices int) *Algorithm {
+	plan := func(j job) patterns.Machine { return planStraggler(j, rank, slices) }
+	traffic := func(_ Kind, _ Options, s Shape) Traffic {
+		n := float64(s.Ranks)
+		return Traffic{Messages: (n-1)*(n-2) + float64(slices)*n*(n-1), InFlight: n * n}
+	}
+	return &Algorithm{Kind: Allreduce, Name: "straggler-aware", plan: plan, traffic: traffic}
+}
+
+type straggler struct {
+	late, slices int
+	// blocks has one for each punctual member.
+	blocks   blocks
+	punctual patterns.Group
+	// prepare runs before the late rank comes, and finish with it.
+	prepare, finish patterns.Machine
+}
+
+func planStraggler(j job, rank, slices int) patterns.Machine {
+	n := j.group.Size()
+	s := &straggler{late: n - 1, slices: slices, blocks: cut(j.buffer(), n-1), prepare: Find(ReduceScatter, "ring").New(j.Options)}
+	if member, ok := j.group.Member(rank); ok {
+		s.late = member
+	}
+	var punctual []int32
+	for member := range n {
+		if member != s.late {
+			punctual = append(punctual, int32(member))
+		}
+	}
+	s.punctual = j.subgroup(punctual)
+	s.finish = j.rounds(slices+1, s.round)
+	return s
+}
+
+func (s *straggler) React(c *patterns.Context, w patterns.Wake) {
+	switch state := c.State(); {
+	case w.Reason == patterns.Begin && c.Member() != s.late:
+		c.Call(s.prepare, s.punctual)
+	case state.Step == 0:
+		state.Step++
+		c.Call(s.finish, c.Group())
+	}
+}
+
+// round r deals slice r and spreads the slice before it.
+func (s *straggler) round(c *patterns.Context, round int) (toCombine sim.Bytes) {
+	me, dealt, spread := c.Member(), round, round-1
+	for step := 1; step < c.Size(); step++ {
+		to, from := wrap(me+step, c.Size()), wrap(me-step, c.Size())
+		if me == s.late && dealt < s.slices {
+			s.send(c, to, round, s.slice(to, dealt), patterns.Combine)
+		} else if me != s.late && spread >= 0 {
+			s.send(c, to, round, s.slice(me, spread), patterns.Replace)
+		}
+		if from == s.late && dealt < s.slices {
+			c.Recv(from, round)
+			toCombine = s.slice(me, dealt).Size
+		} else if from != s.late && spread >= 0 {
+			c.Recv(from, round)
+		}
+	}
+	return toCombine
+}
+
+func (s *straggler) send(c *patterns.Context, to, round int, piece patterns.Span, effect patterns.Effect) {
+	c.Send(to, round, piece.Size).Carry(piece, effect)
+}
+
+// slice returns a part of the block that a punctual member finishes.
+func (s *straggler) slice(member, i int) patterns.Span {
+	if member > s.late {
+		member--
+	}
+	return s.blocks.of(member).Piece(i, s.slices)
+}
