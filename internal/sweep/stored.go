@@ -106,7 +106,7 @@ func decode(data []byte) (*Stored, error) {
 		storedHead
 		Tables map[string]storedTable `json:"tables"`
 	}
-	// The version comes first in the file, and is set even if the rest has another shape.
+	// The version is set even if the rest has another shape.
 	err := json.NewDecoder(input.Text(bytes.NewReader(data))).Decode(&file)
 	switch {
 	case file.Version > storedVersion:

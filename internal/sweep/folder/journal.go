@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 )
 
@@ -83,9 +84,9 @@ func readEntries(r io.Reader, key string) (latest *head, results []*sweep.Result
 		var e entry
 		switch {
 		case string(sum) != checksum(text) || json.Unmarshal(text, &e) != nil:
-		case e.Head != nil && e.Head.Plan != nil && e.Head.Plan.Key == key:
+		case e.Head != nil && e.Head.Plan != nil && e.Head.Plan.Key == key && uint(e.Head.Plan.Points) <= scenario.MaxPoints:
 			latest = e.Head
-		case e.Result != nil && latest != nil && e.Result.Point >= 0 && e.Result.Point < latest.Plan.Points:
+		case e.Result != nil && latest != nil && latest.Plan.admits(e.Result):
 			results = append(results, e.Result)
 		}
 	}
@@ -93,6 +94,10 @@ func readEntries(r io.Reader, key string) (latest *head, results []*sweep.Result
 		err = nil
 	}
 	return latest, results, err
+}
+
+func (p *Plan) admits(r *sweep.Result) bool {
+	return r.Point >= 0 && r.Point < p.Points && (r.Failure != "" || len(r.Samples) > 0 && len(r.Identity) > len(p.Axes))
 }
 
 func checksum(text []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) }
