@@ -17,7 +17,7 @@ func Plan(m Matrix, o Options) (iter.Seq[*Launch], error) {
 
 func plan(m Matrix, o Options) iter.Seq[*Launch] {
 	return func(yield func(*Launch) bool) {
-		if m.Rows <= 3*Tile && m.Cols <= Tile {
+		if m.small() {
 			whole := Task{Shape: Shape{Rows: int16(m.Rows), Cols: int16(m.Cols)}, Tiles: []int32{0, 1, 2}[:Tiles(m.Rows)], To: 1}
 			yield(&Launch{runs: []taskRun{{whole, 1}}})
 			return

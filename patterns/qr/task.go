@@ -1,7 +1,7 @@
 // Package qr simulates the tiled QR factorization of SuiteSparse's GPUQREngine.
 //
 // Plan gives the launches of its bucket scheduler. Tall spreads one matrix over
-// GPUs and Batch many, and both time them with the model of package gpu.
+// GPUs and Many several, and both time them with the model of package gpu.
 package qr
 
 import (
@@ -57,6 +57,9 @@ func (m Matrix) Check() error {
 	}
 	return nil
 }
+
+// small reports whether one task factorizes the whole matrix.
+func (m Matrix) small() bool { return m.Rows <= 3*Tile && m.Cols <= Tile }
 
 // reach returns how many rows take part in a column of tiles: those that are not
 // zero there, and those down to the diagonal.

@@ -25,6 +25,8 @@ const (
 	blocksPerSM   = 4
 	// A batch whose systems all have fewer atoms has one unit for each.
 	smallSystem = 512
+	// The largest system should have about so many units; STORMM does not enforce it.
+	aimedUnits = 1024
 	// A batch with more than this for each SM is launched in half blocks.
 	systemsPerSM = 16
 	atomsPerSM   = 4096
@@ -123,7 +125,6 @@ func newPlan(b Batch, sms int) Plan {
 	if largest < smallSystem {
 		return p
 	}
-	const aimedUnits = 1024 // for a system; STORMM does not enforce it
 	base := warp * ceilDiv(min(ceilDiv(largest, aimedUnits), ceilDiv(total, blocksPerSM*sms)), warp)
 	// STORMM scores every candidate, but keeps its best score in an integer. So
 	// only a perfect one counts, and failing that the last stands.

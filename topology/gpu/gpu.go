@@ -14,6 +14,15 @@ import (
 // peak divides its flops or bytes by that share.
 type Work struct{ Flops, Bytes float64 }
 
+// Saturated returns the seconds that w takes if it has the whole device.
+func Saturated(device topology.GPU, w Work) float64 {
+	seconds := w.Flops / float64(device.Flops)
+	if device.MemoryBandwidth == 0 {
+		return seconds
+	}
+	return max(seconds, w.Bytes/float64(device.MemoryBandwidth))
+}
+
 // A Launch times one launch after another. Equal units are placed together, so
 // it costs less than a step for each, and once warm it does not allocate.
 type Launch struct {

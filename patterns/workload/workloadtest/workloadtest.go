@@ -1,4 +1,5 @@
-// Package workloadtest reads the answers that the workloads' original codes gave.
+// Package workloadtest runs workloads in tests, and reads the answers that their
+// original codes gave.
 package workloadtest
 
 import (
