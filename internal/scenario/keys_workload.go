@@ -1,0 +1,114 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"weak"
+
+	"simrun/internal/input"
+	"simrun/internal/table"
+	"simrun/patterns"
+	"simrun/patterns/phases"
+	"simrun/patterns/workload"
+	"simrun/sim"
+	"simrun/topology"
+)
+
+var (
+	workloadSpreadKey = newKey("pattern.size_spread", numbers(0, 3), "(1 for systems, 0.5 for matrices)",
+		"The standard deviation of the logarithm of generated sizes; 0 makes them equal. They follow from `seed`, and are the same in every sample.").
+		only(`to generated systems of kind = "reduction", and to several matrices of kind = "qr"`).displaces("pattern.atom_counts")
+
+	workloadEfficiencies = shares.where(func(f float64) bool { return f >= 1e-4 && f <= 1 }, `write a share from "0.01%" to "100%"`)
+)
+
+// A workloadPlan is made for a point's first sample, and shared by the others. It is
+// held weakly, so that a long sweep does not keep the plans of finished points.
+type workloadPlan[T any] struct {
+	make func() (*T, error)
+	mu   sync.Mutex
+	made weak.Pointer[T]
+}
+
+func (p *workloadPlan[T]) get() (*T, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if plan := p.made.Value(); plan != nil {
+		return plan, nil
+	}
+	plan, err := p.make()
+	p.made = weak.Make(plan)
+	return plan, err
+}
+
+// workloadScheduled starts a workload that runs its schedule once.
+func workloadScheduled(p *Point, columns workloadColumns, schedule func(topology.GPU, int) (*workload.Schedule, error)) func(sim.Seed) (Instance, error) {
+	plan := &workloadPlan[workload.Schedule]{make: func() (*workload.Schedule, error) { return schedule(p.Cluster.GPU, p.Ranks) }}
+	return func(sim.Seed) (Instance, error) {
+		s, err := plan.get()
+		if err != nil {
+			return Instance{}, err
+		}
+		run := s.Start()
+		return columns.addedTo(Instance{Machine: run}, run), nil
+	}
+}
+
+// readWorkloadBatch completes a workload of so many migratable objects, which runs
+// as the phases of the phase loop.
+func readWorkloadBatch(r *reader, p *Point, w *Workload, objects int, columns workloadColumns, batch func(phases.Placement) (*workload.Batch, error)) {
+	const usualSteps = 10
+	loop, placement := readPhaseLoop(r, p, usualSteps), readPlacement(r)
+	addPhaseLoopCost(r, p, loop, objects, w)
+	if loop.Phases > 1 {
+		w.Name += fmt.Sprintf(", %d steps", loop.Phases)
+	}
+	plan := &workloadPlan[workload.Batch]{make: func() (*workload.Batch, error) { return batch(placement) }}
+	w.Start = func(sim.Seed) (Instance, error) {
+		b, err := plan.get()
+		if err != nil {
+			return Instance{}, input.Bad(err)
+		}
+		loop := loop
+		run := b.Start(&loop)
+		instance, err := startPhaseLoop(loop)
+		return columns.addedTo(instance, run), err
+	}
+}
+
+// workloadColumns gives a kind's columns.
+type workloadColumns func(workload.Report) []table.Field
+
+// addedTo returns an instance that reports on run before all else.
+func (columns workloadColumns) addedTo(instance Instance, run *workload.Run) Instance {
+	return Instance{Machine: instance.Machine, Report: func(result patterns.Result, sample *Sample) {
+		if sample.Metrics = columns(run.Report(result)); instance.Report != nil {
+			instance.Report(result, sample)
+		}
+	}}
+}
+
+func workloadMetrics(r workload.Report) []table.Field {
+	return []table.Field{
+		{Name: "launches", Cell: table.Number.Of(r.Launches)},
+		{Name: "tasks", Cell: table.Number.Of(r.Tasks)},
+		{Name: "flops", Cell: table.Number.Of(r.Flops)},
+		{Name: "compute_s", Cell: table.Seconds.Of(r.Compute)},
+		{Name: "communication_s", Cell: table.Seconds.Of(r.Communication)},
+		{Name: "waiting_s", Cell: table.Seconds.Of(r.Waiting)},
+	}
+}
+
+// workloadMustFit refuses, under the key that gives its size, data that the point's
+// GPUs cannot hold between them.
+func workloadMustFit(r *reader, p *Point, k *keyInfo, bytes float64) {
+	if memory := float64(p.Cluster.GPU.Memory); !r.failed && bytes > memory*float64(p.Ranks) {
+		r.refuse(r.scoped(k.name), fmt.Sprintf(
+			"%v of data need at least %.0f GPUs of %v; start the sweep there, make the problem smaller, or raise cluster.gpu.memory",
+			table.Bytes.Of(bytes), math.Ceil(bytes/max(memory, 1)), table.Bytes.Of(memory)))
+	}
+}
+
+// workloadScaled returns a generated size.
+func workloadScaled(mean int, scale float64) int { return max(1, int(math.Round(float64(mean)*scale))) }
