@@ -14,7 +14,7 @@ import (
 // plotMetrics are the columns that patterns report only once they have run.
 var plotMetrics = []string{
 	"imbalance", "balance_s", "migrations", "bytes_migrated",
-	"launches", "tasks", "flops", "compute_s", "communication_s", "waiting_s",
+	"launches", "tasks", "flops", "compute_s", "communication_s", "waiting_s", "rate_Gflops", "reflector_bytes",
 }
 
 // checkPlot refuses a [plot] that cannot draw the points, before any is simulated.

@@ -134,7 +134,7 @@ var titles = map[string]string{
 	nodes: "Nodes", ranks: "Ranks", meanTime: "Time", "time_s": "Time",
 	"min_s": "Least time", "median_s": "Median time", "max_s": "Greatest time", "sd_s": "Standard deviation",
 	"busbw_GBps": "Bus bandwidth (GB/s)", "algbw_GBps": "Algorithm bandwidth (GB/s)", "balance_s": "Balancing time",
-	"pattern.size": "Message size", "pattern.num_doubles": "Doubles",
+	"pattern.size": "Message size", "rate_Gflops": "Rate (Gflop/s)", "pattern.num_doubles": "Doubles",
 }
 
 var acronyms = map[string]string{"gpu": "GPU", "gpus": "GPUs", "nic": "NIC", "pes": "PEs", "os": "OS", "sms": "SMs", "cpu": "CPU", "intra": "intra-node"}

@@ -87,7 +87,7 @@ func (c Curve) drawValues(on surface, line, marked []vg.Point) {
 	if c.Form&Line != 0 && len(line) > 1 {
 		var p vg.Path
 		trace(&p, simplify(line)...)
-		on.stroke(p, c.Style.pen())
+		on.stroke(p, c.Style.pen(1))
 	}
 	switch {
 	case c.Form&Markers != 0:
@@ -173,5 +173,5 @@ func (s Segments) draw(f frame) {
 	for _, line := range s.Segments {
 		trace(&p, f.at(line.X0, line.Y0), f.at(line.X1, line.Y1))
 	}
-	f.stroke(p, pen{s.Style.color, 0.55, s.Style.dashes})
+	f.stroke(p, s.Style.pen(0.55))
 }

@@ -14,6 +14,7 @@ type Style struct {
 	dashes []vg.Length
 	shape  shape
 	hollow bool
+	bold   bool
 	// hatch holds the directions of the lines across an area.
 	hatch []vg.Point
 	// ink is how strongly an area is coloured, from 0 to 1.
@@ -48,6 +49,8 @@ var (
 	Guide = Style{color: grey(120), dashes: []vg.Length{2, 2}, ink: 0.2}
 	// Neutral is for data that belong to no one series.
 	Neutral = Style{color: black}
+	// Faint and Emphasis are for a crowd of lines and the one that matters.
+	Faint, Emphasis = Style{color: grey(150)}, Style{color: palette[1], bold: true}
 )
 
 // Series returns the style of the i-th series. The numbers of dashes and shapes
@@ -69,7 +72,12 @@ func Part(i int) Style {
 	return []Style{{color: black, ink: 0.55}, {color: black, hatch: hatches[1], ink: 0.15}, {color: black}}[i]
 }
 
-func (s Style) pen() pen { return pen{s.color, 1, s.dashes} }
+func (s Style) pen(width vg.Length) pen {
+	if s.bold {
+		width = 1.4
+	}
+	return pen{s.color, width, s.dashes}
+}
 
 // tint is the colour on a share of white paper.
 func (s Style) tint(share float64) color.NRGBA {

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"simrun/internal/input"
+	"simrun/internal/report"
+	"simrun/internal/report/explain"
+	"simrun/internal/scenario"
+	"simrun/internal/sweep"
+	"simrun/internal/sweep/memory"
+	"simrun/internal/table"
+)
+
+func init() { subcommands = append(subcommands, explainCommand) }
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain SCENARIO",
+		Short: "Say where the time of one point goes",
+		Long: `explain simulates one point once, and prints its critical path in parts that add up
+to the time, its busiest links, its latest rank and a lower bound. Of several points
+it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
+		Example: `  simrun explain allreduce --set sweep.nnodes=4 --set pattern.tree_type=binary
+  simrun explain allreduce --set sweep.nnodes=2 --trace trace.json --gantt gantt.pdf`,
+	}
+	takesScenario(cmd)
+	overrides, format, timelines := setFlag(cmd), formatFlag(cmd, report.Formats...), timelineFlags(cmd)
+	sample := count(1)
+	cmd.Flags().Var(&sample, "sample", "which of the point's samples to explain")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// The sweep's figure is not drawn, so it need not suit one point.
+		s, err := loadScenario(cmd, args[0], append([]string{"plot.formats=[]"}, *overrides...))
+		if err != nil {
+			return err
+		}
+		place := explain.Largest(s.Points)
+		p, set := s.Points[place], int(sample)-1
+		if set >= p.Sets {
+			return input.Bad(fmt.Errorf("--sample: the point has %d samples; name one of them, or raise sweep.num_sets", p.Sets))
+		}
+		survey, err := timelines.prepare(p)
+		if err != nil {
+			return err
+		}
+		if _, err := sweep.Fit(s, []int{place}, memory.Available()); err != nil {
+			return err
+		}
+		if len(s.Points) > 1 {
+			cmd.PrintErrf("simrun: this is the largest of %d points; choose another by changing %s\n", len(s.Points), selection(s, p))
+		}
+		e, err := explain.Run(cmd.Context(), p, set, survey)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.Label(), err)
+		}
+		// The files come first, since printing to a closed pipe ends the process.
+		if err := timelines.write(cmd, e, set); err != nil {
+			return err
+		}
+		if *format == "table" {
+			return e.Print(cmd.OutOrStdout())
+		}
+		return report.Print(cmd.OutOrStdout(), *format, "", e.Table())
+	}
+	return cmd
+}
+
+// selection returns the flags that narrow a scenario to one of its points.
+func selection(s *scenario.Scenario, p *scenario.Point) string {
+	var flags []string
+	add := func(key, value string) {
+		flag := table.Printable(key + "=" + value)
+		if strings.ContainsFunc(flag, func(r rune) bool { return strings.ContainsRune(" !\"#$&'()*;<>?[\\]`{|}~", r) }) {
+			flag = "'" + strings.ReplaceAll(flag, "'", `'\''`) + "'"
+		}
+		flags = append(flags, "--set "+flag)
+	}
+	for _, axis := range p.Axes {
+		switch axis.Unit {
+		case table.Empty:
+		case table.Text:
+			value := axis.Text
+			if strings.HasPrefix(value, "[") {
+				value = strings.ReplaceAll(value, " ", ",")
+			}
+			add(axis.Name, value)
+		case table.Number:
+			add(axis.Name, axis.Exact())
+		default:
+			add(axis.Name, strings.ReplaceAll(axis.Cell.String(), " ", ""))
+		}
+	}
+	for _, other := range s.Points {
+		if other.Ranks == p.Ranks {
+			continue
+		}
+		if p.Ranks == p.Nodes*p.Cluster.GPUsPerNode {
+			add("sweep.nnodes", fmt.Sprint(p.Nodes))
+		} else {
+			add("sweep.ranks", fmt.Sprint(p.Ranks))
+		}
+		break
+	}
+	return strings.Join(flags, " ")
+}

@@ -1,0 +1,156 @@
+// Package explain says where the time of one simulation goes.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"simrun/internal/scenario"
+	"simrun/internal/table"
+	"simrun/patterns"
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// An Explanation is one sample of a point, with every rank starting at time 0.
+type Explanation struct {
+	Point *scenario.Point
+	patterns.Result
+	// Metrics are the pattern's own figures.
+	Metrics []table.Field
+	// Links holds the busiest few, and AsBusy counts all that equal the last of them.
+	Links  []LinkUse
+	AsBusy int
+	// Bounds begins with the highest.
+	Bounds []Bound
+}
+
+// LinkUse is what one direction of a cable carried.
+type LinkUse struct {
+	Name     string
+	Bytes    float64
+	Messages int64
+	// Busy is how long those bytes take at the link's full bandwidth.
+	Busy sim.Time
+}
+
+// Largest returns the point with the most ranks and then the largest size. Of
+// several such it returns the first.
+func Largest(points []*scenario.Point) int {
+	return slices.Index(points, slices.MaxFunc(points, func(a, b *scenario.Point) int {
+		return cmp.Or(cmp.Compare(a.Ranks, b.Ranks), cmp.Compare(a.Workload.Size, b.Workload.Size))
+	}))
+}
+
+// Run simulates one set of a point. The other observer, if any, watches too.
+func Run(ctx context.Context, p *scenario.Point, set int, other network.Observer) (*Explanation, error) {
+	t := &tally{topology: p.Topology, wires: wiresOf(p), other: other, links: make([]linkTally, p.Topology.Links())}
+	sample, result, err := p.Single(ctx, set, scenario.Watchers{Observer: t})
+	if err != nil {
+		return nil, err
+	}
+	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics}
+	e.Links, e.AsBusy = t.busiestLinks()
+	e.Bounds = t.bounds(p, e.Links)
+	return e, nil
+}
+
+// A tally sums up what each resource was asked to do.
+type tally struct {
+	topology *topology.Topology
+	wires    wires
+	other    network.Observer
+	route    []topology.LinkID
+
+	links []linkTally
+	// lanes and ports hold busy times, by lane or channel and then by rank.
+	lanes, ports busyTimes
+	longest      sim.Time // of any message with the network to itself
+	messages     int64
+	inSwitches   bool
+}
+
+type linkTally struct {
+	bytes    float64
+	messages int64
+}
+
+type busyTimes [256][]sim.Time
+
+func (b *busyTimes) add(i uint8, rank int32, ranks int, d sim.Time) {
+	if b[i] == nil {
+		b[i] = make([]sim.Time, ranks)
+	}
+	b[i][rank] = b[i][rank].Add(d)
+}
+
+func (b *busyTimes) busiest() (i, rank int, most sim.Time) {
+	for j, times := range b {
+		for r, d := range times {
+			if d > most {
+				i, rank, most = j, r, d
+			}
+		}
+	}
+	return i, rank, most
+}
+
+func (t *tally) Activity(a network.Activity) {
+	// Other overheads are pauses, which occupy nothing.
+	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.wires != nil {
+		t.lanes.add(a.Lane, a.Rank, t.topology.Ranks(), a.End-a.Start)
+	}
+	if t.other != nil {
+		t.other.Activity(a)
+	}
+}
+
+func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time) {
+	t.route = t.topology.Route(t.route[:0], f)
+	for _, link := range t.route {
+		t.links[link].bytes += float64(size)
+		t.links[link].messages++
+	}
+	t.messages++
+	if f.Via != topology.Direct {
+		t.inSwitches = true
+	} else if t.wires != nil {
+		latency, transfer := t.wires.cost(t.topology.Path(f), size)
+		t.longest = max(t.longest, latency.Add(transfer))
+		if !t.wires.shared() {
+			t.ports.add(f.Channel, f.Dst, t.topology.Ranks(), transfer)
+		}
+	}
+	if t.other != nil {
+		t.other.Message(f, size, issued, arrived)
+	}
+}
+
+func (t *tally) busiestLinks() (busiest []LinkUse, asBusy int) {
+	const shown = 5
+	type use struct {
+		id   topology.LinkID
+		busy sim.Time
+	}
+	var used []use
+	for id, link := range t.links {
+		if link.messages > 0 {
+			used = append(used, use{topology.LinkID(id), drain(link.bytes, float64(t.topology.Link(topology.LinkID(id)).Bandwidth))})
+		}
+	}
+	compare := func(a, b use) int {
+		return cmp.Or(cmp.Compare(b.busy, a.busy), cmp.Compare(t.links[b.id].messages, t.links[a.id].messages))
+	}
+	slices.SortFunc(used, func(a, b use) int { return cmp.Or(compare(a, b), cmp.Compare(a.id, b.id)) })
+	for i, u := range used {
+		if i < shown {
+			busiest = append(busiest, LinkUse{t.topology.LinkName(u.id), t.links[u.id].bytes, t.links[u.id].messages, u.busy})
+		}
+		if compare(u, used[min(shown, len(used))-1]) == 0 {
+			asBusy++
+		}
+	}
+	return busiest, asBusy
+}
