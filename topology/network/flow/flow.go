@@ -82,29 +82,46 @@ func (m *model) Handle(e sim.Event) {
 }
 
 func (m *model) drain(id network.OpID, op *network.Op) {
-	m.route = m.net.Topology.Route(m.route[:0], op.Flow())
-	if op.Protocol() == 0 {
-		m.traffic.start(int32(id), m.route, op.Size, unlimited, 0)
+	n, t := m.net, &m.traffic
+	m.route = n.Topology.Route(m.route[:0], op.Flow())
+	if op.Plain() {
+		latency := t.start(int32(id), m.route, op.Size, unlimited)
+		t.flows[id].delay = latency
 		return
 	}
-	transport := m.net.Transport(op)
+	transport := n.Transport(op)
 	wire, limit := onWire(transport, op.Size)
-	m.traffic.start(int32(id), m.route, wire, limit, transport.Latency)
+	var latency sim.Time
+	if op.Via() == topology.Direct {
+		latency = t.start(int32(id), m.route, wire, limit)
+	} else { // merged with others in a switch, it crosses links that it does not load
+		path := n.Topology.Path(op.Flow())
+		t.start(int32(id), m.route, wire, min(limit, rate(path.Bandwidth)))
+		latency = path.Latency
+	}
+	t.flows[id].delay = latency.Add(transport.Latency)
+}
+
+func rate(r sim.Rate) float64 {
+	if r == 0 {
+		return unlimited
+	}
+	return float64(r)
 }
 
 // onWire returns the bytes that the links carry, and the limit on their rate.
 func onWire(t network.Transport, payload sim.Bytes) (wire sim.Bytes, limit float64) {
 	wire = t.Wire(payload)
-	if t.Limit == 0 || payload == 0 {
-		return wire, unlimited
+	if wire == payload {
+		return wire, rate(t.Limit)
 	}
-	return wire, float64(t.Limit) * (float64(wire) / float64(payload))
+	return wire, rate(t.Limit) * (float64(wire) / float64(payload))
 }
 
 // deliver follows a message's last byte.
 func (m *model) deliver(id network.OpID) {
 	n := m.net
-	through := n.Queue.Now().Add(m.traffic.flows[id].latency)
+	through := n.Queue.Now().Add(m.traffic.flows[id].delay)
 	arrives := through.Add(n.Jitter(n.Op(id).Src))
 	n.Queue.Schedule(arrives, messageArrives, int32(id))
 	if n.Trace == nil {

@@ -153,6 +153,41 @@ func TestRingTakesItsFormula(t *testing.T) {
 	}
 }
 
+// Turning the machine by one leaf changes nothing, however chaotic the run.
+func TestAlikeRanksEndAlike(t *testing.T) {
+	const ranks, perLeaf = 128, 32
+	config := patterntest.Config(t, fatTree(topology.Destination, 0), ranks, flow.Spec{})
+	r := patterntest.Run(t, config, func() patterns.Machine { return alltoall("pairwise", ranks) })
+	if !slices.Equal(r.Finish[perLeaf:], r.Finish[:ranks-perLeaf]) {
+		t.Errorf("ranks end at %v", r.Finish)
+	}
+}
+
+func TestSlowLink(t *testing.T) {
+	for _, c := range []struct{ from, end sim.Time }{{0, 80 * us}, {10 * us, 50 * us}, {30 * us, 20 * us}} {
+		config := patterntest.Config(t, topology.Ideal(), 2, flow.Spec{})
+		config.Noise.Slow = network.Slow{Factor: 4, From: c.from, NICs: network.Selection{Chosen: []int{1}}}
+		r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}}}))
+		if want := (network.Split{network.Transfer: 20 * us, network.Disturbance: c.end - 20*us}); r.Critical.Path != want {
+			t.Errorf("slow from %v: the path is %v, want %v", c.from, r.Critical.Path, want)
+		}
+	}
+}
+
+// Only one message of a leaf loads its uplink, but each takes the time to cross it.
+func TestMessagesToASpineAllCrossTheUplink(t *testing.T) {
+	c := fatTree(topology.Destination, 0)
+	c.FabricLink = topology.Link{Bandwidth: 25 * sim.GBps, Latency: 2 * us}
+	var x exchange
+	for rank := range 4 {
+		x.messages = append(x.messages, message{from: rank, to: 32, size: sim.MB, via: topology.ToSwitch})
+	}
+	r := patterntest.Run(t, patterntest.Config(t, c, 64, flow.Spec{}), patterntest.Same(&x))
+	if r.Time != 42*us+us/2 || !slices.Equal(r.Finish[:4], []sim.Time{40 * us, 40 * us, 40 * us, 40 * us}) {
+		t.Errorf("ranks end at %v", r.Finish)
+	}
+}
+
 // Two GPUs of a node share its one NIC, so their messages take twice as long.
 func Example() {
 	cluster := topology.Ideal()

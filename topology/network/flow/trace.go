@@ -20,12 +20,10 @@ func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
 func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
-	wire, healthy := onWire(n.Transport(op), op.Size)
+	wire, limit := onWire(n.Transport(op), op.Size)
 	m.route = n.Topology.Route(m.route[:0], op.Flow())
+	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
 	slowed := min(healthy, m.traffic.path(m.route).bandwidth)
-	for _, link := range m.route {
-		healthy = min(healthy, float64(n.Topology.Link(link).Bandwidth))
-	}
 	began := mark.End
 	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))
 	mark = t.Extend(mark, id, network.Disturbance, op.Src, min(now, began.Add(duration(work(wire), slowed))))

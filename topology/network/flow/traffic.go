@@ -52,8 +52,8 @@ type grade struct {
 }
 
 type flow struct {
-	peak    float64
-	latency sim.Time
+	peak  float64
+	delay sim.Time // from its last byte to its arrival, which only the model reads
 
 	// A free flow had this much work left at that time.
 	left  float64
@@ -146,8 +146,8 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	t.setGrade(id, g)
 }
 
-// start begins flow id, whose latency is that of its route and some more.
-func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit float64, latency sim.Time) {
+// start begins flow id, at no more than a limit, and returns the latency of its route.
+func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit float64) sim.Time {
 	if int(id) >= len(t.flows) || int(t.flows[id].room) < len(route) {
 		t.makeRoom(id, len(route))
 	}
@@ -162,12 +162,13 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 	if size == 0 {
 		route = nil
 	}
-	f.peak, f.latency, f.length, f.alarm = path.bandwidth, latency.Add(path.latency), int32(len(route)), never
+	f.peak, f.length, f.alarm = path.bandwidth, int32(len(route)), never
 	if t.claim(f, route) {
 		t.runFree(id, f, work(size))
 	} else {
 		t.enter(id, t.meet(f), work(size))
 	}
+	return path.latency
 }
 
 // claim marks the links of a route that are not in use, and reports whether that
