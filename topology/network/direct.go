@@ -76,6 +76,3 @@ func (n *Net) Deliver(id OpID, op *Op) {
 	op.state, op.next, n.free = 0, n.free, id
 	n.host.Notify(op.Receiver, Received, id)
 }
-
-// Interrupted reports whether noise can stretch any work of a lane.
-func (n *Net) Interrupted() bool { return n.Busy(0, HostLane, 0, 10*sim.Second) != 10*sim.Second }

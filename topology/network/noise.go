@@ -93,6 +93,9 @@ func (n *Net) Busy(rank int32, _ uint8, start, d sim.Time) sim.Time {
 	return sim.Time(min(uint64(start+d), uint64(sim.Forever))) // start.Add(d), within the inliner's budget
 }
 
+// Interrupted reports whether Busy may return other than start plus d.
+func (n *Net) Interrupted() bool { return n.noise.detours != nil }
+
 type detourState struct {
 	Detours
 	// phases holds how far into its period each rank is at time 0. A period begins

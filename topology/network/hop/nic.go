@@ -23,19 +23,20 @@ func (m *model) Send(id network.OpID) {
 		return
 	}
 	nic := m.nicOf(op.Src, msg)
-	ready := n.Busy(op.Src, op.Lane, n.Free(n.Lane(op.Src, op.Lane)), 0)
+	ready := n.Free(n.Lane(op.Src, op.Lane))
 	begins := ready
 	if ready < nic.sendFree {
 		begins, overhead = nic.sendFree, overhead.Add(m.sides[msg.side].Gap)
 	}
-	leaves := begins.Add(overhead).Add(transfer)
+	handed := n.Busy(op.Src, op.Lane, begins, overhead)
+	leaves := handed.Add(transfer)
 	nic.sendFree = leaves.Add(msg.tail)
 	n.Queue.Schedule(leaves, leavesNIC, int32(id))
 	if n.Trace != nil {
 		m.beginTrace(id, true)
-		m.spend(id, network.Disturbance, op.Src, ready)
 		m.spend(id, network.Contention, op.Src, begins)
 		m.spend(id, network.Overhead, op.Src, begins.Add(overhead))
+		m.spend(id, network.Disturbance, op.Src, handed)
 		m.spend(id, network.Transfer, op.Src, leaves)
 	}
 }
