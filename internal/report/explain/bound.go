@@ -11,8 +11,6 @@ import (
 	"simrun/internal/scenario"
 	"simrun/sim"
 	"simrun/topology"
-	"simrun/topology/network/flow"
-	"simrun/topology/network/loggops"
 )
 
 // A Bound is a time that the run cannot beat, however its work is ordered and
@@ -24,55 +22,6 @@ type Bound struct {
 	Why string
 }
 
-// wires is what a model is sure to charge for a message.
-type wires interface {
-	// cost returns the least that a message takes on a route.
-	cost(route topology.Link, size sim.Bytes) (latency, transfer sim.Time)
-	// shared reports whether bytes queue on links, rather than at their receiver.
-	shared() bool
-}
-
-// wiresOf returns nil for a model of which nothing is known.
-func wiresOf(p *scenario.Point) wires {
-	switch spec := p.Network.Spec.(type) {
-	case flow.Spec:
-		return flowWires{}
-	case loggops.Params:
-		return loggopsWires(spec)
-	}
-	return nil
-}
-
-type flowWires struct{}
-
-func (flowWires) shared() bool { return true }
-
-func (flowWires) cost(route topology.Link, size sim.Bytes) (latency, transfer sim.Time) {
-	return route.Latency, drain(float64(size), float64(route.Bandwidth))
-}
-
-type loggopsWires loggops.Params
-
-func (loggopsWires) shared() bool { return false }
-
-func (w loggopsWires) cost(route topology.Link, size sim.Bytes) (latency, transfer sim.Time) {
-	if latency = route.Latency; w.Latency != nil {
-		latency = *w.Latency
-	}
-	if w.GapPerByte != nil {
-		return latency, w.GapPerByte.Time(max(size-1, 0))
-	}
-	return latency, route.Bandwidth.Time(max(size-1, 0))
-}
-
-// drain rounds down, as a bound must. A rate of 0 is no limit.
-func drain(bytes, rate float64) sim.Time {
-	if rate == 0 {
-		return 0
-	}
-	return sim.Picoseconds(math.Floor(bytes * float64(sim.Second) / rate))
-}
-
 func (t *tally) bounds(p *scenario.Point, links []LinkUse) []Bound {
 	lane, rank, work := t.lanes.busiest()
 	all := []Bound{
@@ -80,7 +29,7 @@ func (t *tally) bounds(p *scenario.Point, links []LinkUse) []Bound {
 		{"busiest processor", work, fmt.Sprintf("the work of rank %d's %s", rank, timeline.LaneName(uint8(lane)))},
 		{"longest message", t.longest, "its latency and transfer, alone on its route"},
 	}
-	if t.wires != nil && t.wires.shared() && len(links) > 0 {
+	if t.wires.sharedLinks && len(links) > 0 {
 		all = append(all, Bound{"busiest link", links[0].Busy, "the bytes on " + links[0].Name})
 	}
 	_, rank, receiving := t.ports.busiest()
@@ -119,17 +68,17 @@ func mustMove(kind string, size sim.Bytes, n, k int, inSwitches bool) (bytes flo
 // one node or NVLink domain.
 func (t *tally) anyAlgorithm(p *scenario.Point) (best Bound) {
 	kind, _, _ := strings.Cut(p.Workload.Name, " ")
-	if !p.Workload.Repeatable || p.Ranks == 1 || t.wires == nil || t.inSwitches && !t.wires.shared() {
+	if !p.Workload.Repeatable || p.Ranks == 1 || t.wires.carry == nil || t.inSwitches && !t.wires.sharedLinks {
 		return best
 	}
 	consider := func(k int, edge topology.Link, through string) {
 		bytes, known := mustMove(kind, p.Workload.Size, p.Ranks, k, t.inSwitches)
-		if !t.wires.shared() { // LogGOPS carries each message's first byte for free
-			bytes = max(0, bytes-float64(t.messages))
+		paid := sim.Bytes(bytes)
+		if !t.wires.sharedLinks { // LogGOPS carries each message's first byte for free
+			paid = max(0, paid-sim.Bytes(t.messages))
 		}
-		latency, transfer := t.wires.cost(edge, sim.Bytes(bytes))
-		if known && latency.Add(transfer) > best.Time {
-			best = Bound{"any algorithm", latency.Add(transfer), fmt.Sprintf("%v through %s, and one latency", bytesCell(math.Floor(bytes)), through)}
+		if least := t.wires.carry(edge, paid); known && least > best.Time {
+			best = Bound{"any algorithm", least, fmt.Sprintf("%v through %s, and one latency", bytesCell(math.Floor(bytes)), through)}
 		}
 	}
 	c, domain := &p.Topology.Cluster, p.Topology.DomainSize()
@@ -149,7 +98,7 @@ func (t *tally) anyAlgorithm(p *scenario.Point) (best Bound) {
 		gpu.Latency, outside.Latency = 0, 0
 	}
 	consider(1, gpu, "one GPU's links")
-	if p.Ranks > domain && t.wires.shared() {
+	if p.Ranks > domain && t.wires.sharedLinks {
 		outside.Bandwidth *= sim.Rate(c.NIC.PerNode * domain / c.GPUsPerNode)
 		consider(domain, outside, "one node's NICs")
 	}

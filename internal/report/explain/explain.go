@@ -65,7 +65,7 @@ type tally struct {
 	route    []topology.LinkID
 
 	links []linkTally
-	// lanes and ports hold busy times, by lane or channel and then by rank.
+	// lanes and ports hold busy times, by lane or port and then by rank.
 	lanes, ports busyTimes
 	longest      sim.Time // of any message with the network to itself
 	messages     int64
@@ -99,7 +99,7 @@ func (b *busyTimes) busiest() (i, rank int, most sim.Time) {
 
 func (t *tally) Activity(a network.Activity) {
 	// Other overheads are pauses, which occupy nothing.
-	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.wires != nil {
+	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.wires.overheadOnLane {
 		t.lanes.add(a.Lane, a.Rank, t.topology.Ranks(), a.End-a.Start)
 	}
 	if t.other != nil {
@@ -116,12 +116,10 @@ func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Tim
 	t.messages++
 	if f.Via != topology.Direct {
 		t.inSwitches = true
-	} else if t.wires != nil {
-		latency, transfer := t.wires.cost(t.topology.Path(f), size)
-		t.longest = max(t.longest, latency.Add(transfer))
-		if !t.wires.shared() {
-			t.ports.add(f.Channel, f.Dst, t.topology.Ranks(), transfer)
-		}
+	} else if t.wires.price != nil {
+		p := t.wires.price(f, size)
+		t.longest = max(t.longest, p.alone)
+		t.ports.add(p.port, f.Dst, t.topology.Ranks(), p.receiving)
 	}
 	if t.other != nil {
 		t.other.Message(f, size, issued, arrived)
@@ -137,7 +135,7 @@ func (t *tally) busiestLinks() (busiest []LinkUse, asBusy int) {
 	var used []use
 	for id, link := range t.links {
 		if link.messages > 0 {
-			used = append(used, use{topology.LinkID(id), drain(link.bytes, float64(t.topology.Link(topology.LinkID(id)).Bandwidth))})
+			used = append(used, use{topology.LinkID(id), drain(link.bytes, t.topology.Link(topology.LinkID(id)).Bandwidth)})
 		}
 	}
 	compare := func(a, b use) int {

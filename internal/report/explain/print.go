@@ -132,8 +132,8 @@ func (e *Explanation) printLinks(b *strings.Builder) {
 	if e.AsBusy > len(e.Links) {
 		rows = append(rows, fmt.Sprintf("%d links in all are as busy as the last.", e.AsBusy))
 	}
-	if w := wiresOf(e.Point); w == nil || !w.shared() {
-		rows = append(rows, fmt.Sprintf("These are the routes' loads; the %s model does not share links out by them.", e.Point.Network.Name))
+	if !wiresOf(e.Point).sharedLinks {
+		rows = append(rows, fmt.Sprintf("These loads follow from the routes; the %s model charges for bytes in its own way.", e.Point.Network.Name))
 	}
 	align(b, rows)
 }
@@ -147,7 +147,7 @@ func (e *Explanation) printBounds(b *strings.Builder) {
 	b.WriteString(".\n")
 	var rows []string
 	for _, bound := range e.Bounds {
-		rows = append(rows, bound.Name+"\t"+bound.Time.Rounded()+"\t"+bound.Why)
+		rows = append(rows, bound.Name+"\t"+bound.Time.Rounded()+"\t"+e.percent(bound.Time)+"\t"+bound.Why)
 	}
 	align(b, rows)
 }

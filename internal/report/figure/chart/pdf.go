@@ -68,8 +68,8 @@ func (p pdfPage) stroke(path vg.Path, with pen) {
 
 func (p pdfPage) fill(path vg.Path, c color.NRGBA) {
 	if c.A < 255 {
-		p.SetAlpha(float64(c.A)/255, "")
-		defer p.SetAlpha(1, "")
+		p.SetAlpha(float64(c.A)/255, "Normal")
+		defer p.SetAlpha(1, "Normal")
 	}
 	p.SetFillColor(int(c.R), int(c.G), int(c.B))
 	p.paint(path, "F")
