@@ -12,11 +12,15 @@ import (
 // apply to only some of them, so that each tree has its own bar.
 func (d data) along(x string) []string {
 	columns := []string{x}
-	if d.unit(x) == table.Text && d.spec.Series == nil && d.spec.Panels == nil {
-		for _, other := range d.free(x) {
-			if d.partial(other) && x != runAxis {
-				columns = append(columns, other)
-			}
+	if d.unit(x) != table.Text || x == runAxis {
+		return columns
+	}
+	for _, other := range d.free(append(d.named(), x)...) {
+		mixed := slices.ContainsFunc(d.split(d.allRows(), x), func(rows []int) bool {
+			return slices.ContainsFunc(rows, func(row int) bool { return d.Cell(row, other).Unit != d.Cell(rows[0], other).Unit })
+		})
+		if d.partial(other) && !mixed {
+			columns = append(columns, other)
 		}
 	}
 	return columns

@@ -2,9 +2,9 @@ package figure
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"simrun/internal/input"
 	"simrun/internal/report/figure/chart"
@@ -120,8 +120,8 @@ func (d data) describe(row int, columns []string) string {
 		case text == "false":
 			text = "no " + words(column)
 		case column == "pattern.size" || column == "pattern.algorithm":
-		case strings.HasSuffix(column, ".tree_type") && !slices.Contains(columns, strings.TrimSuffix(column, "tree_type")+"algorithm"):
-			text += " tree"
+		case strings.HasSuffix(column, ".tree_type"):
+			parts, text = slices.DeleteFunc(parts, func(part string) bool { return part == "tree" }), text+" tree"
 		case c.Numeric() || text == "auto" || strings.HasPrefix(text, "["):
 			text = words(column) + " " + text
 		}
@@ -155,27 +155,29 @@ func words(column string) string {
 }
 
 func title(column string) string {
-	text := []rune(words(column))
-	return cmp.Or(titles[column], fmt.Sprint(strings.ToUpper(string(text[:min(1, len(text))])), string(text[min(1, len(text)):])))
+	text := []rune(cmp.Or(words(column), " "))
+	text[0] = unicode.ToUpper(text[0])
+	return cmp.Or(titles[column], string(text))
 }
 
 // categories makes an axis with a place for each value of the columns, and
 // returns the place of each row.
 func (d data) categories(columns ...string) (*chart.Axis, []int) {
 	groups := d.split(d.allRows(), columns...)
-	if d.unit(columns[0]) != table.Text {
+	ordered := d.unit(columns[0]) != table.Text
+	if ordered {
 		slices.SortStableFunc(groups, func(a, b []int) int {
 			return cmp.Compare(d.Cell(a[0], columns[0]).Number, d.Cell(b[0], columns[0]).Number)
 		})
 	}
-	axis, places := &chart.Axis{Label: title(columns[0])}, make([]int, len(d.Rows))
+	axis, places := &chart.Axis{Label: title(columns[0]), Ordered: ordered}, make([]int, len(d.Rows))
 	if columns[0] == "case" || columns[0] == runAxis {
 		axis.Label = ""
 	}
 	for i, rows := range groups {
 		name := chart.Quantity(d.Cell(rows[0], columns[0]))
-		if more := d.describe(rows[0], columns[1:]); more != "" {
-			name += ", " + more
+		if len(columns) > 1 {
+			name = d.describe(rows[0], columns)
 		}
 		axis.Names = append(axis.Names, cmp.Or(name, "n/a"))
 		for _, row := range rows {

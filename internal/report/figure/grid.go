@@ -54,10 +54,7 @@ func (d data) pickColumn(key, name string, taken ...string) (string, error) {
 	if name != "" {
 		return d.resolve(key, name, d.Columns)
 	}
-	for _, other := range slices.Concat(d.spec.Series, d.spec.Panels) {
-		column, _ := d.resolve("", other, d.identity()) // deal reports a wrong name
-		taken = append(taken, column)
-	}
+	taken = append(taken, d.named()...)
 	free := d.free(taken...)
 	for _, size := range []string{ranks, nodes} {
 		if slices.Contains(free, size) {
@@ -80,6 +77,15 @@ func (d data) pickColumn(key, name string, taken ...string) (string, error) {
 		return nodes, nil
 	}
 	return slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(merit(a), merit(b)) }), nil
+}
+
+// named returns the axes that the spec gives to series and panels.
+func (d data) named() (columns []string) {
+	for _, name := range slices.Concat(d.spec.Series, d.spec.Panels) {
+		column, _ := d.resolve("", name, d.identity()) // deal reports a wrong name
+		columns = append(columns, column)
+	}
+	return columns
 }
 
 // partial reports whether an axis applies to only some of the points.

@@ -97,7 +97,7 @@ func (d data) loads() (*chart.Chart, error) {
 		rows := p.rows[0]
 		across := &chart.Axis{Label: "GPUs, most loaded first", Unit: table.Number, Swept: true, Scale: chart.Linear}
 		if form == chart.Area {
-			across = &chart.Axis{Label: "GPU"}
+			across = &chart.Axis{Label: "GPU", Ordered: true}
 			for _, row := range rows {
 				across.Names = append(across.Names, d.Cell(row, "gpu").String())
 			}

@@ -3,6 +3,7 @@ package figure
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -139,16 +140,20 @@ func (d data) baseline(g *grid, compared []string) (rows []int, by []string, nam
 
 // spread returns the form in which ranges are drawn, and the note that explains it.
 func (d data) spread(q quantity, asBars bool) (chart.Form, string) {
-	fewest, most := 0.0, 0.0
+	var fewest, most, widest float64
 	for row := range d.Rows {
 		if p, ok := q.of(row); ok && p.Low != p.High {
 			n := d.Cell(row, "samples").Number
 			fewest, most = min(cmp.Or(fewest, n), n), max(most, n)
+			widest = max(widest, (p.High-p.Y)/p.Y, (p.Y-p.Low)/p.Y)
 		}
 	}
 	note := fmt.Sprintf("range of %.0f samples", most)
 	if fewest != most {
 		note = fmt.Sprintf("range of %.0f to %.0f samples", fewest, most)
+	}
+	if widest < 0.1 { // it may be too narrow to see
+		note += fmt.Sprintf(", all within %g%%", math.Ceil(1000*widest)/10)
 	}
 	switch {
 	case most == 0 || d.spec.Spread == "none":

@@ -21,13 +21,42 @@ func (d data) sampled() (string, *chart.Axis, error) {
 	return column, &chart.Axis{Label: title(column), Unit: max(d.unit(column), table.Number)}, nil
 }
 
-func (d data) sorted(rows []int, column string) []float64 {
+func (d data) values(rows []int, column string) []float64 {
 	values := make([]float64, len(rows))
 	for i, row := range rows {
 		values[i] = d.Cell(row, column).Number
 	}
-	slices.Sort(values)
 	return values
+}
+
+func (d data) sorted(rows []int, column string) []float64 {
+	return slices.Sorted(slices.Values(d.values(rows, column)))
+}
+
+func middleOf(sorted []float64) float64 {
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func deviations(values []float64, from float64) []float64 {
+	shares := make([]float64, len(values))
+	for i, v := range values {
+		if from > 0 {
+			shares[i] = v/from - 1
+		}
+	}
+	return shares
+}
+
+// dwarfed reports whether the points differ so much more than their samples do
+// that no box would have a height.
+func (d data) dwarfed(column string) bool {
+	widest := 0.0
+	for _, rows := range d.split(d.allRows(), d.identity()...) {
+		v := d.values(rows, column)
+		widest = max(widest, slices.Max(v)-slices.Min(v))
+	}
+	all := d.values(d.allRows(), column)
+	return widest > 0 && widest < (slices.Max(all)-slices.Min(all))/10
 }
 
 // boxes draws the quartiles and the range of each point's samples.
@@ -41,30 +70,39 @@ func (d data) boxes() (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	relative := d.spec.Y == "" && d.dwarfed(column)
+	if relative {
+		up = &chart.Axis{Label: "Time relative to its median", Unit: table.Share, Scale: chart.Linear}
+	}
 	across, places := d.categories(along...)
 	d.styleAxes(across, up)
 	dotted := len(d.Rows) <= mostDots*d.count(d.identity()...) && len(across.Names)*len(g.series) <= mostDots
 	c := g.draw(across, up, chart.Area, func(i int, rows []int) []chart.Mark {
-		boxes, lines := chart.Boxes{Style: g.series[i].style}, chart.Segments{Style: chart.Neutral}
+		boxes, lines := chart.Boxes{Style: g.series[i].style}, chart.Segments{Style: g.series[i].style.Solid()}
+		medians := chart.Segments{Style: chart.Neutral}
 		var dots []chart.Mark
 		for _, point := range d.split(rows, along...) {
 			v := d.sorted(point, column)
-			n := len(v)
-			lower, median, upper := stat.Quantile(0.25, stat.Empirical, v, nil), (v[(n-1)/2]+v[n/2])/2, stat.Quantile(0.75, stat.Empirical, v, nil)
+			n, samples := len(v), d.values(point, column)
+			if relative {
+				v, samples = deviations(v, middleOf(v)), deviations(samples, middleOf(v))
+			}
+			lower, median, upper := stat.Quantile(0.25, stat.Empirical, v, nil), middleOf(v), stat.Quantile(0.75, stat.Empirical, v, nil)
 			left, right := slot(places[point[0]], i, len(g.series))
 			middle, half := (left+right)/2, min(0.42*(right-left), 0.15*float64(len(across.Names)))
+			medians.Segments = append(medians.Segments, chart.Box{X0: middle - half, Y0: median, X1: middle + half, Y1: median})
 			boxes.Boxes = append(boxes.Boxes, chart.Box{X0: middle - half, Y0: lower, X1: middle + half, Y1: upper})
-			lines.Segments = append(lines.Segments, chart.Box{X0: middle - half, Y0: median, X1: middle + half, Y1: median},
+			lines.Segments = append(lines.Segments,
 				chart.Box{X0: middle, Y0: v[0], X1: middle, Y1: lower}, chart.Box{X0: middle, Y0: upper, X1: middle, Y1: v[n-1]})
 			if dotted {
 				each := chart.Curve{Style: chart.Neutral, Form: chart.Dots}
-				for k, row := range point {
-					each.Points = append(each.Points, chart.At(middle+half*(float64(2*k+1)/float64(n)-1)/2, d.Cell(row, column).Number))
+				for k, sample := range samples {
+					each.Points = append(each.Points, chart.At(middle+half*(float64(2*k+1)/float64(n)-1)/2, sample))
 				}
 				dots = append(dots, each)
 			}
 		}
-		return append([]chart.Mark{boxes, lines}, dots...)
+		return append([]chart.Mark{boxes, lines, medians}, dots...)
 	})
 	if c.Note = "Boxes: quartiles and median; whiskers: range"; dotted {
 		c.Note += "; dots: samples"
@@ -84,11 +122,15 @@ func (d data) cumulative() (*chart.Chart, error) {
 	}
 	up := &chart.Axis{Label: "Cumulative share of samples", Unit: table.Share, Scale: chart.Linear}
 	d.styleAxes(across, up)
-	return g.draw(across, up, chart.Line, func(i int, rows []int) []chart.Mark {
+	c := g.draw(across, up, chart.Line, func(i int, rows []int) []chart.Mark {
 		steps, n := chart.Curve{Style: g.series[i].style, Form: chart.Line}, float64(len(rows))
 		for k, v := range d.sorted(rows, column) {
 			steps.Points = append(steps.Points, chart.At(v, float64(k)/n), chart.At(v, float64(k+1)/n))
 		}
 		return []chart.Mark{steps}
-	}), nil
+	})
+	for i := range c.Panels { // each needs its own range to show any shape
+		c.Panels[i].X = new(*across)
+	}
+	return c, nil
 }

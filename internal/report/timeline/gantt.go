@@ -17,7 +17,7 @@ var GanttLimit = Limit{Ranks: 64, Events: 6000}
 
 // Gantt draws a row for each rank, the first on top, with its messages as lines.
 func (t *Timeline) Gantt() *chart.Chart {
-	rows := &chart.Axis{Label: "Rank"}
+	rows := &chart.Axis{Label: "Rank", Ordered: true}
 	for _, rank := range slices.Backward(t.ranks) {
 		rows.Names = append(rows.Names, strconv.Itoa(rank))
 	}

@@ -29,6 +29,8 @@ type Axis struct {
 	Scale Scale
 	// Names makes an axis of categories, which lie at 0, 1, 2 and so on.
 	Names []string
+	// Ordered says that the names are numbers, so that a reader can do without some.
+	Ordered bool
 	// Swept says that the values were chosen rather than measured, so that ticks
 	// belong on them.
 	Swept bool
@@ -41,7 +43,7 @@ type Axis struct {
 // A ruler is an axis fitted to its values.
 type ruler struct {
 	*Axis
-	values []float64 // distinct and sorted, once fitted
+	values []float64 // distinct and sorted, after sort
 	log    bool
 	// broken is set where a logarithmic axis has a place for zero.
 	broken bool
@@ -49,21 +51,27 @@ type ruler struct {
 	low, high, zero, firstAboveZero float64
 }
 
-func (r *ruler) fit() {
-	if r.Names != nil {
-		r.low, r.high = -0.5, float64(len(r.Names))-0.5
-		return
-	}
+func (r *ruler) sort() {
 	slices.Sort(r.values)
 	if r.values = slices.Compact(r.values); len(r.values) == 0 {
 		r.values = []float64{0}
 	}
-	if r.log = r.suitsLog(); r.log {
+}
+
+// fit sets the range, on a logarithmic scale if that is wanted and can be had.
+func (r *ruler) fit(log bool) {
+	switch {
+	case r.Names != nil:
+		r.low, r.high = -0.5, float64(len(r.Names))-0.5
+	case log && r.allowsLog():
+		r.log = true
 		r.fitLog()
-	} else {
+	default:
 		r.fitLinear()
 	}
 }
+
+func (r *ruler) allowsLog() bool { return r.values[0] >= 0 && len(r.positive()) > 0 }
 
 func (r *ruler) positive() []float64 {
 	if r.values[0] == 0 {
@@ -73,10 +81,10 @@ func (r *ruler) positive() []float64 {
 }
 
 func (r *ruler) suitsLog() bool {
-	v := r.positive()
-	if len(v) == 0 || v[0] < 0 {
+	if !r.allowsLog() {
 		return false
 	}
+	v := r.positive()
 	least, most := v[0], v[len(v)-1]
 	switch {
 	case r.Scale != Auto:
@@ -169,5 +177,5 @@ func isWhole(v float64) bool { return v == math.Trunc(v) }
 
 func isPowerOfTwo(v float64) bool {
 	fraction, _ := math.Frexp(v)
-	return fraction == 0.5 || v == 0
+	return fraction == 0.5
 }

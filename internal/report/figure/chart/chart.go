@@ -26,7 +26,8 @@ type Chart struct {
 	Width, Height vg.Length
 }
 
-// A Panel is one pair of axes. Panels that point to the same axis share its range.
+// A Panel is one pair of axes. Panels that point to the same axis share its
+// range, unless their values differ so much that some would be flattened.
 type Panel struct {
 	Title string
 	X, Y  *Axis
@@ -65,9 +66,8 @@ func (f frame) drawGrid(xs, ys ticks) {
 		}
 	}
 	for _, t := range ys.labelled {
-		if y := f.at(0, t.value).Y; f.y.Names == nil {
-			trace(&lines, vg.Point{X: f.Min.X, Y: y}, vg.Point{X: f.Max.X, Y: y})
-		}
+		y := f.at(0, t.value).Y
+		trace(&lines, vg.Point{X: f.Min.X, Y: y}, vg.Point{X: f.Max.X, Y: y})
 	}
 	f.stroke(lines, pen{color: grey(228), width: 0.35})
 }

@@ -63,25 +63,45 @@ func newLayout(c *Chart) *layout {
 }
 
 func fitCells(panels []Panel) []cell {
-	rulers := map[*Axis]*ruler{}
-	rulerOf := func(a *Axis) *ruler {
-		if rulers[a] == nil {
-			rulers[a] = &ruler{Axis: a}
-		}
-		return rulers[a]
-	}
-	cells := make([]cell, len(panels))
+	cells, sharing := make([]cell, len(panels)), map[*Axis][]**ruler{}
 	for i, p := range panels {
-		c := cell{Panel: p, x: rulerOf(p.X), y: rulerOf(p.Y)}
+		c := &cells[i]
+		*c = cell{Panel: p, x: &ruler{Axis: p.X}, y: &ruler{Axis: p.Y}}
 		for _, m := range p.Marks {
 			m.cover(func(x, y float64) { c.x.values, c.y.values = append(c.x.values, x), append(c.y.values, y) })
 		}
-		cells[i] = c
+		sharing[p.X], sharing[p.Y] = append(sharing[p.X], &c.x), append(sharing[p.Y], &c.y)
 	}
-	for _, r := range rulers {
-		r.fit()
+	for _, rulers := range sharing {
+		fitTogether(rulers)
 	}
 	return cells
+}
+
+// fitTogether gives the panels on one axis one ruler, unless that would flatten
+// some of them. Then they keep their own, all on the same kind of scale.
+func fitTogether(rulers []**ruler) {
+	const unlike = 8
+	common := &ruler{Axis: (*rulers[0]).Axis}
+	least, most, log := math.Inf(1), 0.0, false
+	for _, r := range rulers {
+		own := *r
+		common.values = append(common.values, own.values...)
+		if own.sort(); own.values[len(own.values)-1] > 0 {
+			peak := own.values[len(own.values)-1]
+			least, most, log = min(least, peak), max(most, peak), log || own.suitsLog()
+		}
+	}
+	apart := most > unlike*least && !common.Swept && common.Names == nil
+	common.sort()
+	common.fit(common.suitsLog())
+	for _, r := range rulers {
+		if apart {
+			(*r).fit(log)
+		} else {
+			*r = common
+		}
+	}
 }
 
 func (l *layout) headHeight() vg.Length {
@@ -94,11 +114,13 @@ func (l *layout) measure(height vg.Length) {
 	l.lefts, l.tops, l.bottoms = make([]vg.Length, l.columns), make([]vg.Length, rows), make([]vg.Length, rows)
 	for i := range l.cells {
 		c, column := &l.cells[i], i%l.columns
-		c.ys = c.y.ticks(height, false)
+		c.ys, c.yTitle = c.y.ticks(height, false), nil
 		left := tickLength
 		if c.labelsY = column == 0 || l.cells[i-1].y != c.y; c.labelsY {
-			c.yTitle = regular.paragraph(c.ys.title, height+10)
-			left += 2*gap + c.ys.extent().X + regular.height(c.yTitle)
+			if column == 0 || l.cells[i-1].ys.title != c.ys.title {
+				c.yTitle = regular.paragraph(c.ys.title, height+10)
+			}
+			left += gap + c.ys.extent().X + regular.height(c.yTitle) + gap*vg.Length(min(len(c.yTitle), 1))
 		}
 		l.lefts[column] = max(l.lefts[column], left)
 	}
@@ -107,7 +129,7 @@ func (l *layout) measure(height vg.Length) {
 	for i := range l.cells {
 		c, row := &l.cells[i], i/l.columns
 		c.xs, c.title = c.x.ticks(l.data.X, true), regular.paragraph(c.Title, l.data.X+panelGap/2)
-		if below := i + l.columns; below >= len(l.cells) || l.cells[below].X.Label != c.X.Label {
+		if below := i + l.columns; below >= len(l.cells) || l.cells[below].x != c.x {
 			c.xTitle = regular.paragraph(c.xs.title, l.data.X+panelGap/2)
 		}
 		l.tops[row] = max(l.tops[row], 2*gap+regular.height(c.title))

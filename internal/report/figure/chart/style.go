@@ -72,6 +72,12 @@ func Part(i int) Style {
 	return []Style{{color: black, ink: 0.55}, {color: black, hatch: hatches[1], ink: 0.15}, {color: black}}[i]
 }
 
+// Solid returns the style without its dashes.
+func (s Style) Solid() Style {
+	s.dashes = nil
+	return s
+}
+
 func (s Style) pen(width vg.Length) pen {
 	if s.bold {
 		width = 1.4

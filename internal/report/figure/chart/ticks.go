@@ -98,7 +98,7 @@ func (r *ruler) candidates() [][]float64 {
 	binary := r.Unit == table.Bytes && (!r.Swept || r.all(func(v float64) bool { return math.Mod(v, 10) != 0 || math.Mod(v, 1024) == 0 }))
 	counted := (r.Unit == table.Bytes || r.Unit == table.Number && r.Swept) && r.all(isWhole)
 	switch {
-	case r.log && high > 4*low && (binary || r.Swept && r.all(isPowerOfTwo)):
+	case r.log && high > 4*low && (binary || r.Swept && isPowerOfTwo(r.positive()[0]) && isPowerOfTwo(r.values[len(r.values)-1])):
 		strides := []int{1, 2, 3, 4, 5, 10, 20}
 		if binary { // these all reach 1 KiB and 1 MiB
 			strides = []int{1, 2, 5, 10, 20}
@@ -220,12 +220,12 @@ func number(v float64) string {
 	return strconv.FormatFloat(v, 'g', -1, 64)
 }
 
-// nameTicks labels categories: on up to three lines if that makes them fit, else
-// upright, and leaving some out if there is still no room.
+// nameTicks labels categories. Words go on up to three lines if that makes them
+// fit, else upright. Where there is still no room, some are left out.
 func (r *ruler) nameTicks(length vg.Length, across bool) ticks {
 	const longest = 80
 	t, room := ticks{title: r.Label}, length/vg.Length(len(r.Names))
-	if across && room > small.leading() {
+	if across && room > small.leading() && !r.Ordered {
 		for i, name := range r.Names {
 			lines := small.wrap(name, room-3)
 			if t.upright = len(lines) > 3 || small.widest(lines) > room-3; t.upright {
@@ -237,11 +237,10 @@ func (r *ruler) nameTicks(length vg.Length, across bool) ticks {
 			return t
 		}
 	}
-	t.labelled, t.upright = nil, across
+	t.labelled, t.upright = nil, across && !r.Ordered
 	need := small.leading()
-	// Short labels, which are numbers, read better thinned out than turned.
-	if widest := small.widest(r.Names); across && widest < 16 {
-		need, t.upright = widest+5, false
+	if across && r.Ordered {
+		need = small.widest(r.Names) + 3
 	}
 	stride := 1
 	for room*vg.Length(stride) < need {
