@@ -161,12 +161,19 @@ func (t *Topology) Named(names []string) ([]LinkID, error) {
 
 func (t *Topology) findCables(names []string) ([]cable, error) {
 	found := make(map[[2]place]bool, len(names))
+	var likely [1 << 12]bool // spares most cables the look-up
+	slot := func(a, b place) int { return int(a.number^b.number) % len(likely) }
 	for _, name := range names {
-		found[parseEnds(name)] = false
+		ends := parseEnds(name)
+		found[ends], likely[slot(ends[0], ends[1])] = false, true
 	}
 	var cables []cable
 	for c := range t.cables {
-		ends := unordered(c.tier.ends(c.number))
+		a, b := c.tier.ends(c.number)
+		if !likely[slot(a, b)] {
+			continue
+		}
+		ends := unordered(a, b)
 		if _, wanted := found[ends]; wanted {
 			found[ends], cables = true, append(cables, c)
 		}

@@ -103,12 +103,24 @@ func readNoise(r *reader, p *Point) {
 	}
 	z.Slow = readSlow(r, p)
 	if names, _ := failedLinksKey.lookup(r); len(names) > 0 && !r.failed {
-		if broken, err := p.Topology.Without(names); err != nil {
-			failedLinksKey.refuse(r, err.Error())
-		} else {
+		if broken := searchLinks(r, failedLinksKey, p.Topology, names, p.Topology.Without); broken != nil {
 			p.Topology = broken
 		}
 	}
+}
+
+// searchLinks goes through a machine's links once for all the points that share it.
+func searchLinks[T any](r *reader, k *key[[]string], t *topology.Topology, names []string, search func([]string) (T, error)) T {
+	id := loadKey{key: k.name, variant: fmt.Sprintf("%#v %d %q", t.Cluster, t.Ranks(), names)}
+	if r.inputs.loaded[id] == nil {
+		found, err := search(names)
+		r.inputs.loaded[id] = &loadResult[T]{found, err}
+	}
+	result := r.inputs.loaded[id].(*loadResult[T])
+	if result.err != nil {
+		k.refuse(r, result.err.Error())
+	}
+	return result.value
 }
 
 func tooFewParts(count int, parts string, most int) string {
@@ -190,9 +202,5 @@ func (s *slowParts) named(t *topology.Topology) []topology.LinkID {
 	if s.given = s.given || given; len(names) == 0 || s.r.failed {
 		return nil
 	}
-	links, err := t.Named(names)
-	if err != nil {
-		slowLinksKey.refuse(s.r, err.Error())
-	}
-	return links
+	return searchLinks(s.r, slowLinksKey, t, names, t.Named)
 }
