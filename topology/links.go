@@ -87,8 +87,8 @@ func (t *Topology) Link(id LinkID) Link {
 	return t.tierOf(id).link
 }
 
-// Inside reports whether a link is inside a node or an NVLink domain.
-func (t *Topology) Inside(id LinkID) bool { return id < t.nicLinks }
+// isInside reports whether a link is inside a node or an NVLink domain.
+func (t *Topology) isInside(id LinkID) bool { return id < t.nicLinks }
 
 // NICLink returns the link on which a NIC sends. It receives on the next.
 func (t *Topology) NICLink(nic int) LinkID { return linkOf(t.nicLinks, int32(nic), forward) }

@@ -60,8 +60,8 @@ func (t *Topology) half(route []LinkID, f Flow) []LinkID {
 	route = t.whole(route, f)
 	links := route[start:]
 	first, end := 0, len(links)
-	if out := slices.IndexFunc(links, func(id LinkID) bool { return !t.Inside(id) }); out >= 0 {
-		for first = out; t.Inside(links[end-1]); {
+	if out := slices.IndexFunc(links, func(id LinkID) bool { return !t.isInside(id) }); out >= 0 {
+		for first = out; t.isInside(links[end-1]); {
 			end--
 		}
 	}
