@@ -52,6 +52,8 @@ type collectiveChoice struct {
 	// New returns a machine for any group, and for one simulation at a time.
 	New     func(size sim.Bytes) patterns.Machine
 	Traffic func(size sim.Bytes, s collective.Shape) collective.Traffic
+	// Inspect, if set, gives further columns, which say what the algorithm chose.
+	Inspect func(size sim.Bytes, s collective.Shape) []table.Field
 	chunk   sim.Bytes // as the scenario gave it, if it did
 }
 
@@ -149,6 +151,10 @@ func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shap
 	if least := (size + collective.MaxChunks - 1) / collective.MaxChunks; choice.chunk > 0 && choice.chunk < least {
 		chunkKey.refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
 	}
+	var chosen []table.Field
+	if choice.Inspect != nil {
+		chosen = choice.Inspect(size, s)
+	}
 	traffic := choice.Traffic(size, s)
 	w := Workload{
 		Name: fmt.Sprintf("%v (%s)", kind, choice.Name), Repeatable: true, Size: size,
@@ -156,7 +162,8 @@ func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shap
 		Start: func(sim.Seed) (Instance, error) { return Instance{Machine: choice.New(size)}, nil },
 	}
 	if kind != collective.Barrier {
-		w.Derive = bandwidthColumns(float64(size), kind.BusFactor(s.Ranks))
+		rates := bandwidthColumns(float64(size), kind.BusFactor(s.Ranks))
+		w.Derive = func(seconds float64) []table.Field { return append(rates(seconds), chosen...) }
 	}
 	return w
 }
