@@ -19,6 +19,7 @@ func workloads(b *bench) error {
 	}{
 		{"dense QR of side %d on 1 GPU", qr, []int{4096, 16384, 65536}},
 		{"%d systems on 1024 GPUs", reduction, []int{10_000, 100_000, 1_000_000}},
+		{"%d systems on 1024 GPUs, balanced twice", reduction + "\nbalancer.period = 4", []int{100_000}},
 		{"PSCR with n = %d on 1024 GPUs", pscr, []int{100_000, 1_000_000, 10_000_000}},
 	} {
 		for _, size := range w.sizes {

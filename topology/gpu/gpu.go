@@ -118,12 +118,25 @@ func (l *Launch) putBack() {
 	free := l.free[l.head:]
 	for i := len(l.taken) - 1; i >= 0; i-- {
 		run, end := l.taken[i], old
-		for old > 0 && free[old-1].at > run.at {
-			old--
-		}
-		if old < end {
+		if old > 0 && free[old-1].at > run.at {
+			old = freeBy(free[:old-1], run.at)
 			copy(free[old+i+1:], free[old:end])
 		}
 		free[old+i] = run
 	}
+}
+
+// freeBy returns how many runs are free by a time. It looks back from the end in
+// strides that double, so that an answer near the end comes at once.
+func freeBy(runs []slotRun, at float64) int {
+	n, stride := len(runs), 1
+	for ; stride <= n && runs[n-stride].at > at; stride *= 2 {
+		n -= stride
+	}
+	for stride /= 2; stride > 0; stride /= 2 {
+		if stride <= n && runs[n-stride].at > at {
+			n -= stride
+		}
+	}
+	return n
 }
