@@ -13,6 +13,7 @@ import (
 	"simrun/patterns/workload"
 	"simrun/sim"
 	"simrun/topology"
+	"simrun/topology/gpu"
 )
 
 var (
@@ -101,8 +102,11 @@ func workloadMetrics(r workload.Report) []table.Field {
 }
 
 // workloadMustFit refuses, under the key that gives its size, data that the point's
-// GPUs cannot hold between them.
+// GPUs cannot hold between them. It also refuses GPUs past the model's limit.
 func workloadMustFit(r *reader, p *Point, k *keyInfo, bytes float64) {
+	if p.Cluster.GPU.SMs > gpu.MaxSMs {
+		smsKey.refuse(r, fmt.Sprintf("%d passes the limit of the GPU workloads; write at most %d", p.Cluster.GPU.SMs, gpu.MaxSMs))
+	}
 	if memory := float64(p.Cluster.GPU.Memory); !r.failed && bytes > memory*float64(p.Ranks) {
 		r.refuse(r.scoped(k.name), fmt.Sprintf(
 			"%v of data need at least %.0f GPUs of %v; start the sweep there, make the problem smaller, or raise cluster.gpu.memory",

@@ -10,6 +10,10 @@ import (
 	"simrun/topology"
 )
 
+// MaxSMs is the largest GPU that a Launch is quick for. Placing a unit can cost a
+// copy of the slots' times.
+const MaxSMs = 2048
+
 // Work is what one work unit does. A kernel that reaches only a share of the
 // peak divides its flops or bytes by that share.
 type Work struct{ Flops, Bytes float64 }
