@@ -18,7 +18,8 @@ type pipeline struct {
 	name    string
 	chunks  blocks
 	combine sim.PerByte
-	legs    [][]leg // by member
+	legs    [][]cursor // by member, as they begin
+	peers   []int32    // of the legs that have several
 	// shares is the number of parts into which a leg may cut a chunk.
 	shares int
 	// owned, if set, makes a share of a chunk a part of one member's block. The
@@ -28,13 +29,12 @@ type pipeline struct {
 	// window bounds how far a member sends ahead of its last receiving leg.
 	window int32
 
-	// cursors has a run for each live instance, which begins at its State.A.
+	// cursors has a run for each live instance: State.B of them from State.A on.
 	cursors []cursor
 	free    [][]int32 // runs, by length
 }
 
 type leg struct {
-	peers []int32
 	// share is the part of each chunk that the leg moves.
 	share int16
 	tag   uint8
@@ -64,7 +64,12 @@ const (
 	overwrites
 )
 
+// A cursor is a leg with its progress. It holds all that a reaction reads, since
+// on a large machine each further place in memory costs a cache miss.
 type cursor struct {
+	leg
+	peers   int32
+	peer    int32 // the only one, or where they begin in pipeline.peers
 	done    int32 // chunks
 	pending int32 // operations of the next one
 }
@@ -74,7 +79,7 @@ type cursor struct {
 func newPipeline(j job, part, parts, shares int) *pipeline {
 	return &pipeline{
 		name: j.name, chunks: cut(j.buffer().Piece(part, parts), j.chunks(parts*shares)), combine: j.combine(),
-		legs: make([][]leg, j.group.Size()), shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
+		legs: make([][]cursor, j.group.Size()), shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
 	}
 }
 
@@ -89,10 +94,19 @@ func pipelineTraffic(o Options, s Shape, pipelines, shares, messages int) Traffi
 // chunks, and adds enough that short trips are not held up.
 func (p *pipeline) limitAhead(hops int) { p.window = int32(256 + usualWindow*hops) }
 
-func (p *pipeline) add(member int32, l leg) {
-	if len(l.peers) > 0 {
-		p.legs[member] = append(p.legs[member], l)
+func (p *pipeline) add(member int32, peers []int32, l leg) {
+	at := cursor{leg: l, peers: int32(len(peers)), peer: peers[0]}
+	if len(peers) > 1 {
+		at.peer, p.peers = int32(len(p.peers)), append(p.peers, peers...)
 	}
+	p.legs[member] = append(p.legs[member], at)
+}
+
+func (p *pipeline) peer(at *cursor, i int32) int {
+	if at.peers == 1 {
+		return int(at.peer)
+	}
+	return int(p.peers[at.peer+i])
 }
 
 func (p *pipeline) String() string { return p.name }
@@ -101,61 +115,32 @@ func (p *pipeline) String() string { return p.name }
 const combined = 1
 
 func (p *pipeline) React(c *patterns.Context, w patterns.Wake) {
-	s, legs := c.State(), p.legs[c.Member()]
+	s := c.State()
 	if w.Reason == patterns.Begin {
-		s.A = p.newCursors(len(legs))
+		legs := p.legs[c.Member()]
+		s.A, s.B = p.newCursors(legs), int32(len(legs))
 	}
-	cursors := p.cursors[s.A:][:len(legs)]
-	if i := int(w.Token >> 1); w.Reason == patterns.Done && !p.advance(c, &legs[i], &cursors[i], w.Token) {
+	cursors := p.cursors[s.A:][:s.B]
+	if w.Reason == patterns.Done && !p.advance(c, &cursors[w.Token>>1], w.Token) {
 		return
 	}
-	all := int32(p.chunks.parts)
-	ready, busy := all, false
-	for i := len(legs) - 1; i >= 0; i-- {
-		if legs[i].does&sends == 0 {
-			ready = min(all, cursors[i].done+p.window)
-			break
-		}
-	}
-	for i := range legs {
-		l, at := &legs[i], &cursors[i]
-		if l.does&sends == 0 {
-			ready = min(ready, at.done)
-		} else if at.pending == 0 && at.done < ready {
-			p.send(c, l, at, uint32(i<<1))
-		}
-		busy = busy || at.done < all
-	}
-	// Receives come second, the order in which the network takes them.
-	ready = all
-	for i := range legs {
-		l, at := &legs[i], &cursors[i]
-		if l.does&sends == 0 && at.pending == 0 && at.done < ready {
-			for _, peer := range l.peers {
-				c.Recv(int(peer), int(l.tag)).Notify(uint32(i << 1))
-			}
-			at.pending = int32(len(l.peers))
-		}
-		if l.does == overwrites {
-			ready = min(ready, at.done)
-		}
-	}
-	if !busy {
-		p.free[len(legs)] = append(p.free[len(legs)], s.A)
+	p.sendReady(c, cursors)
+	if busy := p.receiveNext(c, cursors); !busy {
+		p.free[s.B] = append(p.free[s.B], s.A)
 	}
 }
 
 // advance notes the end of an operation, and reports whether its leg has
 // finished a chunk.
-func (p *pipeline) advance(c *patterns.Context, l *leg, at *cursor, token uint32) bool {
+func (p *pipeline) advance(c *patterns.Context, at *cursor, token uint32) bool {
 	if at.pending--; at.pending > 0 {
-		if l.does&inTurn != 0 {
-			p.sendTo(c, l, at, len(l.peers)-int(at.pending), token)
+		if at.does&inTurn != 0 {
+			p.send(c, at, at.peers-at.pending, token)
 		}
 		return false
 	}
-	if l.does == combines && token&combined == 0 {
-		if d := p.combine.Time(p.piece(at.done, int(l.share)).Size); d > 0 {
+	if at.does == combines && token&combined == 0 {
+		if d := p.combine.Time(p.piece(at.done, int(at.share)).Size); d > 0 {
 			c.Compute(d).Notify(token | combined)
 			at.pending = 1
 			return false
@@ -165,24 +150,61 @@ func (p *pipeline) advance(c *patterns.Context, l *leg, at *cursor, token uint32
 	return true
 }
 
-func (p *pipeline) send(c *patterns.Context, l *leg, at *cursor, token uint32) {
-	at.pending = int32(len(l.peers))
-	for i := range l.peers {
-		if p.sendTo(c, l, at, i, token); l.does&inTurn != 0 {
-			return
+// sendReady starts each idle sending leg whose next chunk is here.
+func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
+	ready := int32(p.chunks.parts)
+	for i := len(cursors) - 1; i >= 0; i-- {
+		if at := &cursors[i]; at.does&sends == 0 {
+			ready = min(ready, at.done+p.window)
+			break
+		}
+	}
+	for i := range cursors {
+		at := &cursors[i]
+		if at.does&sends == 0 {
+			ready = min(ready, at.done)
+		} else if at.pending == 0 && at.done < ready {
+			at.pending = at.peers
+			for k := range at.peers {
+				if p.send(c, at, k, uint32(i<<1)); at.does&inTurn != 0 {
+					break
+				}
+			}
 		}
 	}
 }
 
-func (p *pipeline) sendTo(c *patterns.Context, l *leg, at *cursor, i int, token uint32) {
-	peer, share := int(l.peers[i]), int(l.share)
-	if share == peersShare {
-		share = i
+// receiveNext starts each idle receiving leg, and reports whether any leg has
+// chunks left.
+func (p *pipeline) receiveNext(c *patterns.Context, cursors []cursor) (busy bool) {
+	all := int32(p.chunks.parts)
+	allowed := all
+	for i := range cursors {
+		at := &cursors[i]
+		if at.does&sends == 0 && at.pending == 0 && at.done < allowed {
+			at.pending = at.peers
+			for k := range at.peers {
+				c.Recv(p.peer(at, k), int(at.tag)).Notify(uint32(i << 1))
+			}
+		}
+		if at.does == overwrites {
+			allowed = min(allowed, at.done)
+		}
+		busy = busy || at.done < all
 	}
-	send := c.Send(peer, int(l.tag), p.piece(at.done, share).Size).Via(l.via)
-	if c.Audited() && l.does&timingOnly == 0 && peer != c.Member() {
+	return busy
+}
+
+// send sends a leg's next chunk to its i-th peer.
+func (p *pipeline) send(c *patterns.Context, at *cursor, i int32, token uint32) {
+	peer, share := p.peer(at, i), int(at.share)
+	if share == peersShare {
+		share = int(i)
+	}
+	send := c.Send(peer, int(at.tag), p.piece(at.done, share).Size).Via(at.via)
+	if c.Audited() && at.does&timingOnly == 0 && peer != c.Member() {
 		effect := patterns.Replace
-		if l.does&combines != 0 {
+		if at.does&combines != 0 {
 			effect = patterns.Combine
 		}
 		for each := range p.shares {
@@ -209,16 +231,17 @@ func (p *pipeline) piece(chunk int32, share int) patterns.Span {
 	return p.owned.of(share).Piece(int(chunk)*p.parts+p.part, p.chunks.parts*p.parts)
 }
 
-func (p *pipeline) newCursors(n int) int32 {
+func (p *pipeline) newCursors(legs []cursor) int32 {
+	n := len(legs)
 	for len(p.free) <= n {
 		p.free = append(p.free, nil)
 	}
 	if free := p.free[n]; len(free) > 0 {
 		first := free[len(free)-1]
 		p.free[n] = free[:len(free)-1]
-		clear(p.cursors[first:][:n])
+		copy(p.cursors[first:], legs)
 		return first
 	}
-	p.cursors = append(p.cursors, make([]cursor, n)...)
+	p.cursors = append(p.cursors, legs...)
 	return int32(len(p.cursors) - n)
 }

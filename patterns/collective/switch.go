@@ -13,20 +13,20 @@ import (
 // addUpload has the members send a share of each chunk to the keeper's switch.
 func (p *pipeline) addUpload(keeper, members []int32, tag uint8, share int16, does action) {
 	for i, member := range members {
-		l := leg{peers: keeper, share: share, tag: tag, via: topology.ToSwitch, does: sends | does}
+		l := leg{share: share, tag: tag, via: topology.ToSwitch, does: sends | does}
 		if share == peersShare {
 			l.share = int16(i)
 		}
-		p.add(member, l)
+		p.add(member, keeper, l)
 	}
-	p.add(keeper[0], leg{peers: members, tag: tag})
+	p.add(keeper[0], members, leg{tag: tag})
 }
 
 // addDownload has the keeper's switch send a share of each chunk to the members.
 func (p *pipeline) addDownload(keeper, members []int32, tag uint8, share int16) {
-	p.add(keeper[0], leg{peers: members, share: share, tag: tag, via: topology.FromSwitch, does: sends})
+	p.add(keeper[0], members, leg{share: share, tag: tag, via: topology.FromSwitch, does: sends})
 	for _, member := range members {
-		p.add(member, leg{peers: keeper, tag: tag, does: overwrites})
+		p.add(member, keeper, leg{tag: tag, does: overwrites})
 	}
 }
 
@@ -38,12 +38,12 @@ func (p *pipeline) addFabricSwitch(members []int32, share int16) {
 		return
 	}
 	keeper, second, others := members[:1], members[1:2], members[1:]
-	p.add(keeper[0], leg{peers: second, share: share, tag: tagUp, via: topology.ToSwitch, does: sends | timingOnly})
+	p.add(keeper[0], second, leg{share: share, tag: tagUp, via: topology.ToSwitch, does: sends | timingOnly})
 	p.addUpload(keeper, others, tagUp, share, combines)
-	p.add(second[0], leg{peers: keeper, tag: tagUp})
-	p.add(second[0], leg{peers: keeper, share: share, tag: tagDown, via: topology.FromSwitch, does: sends | timingOnly})
+	p.add(second[0], keeper, leg{tag: tagUp})
+	p.add(second[0], keeper, leg{share: share, tag: tagDown, via: topology.FromSwitch, does: sends | timingOnly})
 	p.addDownload(keeper, others, tagDown, share)
-	p.add(keeper[0], leg{peers: second, tag: tagDown})
+	p.add(keeper[0], second, leg{tag: tagDown})
 }
 
 // addNodeSwitches has each node's switch reduce a chunk and scatter its shares,

@@ -30,17 +30,17 @@ func (p *pipeline) addTree(kind Kind, edges []edge, share int16) {
 	}
 	if kind.reduces() {
 		for i, e := range edges {
-			p.add(e.parent, leg{peers: children[i : i+1], share: share, tag: tagUp, does: combines})
+			p.add(e.parent, children[i:i+1], leg{share: share, tag: tagUp, does: combines})
 		}
 		for i, e := range edges {
-			p.add(e.child, leg{peers: parents[i : i+1], share: share, tag: tagUp, does: sends | combines})
+			p.add(e.child, parents[i:i+1], leg{share: share, tag: tagUp, does: sends | combines})
 		}
 	}
 	if !kind.spreads() {
 		return
 	}
 	for i, e := range edges {
-		p.add(e.child, leg{peers: parents[i : i+1], share: share, tag: tagDown})
+		p.add(e.child, parents[i:i+1], leg{share: share, tag: tagDown})
 	}
 	does := sends
 	if kind == Broadcast && p.chunks.parts == 1 {
@@ -50,7 +50,7 @@ func (p *pipeline) addTree(kind Kind, edges []edge, share int16) {
 		for end < len(edges) && parents[end] == parents[first] {
 			end++
 		}
-		p.add(parents[first], leg{peers: children[first:end], share: share, tag: tagDown, does: does})
+		p.add(parents[first], children[first:end], leg{share: share, tag: tagDown, does: does})
 	}
 }
 
