@@ -140,3 +140,25 @@ func (q *Queue) Next() *Event {
 	q.now = e.At
 	return e
 }
+
+// Rest returns what is left of the Batch.
+func (q *Queue) Rest() []Event { return q.run[q.next:max(q.next, q.batch)] }
+
+// Relay passes over the next count events of the Batch, which are at the present
+// time, and for each schedules one of the given kind with the same Ref.
+func (q *Queue) Relay(count int, at Time, kind uint32) {
+	for ; count > 0; count-- {
+		q.next++
+		q.Schedule(at, kind, q.run[q.next-1].Ref)
+		if b := q.hot; b != nil && q.hotAt == at {
+			from := q.run[q.next:][:min(count-1, cap(b.events)-len(b.events))]
+			to, seq := b.events[len(b.events):len(b.events)+len(from)], q.seq
+			for i := range from {
+				seq++
+				to[i] = Event{at, seq, kind, from[i].Ref}
+			}
+			b.events, q.seq = b.events[:len(b.events)+len(from)], seq
+			q.next, count = q.next+len(from), count-len(from)
+		}
+	}
+}

@@ -81,6 +81,10 @@ func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 		return nil, err
 	}
 	s.arrange(l.order)
+	s.checkPlot(common, stacks[0].layers, picked != nil)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 

@@ -111,7 +111,7 @@ type Net struct {
 	unpaired  pairing
 	issued    []request
 	accepted  []OpID
-	owners    []int32
+	owners    [batchSize]int32
 	protocols []Protocol
 	noise     noiseState
 	seq       uint64    // of the event being handled
@@ -177,9 +177,12 @@ func (n *Net) Fail(err error) {
 // IgnoreInstants is called by a model that has no use for EndInstant.
 func (n *Net) IgnoreInstants() { n.instants = false }
 
+// batchSize events, and all that they touch, fit in the processor's nearest cache.
+const batchSize = 128
+
 // Run handles events until none is left.
 func (n *Net) Run(ctx context.Context) error {
-	const batchSize, checkEvery = 48, 1 << 12
+	const checkEvery = 1 << 12
 	q := &n.Queue
 	for unchecked := 0; n.err == nil; {
 		if n.instants && !q.Due() {

@@ -11,24 +11,26 @@ const beyondCache = 1 << 14
 // no prefetch instruction, hence the loads. An event whose Ref is no operation
 // wastes them and does no harm.
 func (n *Net) prefetch(events []sim.Event) {
-	ops, lists, sum := n.ops, n.unpaired.lists, uint64(0)
+	ops, lists, clocks, sum := n.ops, n.unpaired.lists, n.Clocks, uint64(0)
 	for i := range events {
 		if id := uint(events[i].Ref); id < uint(len(ops)) {
 			sum += ops[id].Key
 		}
 	}
-	owners := n.owners[:0]
+	owners := n.owners[:len(events)]
 	for i := range events {
-		if id := uint(events[i].Ref); id-1 < uint(len(ops)-1) {
-			op := &ops[id]
-			rank, owner := op.Src, op.Sender.Owner
-			if op.state&sendDone != 0 {
-				rank, owner = op.Dst, op.Receiver.Owner
-			}
-			sum += uint64(n.Clocks[int(rank)*n.stride]) + uint64(lists[rank].head)
-			owners = append(owners, owner)
+		id := uint(events[i].Ref)
+		if id-1 >= uint(len(ops)-1) {
+			continue
+		}
+		if op := &ops[id]; op.state&sendDone == 0 {
+			sum += uint64(clocks[int(op.Src)*n.stride])
+			owners[i] = op.Sender.Owner
+		} else {
+			sum += uint64(clocks[int(op.Dst)*n.stride]) + uint64(lists[op.Dst].head)
+			owners[i] = op.Receiver.Owner
 		}
 	}
 	n.host.Touch(owners)
-	n.owners, n.touched = owners, sum
+	n.touched = sum
 }

@@ -44,6 +44,10 @@ func (m *model) Drain(e *sim.Event) {
 			} else if !op.SentUnseen() {
 				n.Sent(id)
 				n.Flush()
+				continue
+			}
+			if m.uniform && !m.jitters {
+				q.Relay(m.sendAlike(q.Rest(), now), arrives, messageArrives|simple)
 			}
 			continue
 		}
@@ -64,6 +68,29 @@ func (m *model) Drain(e *sim.Event) {
 		n.Deliver(id, op)
 		n.Flush()
 	}
+}
+
+// sendAlike begins the sends at the head of events that are like the one just
+// begun, and returns their number. A loop without calls stays in registers.
+func (m *model) sendAlike(events []sim.Event, now sim.Time) int {
+	n, size := m.net, m.last.size
+	lane, port, eager := now+m.last.sender, now+m.last.port, size <= m.params.EagerLimit
+	for i := range events {
+		e := &events[i]
+		if e.Kind != sendBegins|simple || e.At != now {
+			return i
+		}
+		op := n.Op(network.OpID(e.Ref))
+		clocks := n.ClocksOf(op.Src)
+		if op.Size != size || clocks[network.HostLane] > now || clocks[network.SimpleTX] > now || eager && !op.SentUnseen() {
+			return i
+		}
+		if !eager {
+			op.AwaitMatch()
+		}
+		clocks[network.HostLane], clocks[network.SimpleTX] = lane, port
+	}
+	return len(events)
 }
 
 func (m *model) priceSafely(op *network.Op) bool {
