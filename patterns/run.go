@@ -87,7 +87,8 @@ func (e *engine) begin(root int32) {
 func (e *engine) result() (Result, error) {
 	net := e.context.net
 	ranks, total := net.Topology.Ranks(), e.traffic[counted]
-	r := Result{Finish: sim.Flat[sim.Time](ranks, ranks), Messages: total.messages, Bytes: total.bytes, Critical: e.lastFinished}
+	// The times take the place of clocks that have already been read.
+	r := Result{Finish: net.Clocks[:ranks:ranks], Messages: total.messages, Bytes: total.bytes, Critical: e.lastFinished}
 	for rank := range r.Finish {
 		finish := sim.Time(e.frames[rootSlot(int32(rank))].instance)
 		for lane := range net.Lanes {

@@ -38,8 +38,6 @@ type layer struct {
 // A loader reads layers and collects their mistakes.
 type loader struct {
 	problems
-	// order numbers the keys as they first appear, which orders the axes.
-	order   map[string]int
 	presets map[string]*layer
 }
 
@@ -59,22 +57,12 @@ func (l *loader) readFile(s source) *layer {
 func (l *loader) readText(s source, text string) *layer {
 	file := newLayer(s, s.String())
 	var document value
-	meta, err := toml.Decode(text, &document)
-	if err != nil {
+	if _, err := toml.Decode(text, &document); err != nil {
 		l.add(file.label, "", syntaxMessage(text, err))
 		return file
 	}
-	for _, k := range meta.Keys() {
-		l.appears(strings.TrimPrefix(strings.Join(k, "."), "case."))
-	}
 	l.addTable(file, "", document)
 	return file
-}
-
-func (l *loader) appears(name string) {
-	if _, ok := l.order[name]; !ok {
-		l.order[name] = len(l.order) + 1
-	}
 }
 
 func syntaxMessage(text string, err error) string {
@@ -241,7 +229,6 @@ func (l *loader) readFlags(overrides []string) (flags *layer, cases []value) {
 		case name == "case":
 			cases = []value{v}
 		default:
-			l.appears(name)
 			l.addValue(flags, name, v)
 		}
 	}

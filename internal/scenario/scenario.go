@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"simrun/internal/input"
 	"simrun/internal/table"
@@ -52,7 +51,7 @@ func Parse(path, text string, overrides []string) (*Scenario, error) {
 	return l.scenario(l.readText(source{path: path}, text), overrides)
 }
 
-func newLoader() *loader { return &loader{order: map[string]int{}, presets: map[string]*layer{}} }
+func newLoader() *loader { return &loader{presets: map[string]*layer{}} }
 
 // A stack is the layers of one case, from the lowest up.
 type stack struct {
@@ -80,7 +79,7 @@ func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	s.arrange(l.order)
+	s.arrange()
 	s.checkPlot(common, stacks[0].layers, picked != nil)
 	if err := l.err(); err != nil {
 		return nil, err
@@ -240,24 +239,24 @@ func whyIgnored(e *entry, stacks []stack) string {
 	return fmt.Sprintf("this applies only %s, which is none of the points; leave it out, or change that", e.info.when)
 }
 
-// arrange orders the axes as the file has them, and the points by the axes, with
-// the node count varying fastest.
-func (s *Scenario) arrange(order map[string]int) {
+// arrange orders the axes, and the points by the axes, with the node count varying
+// fastest. The case comes first, then names, then numbers: an order that does not
+// depend on how the file is laid out.
+func (s *Scenario) arrange() {
 	place := map[string]int{}
 	for _, p := range s.Points {
 		for _, b := range p.branches {
-			if _, rest, ok := splitStep(b.name); ok && order[b.name] == 0 {
-				place[b.name] = order[stepsKey+"."+rest]
+			if b.cell.Numeric() {
+				place[b.name] = 2
+			} else if b.name != "case" {
+				place[b.name] = max(place[b.name], 1)
 			} else {
-				place[b.name] = order[b.name]
+				place[b.name] = 0
 			}
 		}
 	}
 	delete(place, sizeAxis)
-	if _, ok := place["case"]; ok {
-		place["case"] = -1
-	}
-	s.Axes = slices.SortedFunc(maps.Keys(place), func(a, b string) int { return cmp.Or(cmp.Compare(place[a], place[b]), strings.Compare(a, b)) })
+	s.Axes = slices.SortedFunc(maps.Keys(place), func(a, b string) int { return cmp.Or(place[a]-place[b], compareKeys(a, b)) })
 	for _, p := range s.Points {
 		p.Axes, p.order = make([]table.Field, len(s.Axes)), make([]int, len(s.Axes)+1)
 		for i, name := range s.Axes {

@@ -178,7 +178,7 @@ func (n *Net) Fail(err error) {
 func (n *Net) IgnoreInstants() { n.instants = false }
 
 // batchSize events, and all that they touch, fit in the processor's nearest cache.
-const batchSize = 128
+const batchSize = 64
 
 // Run handles events until none is left.
 func (n *Net) Run(ctx context.Context) error {
