@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"simrun/internal/input"
 )
 
 // An entry is a key with the value that one layer gives it.
@@ -39,6 +41,9 @@ type layer struct {
 type loader struct {
 	problems
 	presets map[string]*layer
+	// misread is set if a key was dropped for a mistake. If that, or a whole file,
+	// decides what other keys mean, the points are lost and are not read.
+	misread, lost bool
 }
 
 func newLayer(s source, label string) *layer {
@@ -49,6 +54,7 @@ func (l *loader) readFile(s source) *layer {
 	text, err := s.read()
 	if err != nil {
 		l.add(s.String(), "", err.Error())
+		l.lost = true
 		return newLayer(s, s.String())
 	}
 	return l.readText(s, text)
@@ -59,6 +65,7 @@ func (l *loader) readText(s source, text string) *layer {
 	var document value
 	if _, err := toml.Decode(text, &document); err != nil {
 		l.add(file.label, "", syntaxMessage(text, err))
+		l.lost = true
 		return file
 	}
 	l.addTable(file, "", document)
@@ -103,7 +110,7 @@ func (l *loader) addValue(to *layer, name string, v value) {
 		}
 	case name == "case" && to.name == "":
 		l.addCases(to, v)
-	case name == stepsKey:
+	case name == stepsKey && (v.form != tableForm || slices.ContainsFunc(v.fields, func(f field) bool { return f.form != tableForm })):
 		l.addSteps(to, v)
 	case name == storedTable:
 		// A stored run's notes on its inputs, which set nothing.
@@ -113,7 +120,15 @@ func (l *loader) addValue(to *layer, name string, v value) {
 		l.addTable(to, name+".", v)
 	case v.form != tableForm || !isTable(name):
 		l.add(to.label, name, unknownKey(name))
+		l.lost = l.lost || v.form == tableForm || steers(name)
 	}
+}
+
+// steers reports whether a key, perhaps misspelt, decides what other keys mean.
+func steers(name string) bool {
+	_, key := splitKey(name)
+	_, near := input.Nearest(key, steeringKeys)
+	return near
 }
 
 func isRange(v value) bool {
@@ -135,6 +150,7 @@ func (l *loader) addEntry(to *layer, name string, info *keyInfo, v value) {
 		for line := range strings.Lines(err.Error()) {
 			l.add(to.label, name, strings.TrimSuffix(line, "\n"))
 		}
+		l.lost = l.lost || steers(name)
 		return
 	}
 	e := &entry{name: name, info: info, value: v, choices: parsed, isAxis: v.depth() > info.lists, layer: to}
@@ -246,6 +262,7 @@ func (l *loader) bases(top *layer) []*layer {
 		}
 		if err != nil {
 			l.add(at.label, "extends", err.Error())
+			l.lost = true
 			break
 		}
 		chain = slices.Insert(chain, 0, l.readFile(s))

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"simrun/internal/table"
+	"simrun/sim"
 )
 
 // A reader gives the keys of one point after another. Reading a key that is an
@@ -18,6 +19,8 @@ type reader struct {
 	// beyond depth it holds what is left of the last point's.
 	path  []branch
 	depth int
+	// dice, if set, pick the way at a new axis.
+	dice *sim.Stream
 	// failed is set once the point has a mistake.
 	failed bool
 	// settings is each key that was read, for Resolved.
@@ -111,6 +114,9 @@ func (r *reader) branch(name string, count int) int {
 	}
 	if r.depth == len(r.path) {
 		r.path = append(r.path, branch{name: name, count: count})
+		if r.dice != nil {
+			r.path[r.depth].choice = r.dice.IntN(count)
+		}
 	}
 	r.depth++
 	return r.path[r.depth-1].choice
@@ -138,12 +144,12 @@ func (r *reader) advance() bool {
 }
 
 func (r *reader) refuse(name, message string) {
-	where := r.label
-	if e := r.find(name); e != nil {
-		where = e.layer.label
-	}
 	r.failed = true
-	r.add(where, name, message)
+	if e := r.find(name); e != nil {
+		r.add(e.layer.label, name, message)
+	} else if !r.misread { // else the missing key may be the one that was misread
+		r.add(r.label, name, message)
+	}
 }
 
 func (s *shared) quoted(text string) string {

@@ -18,6 +18,9 @@ const storedTable = "sha256"
 
 var tableOrder = []string{"", "sweep", "cluster", "network", "pattern", "noise", "objects", "balancer", "plot"}
 
+// steeringKeys decide what the other keys of their table mean. The last comes first.
+var steeringKeys = []string{"generator", "algorithm", "strategy", "model", "preset", "kind"}
+
 type resolvedCase struct {
 	name     string
 	steps    []string
@@ -120,12 +123,11 @@ func compareKeys(a, b string) int {
 		top, _, _ := strings.Cut(table, ".")
 		return slices.Index(tableOrder, top)
 	}
-	leading := []string{"algorithm", "strategy", "model", "preset", "kind"}
 	tableA, keyA := splitKey(a)
 	tableB, keyB := splitKey(b)
 	return cmp.Or(
 		cmp.Compare(place(tableA), place(tableB)), strings.Compare(tableA, tableB),
-		cmp.Compare(slices.Index(leading, keyB), slices.Index(leading, keyA)), strings.Compare(keyA, keyB),
+		cmp.Compare(slices.Index(steeringKeys, keyB), slices.Index(steeringKeys, keyA)), strings.Compare(keyA, keyB),
 	)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"simrun/internal/input"
 	"simrun/internal/table"
+	"simrun/sim"
 )
 
 // MaxPoints is the size of the largest sweep.
@@ -62,14 +63,13 @@ type stack struct {
 func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	flags, picked := l.readFlags(overrides)
 	stacks := l.stacks(file, flags, picked)
-	misread := len(l.lines) > 0
+	l.misread = len(l.lines) > 0
 	common := &shared{
 		loader: l, label: file.label, quotes: map[string]string{}, counts: map[countRange][]int{},
 		inputs: inputs{map[string]string{}, map[loadKey]loaded{}},
 	}
 	s := &Scenario{Name: file.source.name(), checksums: common.inputs.checksums}
-	// Points that lack a misread key would only show mistakes that are not there.
-	for i := 0; i < len(stacks) && !misread; i++ {
+	for i := 0; i < len(stacks) && !l.lost; i++ {
 		s.readCase(common, stacks[i], i == 0)
 	}
 	if len(l.lines) == 0 {
@@ -141,13 +141,21 @@ func (c *shared) newReader(layers []*layer) *reader {
 }
 
 func (s *Scenario) readCase(common *shared, c stack, first bool) {
-	r := common.newReader(c.layers)
+	r, estimated := common.newReader(c.layers), false
 	for more, read := true, len(s.Points); more && !r.full(); more, read = r.advance(), read+1 {
+		p := readPoint(r)
 		if read == MaxPoints {
-			r.refuseTooMany()
+			r.refuseTooMany(fmt.Sprint("over ", MaxPoints))
 			return
 		}
-		p := readPoint(r)
+		// Counting a vast sweep point by point would take seconds.
+		if !estimated && product(r.path) > 2*MaxPoints {
+			if points := common.estimatePoints(c.layers); points > 2*MaxPoints {
+				r.refuseTooMany(fmt.Sprintf("about %.0f", points))
+				return
+			}
+			estimated = true
+		}
 		if first && read == 0 {
 			s.Plot = readPlot(r)
 		}
@@ -161,9 +169,6 @@ func (s *Scenario) readCase(common *shared, c stack, first bool) {
 				s.Notes = append(s.Notes, note)
 			}
 		}
-		if product(r.path) > 100*MaxPoints { // no need to count that far
-			read = MaxPoints - 1
-		}
 	}
 	s.cases = append(s.cases, resolvedCase{c.name, r.given.steps, r.settings})
 }
@@ -176,15 +181,32 @@ func product(path []branch) float64 {
 	return points
 }
 
-func (r *reader) refuseTooMany() {
+// estimatePoints walks to random points: the mean product of their axes' lengths
+// is the size of the sweep.
+func (c *shared) estimatePoints(layers []*layer) (points float64) {
+	const walks = 500
+	r := c.newReader(layers)
+	r.dice = new(sim.NewSeed(0, 0).Stream(0))
+	for range walks {
+		r.path, r.depth, r.preset = r.path[:0], 0, nil
+		readPoint(r)
+		points += product(r.path)
+	}
+	return points / walks
+}
+
+func (r *reader) refuseTooMany(points string) {
 	longest := branch{name: "case"}
 	for _, b := range r.path {
 		if b.count > longest.count {
 			longest = b
 		}
 	}
-	r.refuse(longest.name, fmt.Sprintf("the sweep has about %.0f points, past the limit of %d; give this axis fewer values",
-		max(product(r.path), MaxPoints+1), MaxPoints))
+	name := longest.name
+	if name == sizeAxis {
+		name = sizeKeyName(r)
+	}
+	r.refuse(name, fmt.Sprintf("the sweep has %s points, past the limit of %d; give this axis fewer values", points, MaxPoints))
 }
 
 // refuseIgnored reports the keys of the file, its cases and the flags that no
