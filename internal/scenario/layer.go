@@ -102,6 +102,10 @@ func (l *loader) addTable(to *layer, prefix string, t value) {
 }
 
 func (l *loader) addValue(to *layer, name string, v value) {
+	if l.full() {
+		l.lost = true
+		return
+	}
 	info := findKey(name)
 	switch {
 	case name == "extends":
@@ -126,9 +130,9 @@ func (l *loader) addValue(to *layer, name string, v value) {
 
 // steers reports whether a key, perhaps misspelt, decides what other keys mean.
 func steers(name string) bool {
-	_, key := splitKey(name)
-	_, near := input.Nearest(key, steeringKeys)
-	return near
+	nearest, _ := input.Nearest(name, slices.Sorted(maps.Keys(allKeys)))
+	_, key := splitKey(nearest)
+	return slices.Contains(steeringKeys, key)
 }
 
 func isRange(v value) bool {
