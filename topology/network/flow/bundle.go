@@ -1,42 +1,81 @@
 package flow
 
-import (
-	"iter"
-
-	"simrun/sim"
-)
-
 // A bundle is the guests of one junction that have the same bottleneck, or that
 // are free at the same peak. A change of rate costs one step for each bundle,
 // however many flows it holds.
 type bundle struct {
 	rate       float64 // of each flow, as the host has booked it
-	flows      int32
+	flows      int32   // zero if the bundle is idle
 	firstHop   int32
-	host       int32
 	bottleneck int32
 	place      int32 // among the visits of the bottleneck
-	next       int32 // in the host's hash table, or among the idle
+	next       int32 // in its bucket, or among the idle
+}
+
+// guests holds the bundles of one junction side by side, to be quick to scan.
+// They are numbered from 1.
+type guests struct {
+	all     []bundle
+	buckets []int32 // a hash table by bottleneck
+	count   int32
+	idle    int32
 }
 
 const fewestBuckets = 2
 
-func (j *junction) bucket(bottleneck int32) *int32 {
-	return &j.guests[uint64(uint32(bottleneck)*0x9e3779b9)*uint64(len(j.guests))>>32]
+func (g *guests) at(id int32) *bundle { return &g.all[id-1] }
+
+func (g *guests) bucket(bottleneck int32) *int32 {
+	return &g.buckets[uint64(uint32(bottleneck)*0x9e3779b9)*uint64(len(g.buckets))>>32]
 }
 
-// guestsOf yields the bundles on a junction.
-func (t *traffic) guestsOf(j *junction) iter.Seq2[int32, *bundle] {
-	return func(yield func(int32, *bundle) bool) {
-		for _, id := range j.guests {
-			for ; id != 0; id = t.bundles[id].next {
-				if !yield(id, &t.bundles[id]) {
-					return
-				}
-			}
+func (g *guests) find(bottleneck int32, rate float64) int32 {
+	id := *g.bucket(bottleneck)
+	for id != 0 && (g.at(id).bottleneck != bottleneck || g.at(id).rate != rate) {
+		id = g.at(id).next
+	}
+	return id
+}
+
+func (g *guests) add(bottleneck int32, rate float64) int32 {
+	if g.count++; g.idle == 0 {
+		if len(g.all) == 2*len(g.buckets) {
+			g.rehash()
 		}
+		g.all = append(g.all, bundle{})
+		g.idle = int32(len(g.all))
+	}
+	id, bucket := g.idle, g.bucket(bottleneck)
+	b := g.at(id)
+	g.idle = b.next
+	b.rate, b.bottleneck, b.next, *bucket = rate, bottleneck, *bucket, id
+	return id
+}
+
+// rehash is called when no bundle is idle.
+func (g *guests) rehash() {
+	g.buckets = append(g.buckets[:0], make([]int32, 4*len(g.buckets))...)
+	for i := range g.all {
+		bucket := g.bucket(g.all[i].bottleneck)
+		g.all[i].next, *bucket = *bucket, int32(i+1)
 	}
 }
+
+func (g *guests) drop(id int32) {
+	b := g.at(id)
+	chain := g.bucket(b.bottleneck)
+	for *chain != id {
+		chain = &g.at(*chain).next
+	}
+	*chain, b.next, g.idle = b.next, g.idle, id
+	b.rate, b.bottleneck = 0, 0
+	if g.count--; g.count == 0 {
+		g.all, g.buckets, g.idle = g.all[:0], g.buckets[:fewestBuckets], 0
+	}
+}
+
+// A visit is a bundle as its bottleneck knows it.
+type visit struct{ host, bundle int32 }
 
 // rateOn returns the rate at which a host books the members of j.
 func (j *junction) rateOn(host *junction) float64 {
@@ -46,37 +85,39 @@ func (j *junction) rateOn(host *junction) float64 {
 	return host.round(j.level)
 }
 
-func (j *junction) visitsTo(host *junction) *[]int32 {
+func (j *junction) visitsTo(host *junction) *[]visit {
 	if host.relaxed {
-		return &j.visits[1]
+		return &j.relaxedVisits
 	}
-	return &j.visits[0]
+	return &j.visits
 }
 
 // book makes a hop of f a guest of its junction.
 func (t *traffic) book(hopID int32, f *flow) {
 	h := &t.hops[hopID]
-	host := &t.junctions[h.junction]
+	host, home := &t.junctions[h.junction], &t.junctions[f.bottleneck]
 	rate := host.round(f.peak)
 	if f.bottleneck != 0 {
-		rate = t.junctions[f.bottleneck].rateOn(host)
+		rate = home.rateOn(host)
 	}
-	id := *host.bucket(f.bottleneck)
-	for id != 0 && (t.bundles[id].bottleneck != f.bottleneck || t.bundles[id].rate != rate) {
-		id = t.bundles[id].next
-	}
+	id := host.guests.find(f.bottleneck, rate)
 	if id == 0 {
-		id = t.newBundle(h.junction, f.bottleneck, rate)
+		if id = host.guests.add(f.bottleneck, rate); f.bottleneck != 0 {
+			home.addVisit(host, visit{h.junction, id})
+		}
 	}
-	b := &t.bundles[id]
+	b := host.guests.at(id)
 	h.bundle, h.previous, h.next = id, 0, b.firstHop
 	t.hops[b.firstHop].previous, b.firstHop = hopID, hopID
 	b.flows++
-	t.addLoad(h.junction, host, rate, rate)
+	if host.addLoad(rate, rate); host.upset() {
+		t.unsettle(h.junction, host)
+	}
 }
 
 func (t *traffic) unbook(h *hop) {
-	b, host := &t.bundles[h.bundle], &t.junctions[h.junction]
+	host := &t.junctions[h.junction]
+	b := host.guests.at(h.bundle)
 	if h.previous == 0 {
 		b.firstHop = h.next
 	} else {
@@ -88,88 +129,51 @@ func (t *traffic) unbook(h *hop) {
 		t.unsettle(h.junction, host)
 	}
 	if b.flows--; b.flows == 0 {
-		t.dropBundle(h.bundle, b, host)
+		if b.bottleneck != 0 {
+			t.dropVisit(b, host)
+		}
+		if host.guests.drop(h.bundle); host.guests.count == 0 {
+			host.load, host.top = 0, 0
+		}
 	}
 	h.bundle = 0
 }
 
-// rebook brings the rate of a bundle of j's members up to date.
-func (t *traffic) rebook(b *bundle, j *junction) {
-	host := &t.junctions[b.host]
-	rate := j.rateOn(host)
-	change := float64((rate - b.rate) * float64(b.flows))
-	b.rate = rate
-	t.addLoad(b.host, host, change, rate)
+// rebook gives some bundles a new rate.
+func (t *traffic) rebook(visits []visit, rate float64) {
+	junctions := t.junctions
+	for _, v := range visits {
+		host := &junctions[v.host]
+		if host.setRate(host.guests.at(v.bundle), host.round(rate)); !host.unsettled && host.upset() {
+			t.unsettle(v.host, host)
+		}
+	}
 }
 
-func (t *traffic) addLoad(at int32, j *junction, change, rate float64) {
+func (j *junction) setRate(b *bundle, rate float64) {
+	j.addLoad(float64((rate-b.rate)*float64(b.flows)), rate)
+	b.rate = rate
+}
+
+func (j *junction) addLoad(change, rate float64) {
 	if j.load += change; j.load > j.grid {
 		rate = unlimited // sums may cease to be exact, and this forces a recount
 	}
-	if rate > j.top {
-		j.top = rate
-	}
-	if len(j.members) > 0 || j.load > j.capacity || j.canRelax() {
-		t.unsettle(at, j)
-	}
+	j.top = fromKey(max(toKey(j.top), toKey(rate)))
 }
 
-func (t *traffic) newBundle(at, bottleneck int32, rate float64) int32 {
-	id, host := t.idleBundle, &t.junctions[at]
-	if id == 0 {
-		id, t.bundles = int32(len(t.bundles)), sim.Extend(t.bundles)
-	}
-	if host.bundles++; int(host.bundles) > 2*len(host.guests) {
-		t.rehash(host)
-	}
-	b, bucket := &t.bundles[id], host.bucket(bottleneck)
-	t.idleBundle = b.next
-	b.rate, b.host, b.bottleneck, b.next, *bucket = rate, at, bottleneck, *bucket, id
-	t.addVisit(id, b, host)
-	return id
-}
+// upset reports whether a change of load calls for settling.
+func (j *junction) upset() bool { return len(j.members) > 0 || j.load > j.capacity || j.canRelax() }
 
-func (t *traffic) dropBundle(id int32, b *bundle, host *junction) {
-	t.dropVisit(b, host)
-	chain := host.bucket(b.bottleneck)
-	for *chain != id {
-		chain = &t.bundles[*chain].next
-	}
-	*chain, b.next, t.idleBundle = b.next, t.idleBundle, id
-	if host.bundles--; host.bundles == 0 {
-		host.load, host.top = 0, 0
-	}
-}
-
-func (t *traffic) addVisit(id int32, b *bundle, host *junction) {
-	if b.bottleneck != 0 {
-		visits := t.junctions[b.bottleneck].visitsTo(host)
-		b.place, *visits = int32(len(*visits)), append(*visits, id)
-	}
+func (j *junction) addVisit(host *junction, v visit) {
+	visits := j.visitsTo(host)
+	host.guests.at(v.bundle).place, *visits = int32(len(*visits)), append(*visits, v)
 }
 
 func (t *traffic) dropVisit(b *bundle, host *junction) {
-	if b.bottleneck != 0 {
-		visits := t.junctions[b.bottleneck].visitsTo(host)
-		last := len(*visits) - 1
-		other := (*visits)[last]
-		(*visits)[b.place], t.bundles[other].place = other, b.place
-		*visits = (*visits)[:last]
-	}
-}
-
-func (t *traffic) rehash(j *junction) {
-	var all int32
-	for _, id := range j.guests {
-		for id != 0 {
-			b := &t.bundles[id]
-			id, b.next, all = b.next, all, id
-		}
-	}
-	j.guests = append(j.guests[:0], make([]int32, 4*len(j.guests))...)
-	for id := all; id != 0; {
-		b := &t.bundles[id]
-		bucket := j.bucket(b.bottleneck)
-		id, b.next, *bucket = b.next, *bucket, id
-	}
+	visits := t.junctions[b.bottleneck].visitsTo(host)
+	last := len(*visits) - 1
+	other := (*visits)[last]
+	(*visits)[b.place], t.junctions[other.host].guests.at(other.bundle).place = other, b.place
+	*visits = (*visits)[:last]
 }

@@ -13,32 +13,32 @@ import (
 // It reckons in whole multiples of about 2^-52 of its bandwidth. Sums of those
 // are exact in a float64, so its load never drifts and settling ends.
 type junction struct {
-	capacity float64
-	grid     float64 // 2^52 of those multiples
-	load     float64 // of the guests
-	top      float64 // no guest is faster
-	flows    int32
+	grid  float64 // 2^52 of those multiples
+	load  float64 // of the guests
+	top   float64 // no guest is faster
+	flows int32
 
 	unsettled, retimed bool
 	// A relaxed junction has so much to spare that it books each guest at the
 	// ceiling of its bottleneck, and so hears of few changes.
 	relaxed bool
 
+	guests   guests
+	capacity float64
+
+	// The key of a member is the reading of the clock at which it ends.
+	members heap
 	level   float64 // the rate of each member
 	ceiling float64 // a little above the level
 	lowest  float64 // no member has a lower peak
-	// The clock: a member since time 0 would have done this work by that time.
-	served float64
-	since  sim.Time
-	// The key of a member is the reading of the clock at which it ends.
-	members  heap
+	// The clock: a member from the first would have done this work by that time.
+	served   float64
+	since    sim.Time
 	alarm    sim.Time
 	advances int32 // of the alarm, since a member last ended
 
-	guests  []int32 // a hash table of bundles, by bottleneck
-	bundles int32
-	// The bundles that the members form on strict and on relaxed junctions.
-	visits [2][]int32
+	// The bundles that the members form on other junctions.
+	visits, relaxedVisits []visit
 }
 
 // round returns the nearest multiple to a rate.
@@ -88,7 +88,7 @@ func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
 	if len(t.idleJunctions) == 0 {
 		t.idleJunctions = append(t.idleJunctions, int32(len(t.junctions)))
 		t.junctions = sim.Extend(t.junctions)
-		t.junctions[len(t.junctions)-1] = junction{alarm: never, guests: make([]int32, fewestBuckets)}
+		t.junctions[len(t.junctions)-1] = junction{alarm: never, guests: guests{buckets: make([]int32, fewestBuckets)}}
 	}
 	last := len(t.idleJunctions) - 1
 	at, first := t.idleJunctions[last], l.user
@@ -98,7 +98,7 @@ func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
 	j.capacity = t.grades[l.grade].bandwidth
 	j.grid = fromKey((toKey(j.capacity)>>52 + 1) << 52)
 	j.capacity = j.round(j.capacity)
-	j.load, j.top, j.flows, j.relaxed, j.guests = 0, 0, 1, false, j.guests[:fewestBuckets]
+	j.flows, j.relaxed = 1, false
 	h := &t.hops[first]
 	h.junction = at
 	// Most often the two halve the link, unless the first is about to end.

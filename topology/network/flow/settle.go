@@ -8,14 +8,16 @@ import "simrun/sim"
 // faster, and frees the members that cannot keep up. That unsettles only the
 // junctions that those flows cross. In any order this ends, since the lowest
 // level that is still wrong gets put right for good; lowest first is quickest.
+
 const (
-	// A junction with more flows than this waits its turn in that order.
-	crowd = 32
 	// A ceiling lies above its level by up to the square of this.
 	headroom = 1 + 1.0/16
 	// Relaxing pays only on a junction with this many bundles.
 	manyBundles = 16
 )
+
+// crowded reports whether settling a junction twice costs more than keeping order.
+func (j *junction) crowded() bool { return j.flows > 32 || int(j.guests.count)+len(j.visits) > 6 }
 
 func (t *traffic) unsettle(at int32, j *junction) {
 	if !j.unsettled {
@@ -25,18 +27,21 @@ func (t *traffic) unsettle(at int32, j *junction) {
 
 // settle makes the rates fair again after all the changes of an instant.
 func (t *traffic) settle() {
-	for len(t.unsettled)+len(t.crowded) > 0 {
+	for len(t.unsettled)+len(t.waiting) > 0 {
 		for i := 0; i < len(t.unsettled); i++ {
 			at := t.unsettled[i]
-			if j := &t.junctions[at]; j.flows > crowd {
-				t.await(at, j.guess(max(len(j.members), 1)))
-			} else {
+			switch j := &t.junctions[at]; {
+			case !j.crowded():
 				t.balance(at, j)
+			case len(j.members) > 0:
+				t.await(at, j.level)
+			default:
+				t.await(at, j.guess(1))
 			}
 		}
 		t.unsettled = t.unsettled[:0]
-		if len(t.crowded) > 0 {
-			at := t.crowded.Pop().Ref
+		if len(t.waiting) > 0 {
+			at := t.waiting.Pop().Ref
 			t.balance(at, &t.junctions[at])
 		}
 	}
@@ -44,71 +49,112 @@ func (t *traffic) settle() {
 }
 
 func (t *traffic) await(at int32, level float64) {
-	t.crowded.Push(sim.Event{At: sim.Time(toKey(level)), Ref: at})
+	t.waiting.Push(sim.Event{At: sim.Time(toKey(level)), Ref: at})
 }
 
 // balance settles one junction.
 func (t *traffic) balance(at int32, j *junction) {
-	if len(j.members) == 0 {
-		if j.flows == 0 || j.load <= j.capacity && j.top <= j.capacity {
-			if j.canRelax() {
-				t.relax(j, true)
-			}
+	var level float64
+	switch {
+	case len(j.members) > 0:
+		if level = j.share(j.capacity-j.load, len(j.members)); j.top <= level && level <= j.lowest {
+			t.setLevel(at, j, level)
 			j.unsettled = false
 			return
 		}
-		if j.relaxed {
-			t.relax(j, false)
+	case j.load <= j.capacity && j.top <= j.capacity:
+		if j.canRelax() {
+			t.relax(at, j, true)
 		}
-	} else if level := j.share(j.capacity-j.load, len(j.members)); j.top <= level && level <= j.lowest {
-		t.setLevel(at, j, level)
 		j.unsettled = false
 		return
+	case j.relaxed:
+		t.relax(at, j, false)
 	}
-	level := t.fill(j)
+	if j.top > j.grid {
+		level = 0 // it came from a load that may be wrong
+	}
+	t.refill(at, j, max(level, j.share(j.capacity, int(j.flows))))
+}
+
+// refill settles a junction whose members may change, given a level that does not
+// overload it.
+func (t *traffic) refill(at int32, j *junction, least float64) {
+	level, load, top := t.fill(j, least)
 	// Moving flows is dear, so let any junction that may want them go first.
-	if j.flows > crowd && len(t.crowded) > 0 && toKey(level) > int64(t.crowded[0].At) && level < j.top {
+	if len(t.faster) > 0 && j.crowded() && len(t.waiting) > 0 && toKey(level) > int64(t.waiting[0].At) {
 		t.await(at, level)
 		return
 	}
+	t.moving = t.moving[:0]
+	for _, b := range t.faster {
+		for h := b.firstHop; h != 0; h = t.hops[h].next {
+			t.moving = append(t.moving, t.hops[h].flow)
+		}
+	}
+	captured := len(t.moving)
 	if j.lowest < level {
-		t.release(j, level)
+		t.findSlower(j, level)
 	}
 	t.setLevel(at, j, level)
-	t.capture(at, j)
+	for _, id := range t.moving[:captured] {
+		t.move(id, at)
+	}
+	j.load, j.top = load, top
+	for _, id := range t.moving[captured:] {
+		t.move(id, 0)
+	}
 	if j.unsettled = false; len(j.members) > 0 && j.lowest < level {
 		t.unsettle(at, j)
 	}
 }
 
-// fill returns the level at which a junction is full if no flow exceeds it, its
-// peak or its rate as a guest. If it cannot be filled, all are below the result.
-func (t *traffic) fill(j *junction) float64 {
-	level := j.share(j.capacity, int(j.flows))
-	for before := int(j.flows); ; {
-		spare, open := j.capacity, int(j.flows)
-		for _, b := range t.guestsOf(j) {
-			if b.rate <= level {
-				spare, open = spare-float64(b.rate*float64(b.flows)), open-int(b.flows)
-			}
+// fill raises a level until the junction is full, or no flow can use more. It
+// lists in t.faster the bundles above the level, and sums up the others.
+func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
+	faster, open := t.faster[:0], int(j.flows)
+	count := func(b *bundle) {
+		if b.rate > level {
+			faster = append(faster, b)
+			return
 		}
-		if j.lowest < level {
-			for _, m := range j.members {
-				if peak := t.flows[m.id].peak; peak < level {
-					spare, open = spare-j.round(peak), open-1
-				}
-			}
+		load, open = load+float64(b.rate*float64(b.flows)), open-int(b.flows)
+		top = fromKey(max(toKey(top), toKey(b.rate)))
+	}
+	for i := range j.guests.all {
+		count(&j.guests.all[i])
+	}
+	for before := 0; ; {
+		limited, peaks := t.membersBelow(j, level)
+		if open == limited || open-limited == before {
+			t.faster = faster
+			return level, load, top
 		}
-		if open == 0 || open == before {
-			return level
+		before = open - limited
+		level = j.share(j.capacity-load-peaks, before)
+		rest := faster
+		faster = faster[:0]
+		for _, b := range rest {
+			count(b)
 		}
-		level, before = j.share(spare, open), open
 	}
 }
 
-// release frees the members whose peak is below a level.
-func (t *traffic) release(j *junction, level float64) {
-	t.moving, j.lowest = t.moving[:0], unlimited
+// membersBelow counts the members whose peak is below a level, and sums those peaks.
+func (t *traffic) membersBelow(j *junction, level float64) (count int, peaks float64) {
+	if j.lowest < level {
+		for _, m := range j.members {
+			if peak := t.flows[m.id].peak; peak < level {
+				count, peaks = count+1, peaks+j.round(peak)
+			}
+		}
+	}
+	return count, peaks
+}
+
+// findSlower adds those members to t.moving, and finds the lowest peak of the rest.
+func (t *traffic) findSlower(j *junction, level float64) {
+	j.lowest = unlimited
 	for _, m := range j.members {
 		if peak := t.flows[m.id].peak; peak < level {
 			t.moving = append(t.moving, m.id)
@@ -116,28 +162,6 @@ func (t *traffic) release(j *junction, level float64) {
 			j.lowest = peak
 		}
 	}
-	for _, id := range t.moving {
-		t.move(id, 0)
-	}
-}
-
-// capture makes members of the guests above the level, and recounts the others.
-func (t *traffic) capture(at int32, j *junction) {
-	t.moving = t.moving[:0]
-	var load, top float64
-	for _, b := range t.guestsOf(j) {
-		if b.rate > j.level {
-			for h := b.firstHop; h != 0; h = t.hops[h].next {
-				t.moving = append(t.moving, t.hops[h].flow)
-			}
-		} else if load += float64(b.rate * float64(b.flows)); b.rate > top {
-			top = b.rate
-		}
-	}
-	for _, id := range t.moving {
-		t.move(id, at)
-	}
-	j.load, j.top = load, top
 }
 
 // setLevel changes the rate of all members, and tells the junctions they cross.
@@ -152,32 +176,31 @@ func (t *traffic) setLevel(at int32, j *junction, level float64) {
 	}
 	j.served, j.since, j.level = j.clock(now), now, level
 	t.retime(at, j)
-	for _, id := range j.visits[0] {
-		t.rebook(&t.bundles[id], j)
-	}
+	t.rebook(j.visits, level)
 	if level > j.ceiling || level*(headroom*headroom) < j.ceiling {
 		j.ceiling = level * headroom
-		for _, id := range j.visits[1] {
-			t.rebook(&t.bundles[id], j)
-		}
+		t.rebook(j.relaxedVisits, j.ceiling)
 	}
 }
 
 // canRelax reports whether a junction without members is well within its
 // capacity even with every guest at its ceiling.
 func (j *junction) canRelax() bool {
-	return j.bundles >= manyBundles && !j.relaxed && j.load*(headroom*headroom*headroom) < j.capacity
+	return j.guests.count >= manyBundles && !j.relaxed && j.load*(headroom*headroom*headroom) < j.capacity
 }
 
-func (t *traffic) relax(j *junction, relaxed bool) {
-	for _, b := range t.guestsOf(j) {
-		t.dropVisit(b, j)
+func (t *traffic) relax(at int32, j *junction, relaxed bool) {
+	for i := range j.guests.all {
+		if b := &j.guests.all[i]; b.bottleneck != 0 {
+			t.dropVisit(b, j)
+		}
 	}
 	j.relaxed = relaxed
-	for id, b := range t.guestsOf(j) {
-		if b.bottleneck != 0 {
-			t.addVisit(id, b, j)
-			t.rebook(b, &t.junctions[b.bottleneck])
+	for i := range j.guests.all {
+		if b := &j.guests.all[i]; b.bottleneck != 0 {
+			home := &t.junctions[b.bottleneck]
+			home.addVisit(j, visit{at, int32(i + 1)})
+			j.setRate(b, home.rateOn(j))
 		}
 	}
 }

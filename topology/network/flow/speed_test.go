@@ -41,6 +41,14 @@ func (m *channels) React(c *patterns.Context, w patterns.Wake) {
 func BenchmarkFlow(b *testing.B) {
 	const jitter = 100 * sim.Nanosecond
 	star, regular, hashed := cluster(us/2, 0), fatTree(topology.Destination, 0), fatTree(topology.ECMP, 0)
+	full := cluster(us/2, 200*sim.Nanosecond)
+	full.Fabric = topology.FatTree{Leaves: topology.Leaves{NodesPerLeaf: 32, Routing: topology.ECMP}}
+	rails := cluster(us/2, us)
+	rails.GPUsPerNode, rails.NIC.PerNode, rails.Intra.Bandwidth = 8, 8, 450*sim.GBps
+	rails.Fabric = topology.Rails{Leaves: topology.Leaves{NodesPerLeaf: 32}}
+	large := func() patterns.Machine {
+		return collective.Find(collective.Alltoall, "direct").New(collective.Options{Size: 32 * sim.MiB})
+	}
 	ring := func() patterns.Machine { return collective.RingAllreduce(64 * sim.MiB) }
 	for _, work := range []struct {
 		name    string
@@ -56,6 +64,8 @@ func BenchmarkFlow(b *testing.B) {
 		{"pairwise", regular, 512, 0, alltoall("pairwise", 512)},
 		{"hashed-direct", hashed, 256, jitter, alltoall("direct", 256)},
 		{"staggered-direct", fatTree(topology.ECMP, 200*sim.Nanosecond), 256, jitter, alltoall("direct", 256)},
+		{"full-direct", full, 128, jitter, large()},
+		{"rails-direct", rails, 128, jitter, large()},
 		{"hashed-pairwise", hashed, 512, jitter, alltoall("pairwise", 512)},
 		{"limited-channels", star, 128, 0, &channels{ring(), 2 * sim.GBps}},
 		{"sharing-channels", star, 128, 0, &channels{ring(), 20 * sim.GBps}},

@@ -15,7 +15,7 @@ import (
 // is a junction only while flows meet on it, so a flow that meets none costs a
 // mark on each link and that one event.
 //
-// Index 0 of junctions, hops, bundles and grades means none.
+// Index 0 of junctions, hops and grades means none.
 type traffic struct {
 	queue    *sim.Queue
 	describe func(topology.LinkID) topology.Link
@@ -31,11 +31,10 @@ type traffic struct {
 
 	junctions     []junction
 	idleJunctions []int32
-	bundles       []bundle
-	idleBundle    int32
 
 	unsettled []int32  // junctions whose level may be wrong
-	crowded   sim.Heap // the large ones among them, by level
+	waiting   sim.Heap // the crowded ones among them, by level
+	faster    []*bundle
 	moving    []int32
 	retimed   []int32 // junctions whose next end may have moved
 }
@@ -95,7 +94,7 @@ func (t *traffic) init(queue *sim.Queue, links int, describe func(topology.LinkI
 	*t = traffic{
 		queue: queue, describe: describe, links: sim.Flat[link](links, links),
 		grades: make([]grade, 1), gradeIDs: map[grade]int32{}, hops: make([]hop, 1),
-		junctions: make([]junction, 1), bundles: make([]bundle, 1),
+		junctions: make([]junction, 1),
 	}
 }
 
