@@ -33,7 +33,7 @@ func readPSCR(r *reader, p *Point) Workload {
 	return Workload{
 		Name:     fmt.Sprintf("pscr (%d rows of %d)", problem.N, problem.Length),
 		Messages: (gpus - 1) * steps * (1 + math.Log2(gpus)/2), InFlight: 2 * gpus,
-		Seconds: 200e-9*n + 3e-6*gpus*steps, Bytes: 8*n + 400*gpus*steps,
+		Seconds: 400e-9*n + 3e-6*gpus*steps, Bytes: 8*n + 400*gpus*steps,
 		Start: workloadScheduled(p, workloadMetrics, problem.Schedule),
 	}
 }

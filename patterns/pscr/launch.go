@@ -52,7 +52,10 @@ func (p *Plan) stages(yield func(Stage, int) bool) {
 			return
 		}
 	}
-	for step := p.Steps(); step > 0 && yield(BackSubstitution, step); step-- {
+	for step := p.Steps(); step > 0; step-- {
+		if !yield(BackSubstitution, step) {
+			return
+		}
 	}
 }
 

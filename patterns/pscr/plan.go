@@ -15,7 +15,8 @@ import (
 const (
 	MaxRows = 1 << 25
 	// MinSum and MaxSum bound the vectors that one work group adds, a power of two.
-	MinSum, MaxSum = 4, 256
+	MinSum = 4
+	MaxSum = 256
 )
 
 const radix = 4

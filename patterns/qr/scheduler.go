@@ -22,7 +22,10 @@ func plan(m Matrix, o Options) iter.Seq[*Launch] {
 			yield(&Launch{runs: []taskRun{{whole, 1}}})
 			return
 		}
-		for s := newScheduler(m, o); s.round() && yield(&s.launch); {
+		for s := newScheduler(m, o); s.round(); {
+			if !yield(&s.launch) {
+				return
+			}
 		}
 	}
 }

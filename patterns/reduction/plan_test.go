@@ -15,7 +15,7 @@ import (
 func ExampleNewPlan() {
 	plan, _ := reduction.NewPlan(reduction.Batch{Atoms: []int{600, 100}, TasksPerAtom: 3}, 2)
 	units := slices.Collect(plan.Units())
-	fmt.Println(plan.Launches, len(units))
+	fmt.Printf("%v %d\n", plan.Launches, len(units))
 	fmt.Printf("%+v\n", units[11])
 	// Output:
 	// [gather scatter rescale] 12
