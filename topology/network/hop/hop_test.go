@@ -85,7 +85,7 @@ func TestCostsFromTheLinks(t *testing.T) {
 	c.Fabric = topology.FatTree{Leaves: topology.Leaves{NodesPerLeaf: 2, Spines: 1}}
 	check(t, "a shared uplink", c, none, []message{{to: 2, size: sim.MB}, {from: 1, to: 3, size: sim.MB}}, 23, 23, 3+4+20, 3+4+40)
 	check(t, "to a switch", c, none,
-		[]message{{from: 2, size: sim.MB, via: topology.ToSwitch}, {from: 3, size: sim.MB, via: topology.ToSwitch}}, 3+2, 0, 23, 23)
+		[]message{{from: 2, size: sim.MB, via: topology.ToSwitch}, {from: 3, size: sim.MB, via: topology.ToSwitch}}, 3+2+20, 0, 23, 23)
 	check(t, "from a switch", c, none,
 		[]message{{to: 2, size: sim.MB, via: topology.FromSwitch}, {to: 3, size: sim.MB, via: topology.FromSwitch}}, 0, 0, 2+20, 2+20)
 }

@@ -120,14 +120,14 @@ func (m *model) leave(id network.OpID) {
 func (m *model) receive(id network.OpID) {
 	n, msg := m.net, &m.messages[id]
 	op := n.Op(id)
-	done := n.Queue.Now()
-	if op.Via() != topology.ToSwitch { // the rank that gets the result pays for the bytes
+	begins := n.Queue.Now()
+	if op.Via() != topology.ToSwitch { // a switch takes all its ports' messages at once
 		nic := m.nicOf(op.Dst, msg)
-		begins := max(done, nic.receiveFree)
-		done = begins.Add(msg.receive)
-		nic.receiveFree = done
-		m.spend(id, network.Contention, op.Dst, begins)
-		m.spend(id, network.Transfer, op.Dst, done)
+		begins = max(begins, nic.receiveFree)
+		nic.receiveFree = begins.Add(msg.receive)
 	}
+	done := begins.Add(msg.receive)
+	m.spend(id, network.Contention, op.Dst, begins)
+	m.spend(id, network.Transfer, op.Dst, done)
 	n.Queue.Schedule(done, delivered, int32(id))
 }
