@@ -43,7 +43,7 @@ func Example() {
 		panic(err)
 	}
 	config := patterns.Config{Config: network.Config{Topology: machine, Model: flow.Spec{}}}
-	result, err := patterns.Run(context.Background(), config, &pipeline{sim.GB, 5 * sim.Millisecond, collective.TreeBarrier()})
+	result, err := patterns.Run(context.Background(), config, &pipeline{sim.GB, 5 * sim.Millisecond, collective.Find(collective.Barrier, "tree").New(collective.Options{})})
 	if err != nil {
 		panic(err)
 	}

@@ -17,7 +17,7 @@ func Example() {
 	machine, _ := topology.New(topology.Ideal(), 5)
 	for seed := range sim.Seed(2) {
 		config := patterns.Config{Config: network.Config{Topology: machine, Model: shuffle.Spec{}, Seed: seed}}
-		result, err := patterns.Run(context.Background(), config, collective.TreeBarrier())
+		result, err := patterns.Run(context.Background(), config, collective.Find(collective.Barrier, "tree").New(collective.Options{}))
 		fmt.Println(result.Messages, err)
 	}
 	// Output:
