@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 
@@ -100,8 +101,7 @@ func (r *sweepRun) run() error {
 	if err != nil {
 		return err
 	}
-	// Left alone, the collector lets the heap grow to twice what is in use.
-	debug.SetMemoryLimit(min(available/10*9, debug.SetMemoryLimit(-1)))
+	tuneCollector(points, available)
 	pool := sweep.Pool{Workers: r.workers, Memory: budget}
 
 	results := make([]*sweep.Result, len(points))
@@ -137,6 +137,16 @@ func (r *sweepRun) run() error {
 		defer r.folder.Note("the tables and figures are in " + r.folder.Dir)
 	}
 	return errors.Join(printRun(r.cmd, r.format, run), sweep.Failures(results), err)
+}
+
+// tuneCollector keeps the heap within the available memory. Where all points are
+// small, it also trades memory for fewer collections, which stop every worker.
+func tuneCollector(points []*scenario.Point, available int64) {
+	const small, relaxed = 8 << 20, 400
+	debug.SetMemoryLimit(min(available/10*9, debug.SetMemoryLimit(-1)))
+	if os.Getenv("GOGC") == "" && !slices.ContainsFunc(points, func(p *scenario.Point) bool { return p.Cost().Bytes > small }) {
+		debug.SetGCPercent(relaxed)
+	}
 }
 
 // simulate fills results in at the given places, under a bar if someone is watching.

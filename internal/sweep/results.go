@@ -26,9 +26,9 @@ type Result struct {
 
 // An Outline is what the tables need to know of the whole scenario.
 type Outline struct {
-	Name    string   `json:"name"`
-	Caption string   `json:"caption"`
-	Axes    []string `json:"axes"`
+	Name    string `json:"name"`
+	Caption string `json:"caption"`
+	Axes    int    `json:"axes"`
 	// Looped is set if any point is timed by the measuring loop.
 	Looped bool `json:"looped"`
 }
@@ -36,7 +36,7 @@ type Outline struct {
 // OutlineOf sums a scenario up.
 func OutlineOf(s *scenario.Scenario) Outline {
 	looped := slices.ContainsFunc(s.Points, func(p *scenario.Point) bool { return p.Ops > 0 })
-	return Outline{s.Name, caption(s.Points), s.Axes, looped}
+	return Outline{s.Name, caption(s.Points), len(s.Axes), looped}
 }
 
 func newResult(index int, p *scenario.Point, samples []scenario.Sample) *Result {
@@ -62,10 +62,9 @@ func Tabulate(s *scenario.Scenario, samples [][]scenario.Sample) *table.Run {
 // Assemble makes the tables of results that are in the order of their points.
 // One that is nil or has failed gives no row.
 func (o Outline) Assemble(results []*Result) *Stored {
-	axes := len(o.Axes)
 	s := &Stored{Run: &table.Run{
 		Name: o.Name, Caption: o.Caption,
-		Summary: &table.Table{Axes: axes}, Samples: &table.Table{Axes: axes}, Details: map[string]*table.Table{},
+		Summary: &table.Table{Axes: o.Axes}, Samples: &table.Table{Axes: o.Axes}, Details: map[string]*table.Table{},
 	}}
 	var series, row []table.Field
 	add := func(t *table.Table, parts ...[]table.Field) {
@@ -83,7 +82,7 @@ func (o Outline) Assemble(results []*Result) *Stored {
 			s.Failed++
 			continue
 		}
-		if values := r.Identity[:axes]; s.Series == nil || !slices.Equal(values, series) {
+		if values := r.Identity[:o.Axes]; s.Series == nil || !slices.Equal(values, series) {
 			s.Series, series = append(s.Series, r.Series), values
 		}
 		s.Series[len(s.Series)-1].Rows++
@@ -98,7 +97,7 @@ func (o Outline) Assemble(results []*Result) *Stored {
 		}
 		for name, details := range r.Samples[0].Details {
 			if s.Details[name] == nil {
-				s.Details[name] = &table.Table{Axes: axes}
+				s.Details[name] = &table.Table{Axes: o.Axes}
 			}
 			for i := range details.Rows {
 				add(s.Details[name], r.Identity, details.Fields(i))

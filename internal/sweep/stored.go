@@ -54,16 +54,20 @@ func Tables(run *table.Run) map[string]*table.Table {
 	return tables
 }
 
-// Encode returns the contents of StoredName.
-func (s *Stored) Encode() []byte {
-	head, _ := json.MarshalIndent(storedHead{storedVersion, s.Name, s.Caption, s.Manifest}, "", " ") // it is all text and integers
-	out := append(bytes.TrimSuffix(head, []byte("\n}")), ",\n \"tables\": {"...)
-	tables := Tables(s.Run)
+// EncodeTables returns the bulk of StoredName, which needs no manifest.
+func EncodeTables(run *table.Run) (out []byte) {
+	tables := Tables(run)
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		out = append(appendText(append(out, "\n  "...), name), ": "...)
 		out = append(appendTable(out, tables[name]), ',')
 	}
-	return append(out[:len(out)-1], "\n }\n}\n"...)
+	return out[:len(out)-1]
+}
+
+// Encode returns the contents of StoredName, given what EncodeTables returned.
+func (s *Stored) Encode(tables []byte) []byte {
+	head, _ := json.MarshalIndent(storedHead{storedVersion, s.Name, s.Caption, s.Manifest}, "", " ") // it is all text and integers
+	return slices.Concat(bytes.TrimSuffix(head, []byte("\n}")), []byte(",\n \"tables\": {"), tables, []byte("\n }\n}\n"))
 }
 
 // Open reads the run that is stored in a folder.
@@ -86,7 +90,7 @@ func OpenStored(dir string) (*Stored, error) {
 	path := filepath.Join(dir, StoredName)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, input.Bad(fmt.Errorf("%s %w; name a folder that simrun wrote, such as results/NAME", dir, ErrNoRun))
+		return nil, input.Bad(fmt.Errorf("%s %w; name a folder that simrun wrote, such as results/NAME, once its sweep has ended or its shards are merged", dir, ErrNoRun))
 	}
 	if err != nil {
 		return nil, input.Bad(err)

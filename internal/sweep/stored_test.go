@@ -24,6 +24,8 @@ func version1(t testing.TB) []byte {
 	return data
 }
 
+func encode(s *Stored) []byte { return s.Encode(EncodeTables(s.Run)) }
+
 func TestVersion1OpensWhole(t *testing.T) {
 	want := &Stored{
 		&table.Run{
@@ -44,7 +46,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Fatalf("%v\n%s", err, diff)
 	}
-	if diff := cmp.Diff(string(version1(t)), string(want.Encode())); diff != "" {
+	if diff := cmp.Diff(string(version1(t)), string(encode(want))); diff != "" {
 		t.Errorf("the format has changed, and its version has not:\n%s", diff)
 	}
 }
@@ -81,8 +83,8 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := decode(s.Encode())
-		if err != nil || !bytes.Equal(again.Encode(), s.Encode()) {
+		again, err := decode(encode(s))
+		if err != nil || !bytes.Equal(encode(again), encode(s)) {
 			t.Errorf("it does not survive a second storing: %v", err)
 		}
 	})

@@ -60,9 +60,9 @@ func beforeStart(p *scenario.Point, hook func()) {
 func TestResultsDependOnNeitherWorkersNorOtherPoints(t *testing.T) {
 	s := parse(t, noisy)
 	results := simulateAll(t, Pool{Workers: 1}, s)
-	want := OutlineOf(s).Assemble(results).Encode()
+	want := encode(OutlineOf(s).Assemble(results))
 	for _, workers := range []int{2, 8} {
-		if got := OutlineOf(s).Assemble(simulateAll(t, Pool{Workers: workers}, s)).Encode(); !bytes.Equal(got, want) {
+		if got := encode(OutlineOf(s).Assemble(simulateAll(t, Pool{Workers: workers}, s))); !bytes.Equal(got, want) {
 			t.Errorf("%d workers give other bytes than one", workers)
 		}
 	}

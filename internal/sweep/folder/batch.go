@@ -79,7 +79,6 @@ func (p *Plan) reload(dir string) (*scenario.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Reorder(p.Axes)
 	now, err := NewPlan(s, dir)
 	if err == nil && now.Key != p.Key {
 		err = errors.New("the scenario's inputs or the program have changed since it was submitted; submit it again")

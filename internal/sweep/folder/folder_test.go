@@ -276,7 +276,7 @@ func TestARunOfANewerReleaseIsKept(t *testing.T) {
 func FuzzReadEntries(f *testing.F) {
 	line := func(text string) string { return checksum([]byte(text)) + " " + text + "\n" }
 	f.Add(`{"head":{"plan":{"key":"k","points":2}}}`, `{"result":{"point":1,"failure":"x"}}`)
-	f.Add(`{"head":{"plan":{"key":"k","points":2,"axes":["a"]}}}`, `{"result":{"point":1}}`)
+	f.Add(`{"head":{"plan":{"key":"k","points":2,"axes":1}}}`, `{"result":{"point":1}}`)
 	f.Add(`{"head":{"plan":{"key":"k","points":-1}}}`, `{"result":{"point":0,"samples":[{"details":{"a":null}}]}}`)
 	f.Fuzz(func(t *testing.T, first, second string) {
 		h, results, err := readEntries(strings.NewReader(line(first)+line(second)+second), "k")
@@ -287,4 +287,15 @@ func FuzzReadEntries(f *testing.F) {
 			h.Plan.Assemble(results)
 		}
 	})
+}
+
+func TestAFigureThatFailsCostsNoTable(t *testing.T) {
+	r := newRig(t, fresh(t), "plot.formats=[svg]")
+	r.plan.Plot.X = "no such column"
+	r.interrupt(sweep.Whole, 6)
+	_, err := r.Merge(t.Context())
+	wantError(t, err, "the tables are written", "plot.x")
+	if run, err := sweep.Open(r.Dir); err != nil || len(run.Summary.Rows) != 6 {
+		t.Errorf("the run does not open: %v", err)
+	}
 }

@@ -97,7 +97,7 @@ func readEntries(r io.Reader, key string) (latest *head, results []*sweep.Result
 }
 
 func (p *Plan) admits(r *sweep.Result) bool {
-	return r.Point >= 0 && r.Point < p.Points && (r.Failure != "" || len(r.Samples) > 0 && len(r.Identity) > len(p.Axes))
+	return r.Point >= 0 && r.Point < p.Points && (r.Failure != "" || len(r.Samples) > 0 && uint(len(r.Identity)) > uint(p.Axes))
 }
 
 func checksum(text []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) }

@@ -31,8 +31,7 @@ func NewPlan(s *scenario.Scenario, dir string) (*Plan, error) {
 		return nil, fmt.Errorf("cannot tell which build of simrun this is: %w", err)
 	}
 	p := &Plan{Outline: sweep.OutlineOf(s), Fingerprint: s.Fingerprint(), Points: len(s.Points), Scenario: s.Resolved(dir), Plot: s.Plot}
-	// The order of the axes decides which point has which place.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %q", program, p.Fingerprint, s.Axes))
+	sum := sha256.Sum256([]byte(program + " " + p.Fingerprint))
 	p.Key = fmt.Sprintf("%x", sum[:8])
 	return p, nil
 }

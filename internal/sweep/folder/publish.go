@@ -60,8 +60,9 @@ func render(plan *Plan, run *sweep.Stored) (files map[string][]byte, drawErr err
 			add(name+".csv", text.Bytes())
 		})
 	}
+	tables := sweep.EncodeTables(run.Run)
 	group.Wait()
-	files[sweep.StoredName] = run.Encode()
+	files[sweep.StoredName] = run.Encode(tables)
 	return files, drawErr
 }
 
