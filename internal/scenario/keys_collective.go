@@ -10,6 +10,7 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
+	"simrun/topology"
 )
 
 var (
@@ -53,8 +54,9 @@ type collectiveChoice struct {
 	New     func(size sim.Bytes) patterns.Machine
 	Traffic func(size sim.Bytes, s collective.Shape) collective.Traffic
 	// Inspect, if set, gives further columns, which say what the algorithm chose.
-	Inspect func(size sim.Bytes, s collective.Shape) []table.Field
-	chunk   sim.Bytes // as the scenario gave it, if it did
+	Inspect         func(size sim.Bytes, s collective.Shape) []table.Field
+	chunk           sim.Bytes // as the scenario gave it, if it did
+	needsNodeSwitch bool
 }
 
 // An algorithmMenu is the algorithms of one kind, the default first.
@@ -129,7 +131,7 @@ func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collecti
 		return o
 	}
 	return collectiveChoice{
-		Name: name, chunk: o.Chunk,
+		Name: name, chunk: o.Chunk, needsNodeSwitch: a.Has(collective.NeedsNodeSwitch),
 		New:     func(size sim.Bytes) patterns.Machine { return a.New(sized(size)) },
 		Traffic: func(size sim.Bytes, s collective.Shape) collective.Traffic { return a.Traffic(sized(size), s) },
 	}
@@ -150,6 +152,10 @@ func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shap
 	size, choice := readPayload(r, usual), readAlgorithm(r, p, kind)
 	if least := (size + collective.MaxChunks - 1) / collective.MaxChunks; choice.chunk > 0 && choice.chunk < least {
 		chunkKey.refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
+	}
+	if choice.needsNodeSwitch && s.PerNode > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
+		algorithmKey.refuse(r, choice.Name+` reduces in a switch inside each node, and this cluster has none; `+
+			`write algorithm = "hierarchical" with inter_algorithm = "in-network", or set cluster.intra.kind = "switch"`)
 	}
 	var chosen []table.Field
 	if choice.Inspect != nil {

@@ -23,8 +23,8 @@ func init() {
 		{Allreduce, "bruck", splits, planBruck, logTraffic},
 		{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
 		{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
-		{Allreduce, "in-network", TakesChunk, planInNetwork, inNetworkTraffic},
-		{Allreduce, "nvls-tree", pipelined, planNVLSTree, nvlsTreeTraffic},
+		{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch, planInNetwork, inNetworkTraffic},
+		{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch, planNVLSTree, nvlsTreeTraffic},
 		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
 		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
 		{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
@@ -55,13 +55,15 @@ type Algorithm struct {
 // A Feature is something that not every algorithm has.
 type Feature uint8
 
-// The Options that an algorithm may take. Window goes with the Chunk of a ring.
+// Most are Options that an algorithm may take. Window goes with the Chunk of a ring.
 const (
 	TakesTree Feature = 1 << iota
 	TakesChannels
 	TakesChunk
 	// TakesStages stands for Intra and Inter, to which Tree and Chunk pass on.
 	TakesStages
+	// NeedsNodeSwitch says that members who share a node must share a switch too.
+	NeedsNodeSwitch
 	// splits marks an allreduce that also runs as a reduce-scatter or an allgather.
 	splits
 )

@@ -60,6 +60,7 @@ func TestEveryAlgorithmComputesItsCollective(t *testing.T) {
 			check(t, a, collective.Options{Size: 1003, Channels: 3, Chunk: chunk, Window: 2}, nodesOf(4, 2), ranks, seed+2)
 		}
 		check(t, a, collective.Options{Size: 1_000_003}, nodesOf(8, 8), 127, 1)
+		check(t, a, collective.Options{Size: 100, Channels: 2, Chunk: 20}, nodesOf(6, 3), 127, 2)
 	})
 }
 
