@@ -43,7 +43,8 @@ func BenchmarkFlow(b *testing.B) {
 	star, regular, hashed := cluster(us/2, 0), fatTree(topology.Destination, 0), fatTree(topology.ECMP, 0)
 	full := cluster(us/2, 200*sim.Nanosecond)
 	full.Fabric = topology.FatTree{Leaves: topology.Leaves{NodesPerLeaf: 32, Routing: topology.ECMP}}
-	rails := cluster(us/2, us)
+	rails := cluster(us, 350*sim.Nanosecond)
+	rails.Intra.Overhead = 100 * sim.Nanosecond
 	rails.GPUsPerNode, rails.NIC.PerNode, rails.Intra.Bandwidth = 8, 8, 450*sim.GBps
 	rails.Fabric = topology.Rails{Leaves: topology.Leaves{NodesPerLeaf: 32}}
 	large := func() patterns.Machine {
