@@ -101,8 +101,8 @@ func (d data) resolve(key, name string, among []string) (string, error) {
 	return among[i], nil
 }
 
-// describe names a row by its values in the columns. Where there is no legend
-// title to say what a number is, its column does.
+// describe names a row by its values in the columns. One that would mean nothing
+// alone, such as a number, comes with the name of its column.
 func (d data) describe(row int, columns []string) string {
 	var parts []string
 	for _, column := range columns {
@@ -115,14 +115,16 @@ func (d data) describe(row int, columns []string) string {
 			if text += " " + column; c.Number == 1 {
 				text = strings.TrimSuffix(text, "s")
 			}
+		case text == "none" && column == "balancer.strategy":
+			text = "no balancing"
 		case text == "true":
 			text = words(column)
 		case text == "false":
 			text = "no " + words(column)
-		case column == "pattern.size" || column == "pattern.algorithm":
+		case column == "pattern.size":
 		case strings.HasSuffix(column, ".tree_type"):
 			parts, text = slices.DeleteFunc(parts, func(part string) bool { return part == "tree" }), text+" tree"
-		case c.Numeric() || text == "auto" || strings.HasPrefix(text, "["):
+		case c.Numeric() || text == "auto" || text == "none" || strings.HasPrefix(text, "["):
 			text = words(column) + " " + text
 		}
 		parts = append(parts, text)

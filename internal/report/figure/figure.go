@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -69,12 +67,6 @@ const mainName = "figure"
 
 // companions are drawn beside the main figure from the details of their name.
 var companions = []string{Phases, Loads}
-
-// IsFile reports whether Render can give a file this name.
-func IsFile(name string) bool {
-	stem, ending, _ := strings.Cut(path.Base(name), ".")
-	return slices.Contains(Formats, ending) && (stem == mainName || slices.Contains(companions, stem))
-}
 
 // Render draws runs in one figure, named figure.pdf and so on. Runs with objects
 // also give phases.pdf and loads.pdf, which come after.

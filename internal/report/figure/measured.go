@@ -7,9 +7,6 @@ import (
 	"simrun/internal/report/figure/chart"
 )
 
-// ErrNoMatch says that no measurement belongs with any curve.
-var ErrNoMatch = errors.New("no measurement has the nodes, ranks and size of any curve")
-
 // overlay adds measured points to the panels that they belong in: in the colour
 // of their series if they have just one, else in black.
 func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured data) error {
@@ -45,7 +42,7 @@ func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured da
 		}
 	}
 	if !found {
-		return ErrNoMatch
+		return errors.New("no measurement has the nodes, ranks and size of any curve; simulate what was measured")
 	}
 	markMeasured(c, g)
 	return nil

@@ -42,6 +42,7 @@ func (d data) phases() (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	up.FromZero = true // so that a small gain looks small
 	switch column {
 	case "time_s":
 		up.Label = "Phase time"

@@ -83,13 +83,12 @@ func (d data) speedup(g *grid, along []string) (quantity, error) {
 		}
 		return quantity{}, &SpecError{Key: key, Advice: "a speed-up needs two series, and the run has one; leave this out"}
 	}
-	bases, by, name, err := d.baseline(g, compared)
+	bases, name, err := d.baseline(g, compared)
 	if err != nil {
 		return quantity{}, err
 	}
-	// An axis that the baseline lacks, such as a tree's type, cannot be matched.
 	alike := slices.DeleteFunc(slices.Concat(g.panelsBy, g.seriesBy, along), func(column string) bool {
-		return slices.Contains(by, column) || !slices.ContainsFunc(bases, func(row int) bool { return d.Cell(row, column).Unit != table.Empty })
+		return slices.Contains(compared, column) && len(d.split(bases, column)) == 1
 	})
 	times := map[string]float64{}
 	for _, row := range bases {
@@ -104,9 +103,9 @@ func (d data) speedup(g *grid, along []string) (quantity, error) {
 	}}, nil
 }
 
-// baseline returns the rows that the spec's baseline names, the columns by which
-// it names them, and its name as printed. By default it is the first series.
-func (d data) baseline(g *grid, compared []string) (rows []int, by []string, name string, err error) {
+// baseline returns the rows that the spec's baseline names, and its name as
+// printed. By default it is the first series.
+func (d data) baseline(g *grid, compared []string) (rows []int, name string, err error) {
 	want := input.Fold(d.spec.Baseline)
 	whole := d.split(d.allRows(), compared...)
 	var names []string
@@ -117,7 +116,7 @@ func (d data) baseline(g *grid, compared []string) (rows []int, by []string, nam
 			name = g.series[i].name
 		}
 		if want == "" || want == input.Fold(names[i]) || want == input.Fold(name) {
-			return rows, compared, name, nil
+			return rows, name, nil
 		}
 	}
 	for _, column := range compared {
@@ -128,14 +127,14 @@ func (d data) baseline(g *grid, compared []string) (rows []int, by []string, nam
 				continue
 			}
 			// The axes that apply only to this value are part of its name.
-			by = slices.DeleteFunc(slices.Clone(compared), func(other string) bool { return other != column && !d.partial(other) })
+			by := slices.DeleteFunc(slices.Clone(compared), func(other string) bool { return other != column && !d.partial(other) })
 			if len(d.split(rows, by...)) == 1 {
-				return rows, by, name, nil
+				return rows, name, nil
 			}
 		}
 	}
 	const listed = 12
-	return nil, nil, "", &SpecError{Key: "baseline", Advice: fmt.Sprintf("%.60q names no one series; write %s", d.spec.Baseline, input.Either(names[:min(listed, len(names))]))}
+	return nil, "", &SpecError{Key: "baseline", Advice: fmt.Sprintf("%.60q names no one series; write %s", d.spec.Baseline, input.Either(names[:min(listed, len(names))]))}
 }
 
 // spread returns the form in which ranges are drawn, and the note that explains it.

@@ -170,8 +170,7 @@ func (c cell) drawLabels(f frame, left vg.Length) {
 			small.write(f, t.lines, at, anchor{1, 0.5}, true)
 			continue
 		}
-		// The last label must not run off the page.
-		at.X = min(at.X, f.Max.X+panelGap-1-small.widest(t.lines)/2)
+		at.X = f.Min.X + c.x.centre(t, f.Size().X)
 		small.write(f, t.lines, at, anchor{x: 0.5}, false)
 	}
 	regular.write(f, c.xTitle, vg.Point{X: middle.X, Y: under - c.xs.extent().Y - 1.5}, anchor{x: 0.5}, false)

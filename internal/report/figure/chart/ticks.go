@@ -63,36 +63,53 @@ func (r *ruler) ticks(length vg.Length, across bool) ticks {
 		for i, v := range values {
 			best.labelled[i] = tick{v, []string{format(v)}}
 		}
-		if r.apart(best.labelled, length, across) {
+		if kept := r.thin(best.labelled, length, across); len(kept) == len(values) {
 			break
 		}
 	}
+	best.labelled = r.thin(best.labelled, length, across)
 	if low, high := r.bounds(); r.log && !r.Swept && r.Unit != table.Bytes && high < 1e7*low {
 		best.minor = decades(low, high, 1, 1, 2, 3, 4, 5, 6, 7, 8, 9)
 	}
 	return best
 }
 
-func (r *ruler) apart(all []tick, length vg.Length, across bool) bool {
-	for i := 1; i < len(all); i++ {
-		need := vg.Length(15)
-		if across {
-			need = max(need, (small.widest(all[i].lines)+small.widest(all[i-1].lines))/2+5)
-		} else if all[i-1].value == 0 && r.broken {
-			need = small.leading()
-		}
-		if length*(r.share(all[i].value)-r.share(all[i-1].value)) < need || all[i].lines[0] == all[i-1].lines[0] {
-			return false
+// thin leaves out the labels that would come too close to the one before.
+func (r *ruler) thin(all []tick, length vg.Length, across bool) (kept []tick) {
+	for _, t := range all {
+		if len(kept) == 0 || r.apart(kept[len(kept)-1], t, length, across) {
+			kept = append(kept, t)
 		}
 	}
-	return true
+	return kept
+}
+
+func (r *ruler) apart(a, b tick, length vg.Length, across bool) bool {
+	need, room := vg.Length(15), length*(r.share(b.value)-r.share(a.value))
+	if across {
+		need, room = max(need, (small.widest(a.lines)+small.widest(b.lines))/2+5), r.centre(b, length)-r.centre(a, length)
+	} else if a.value == 0 && r.broken {
+		need = small.leading()
+	}
+	return room >= need && a.lines[0] != b.lines[0]
+}
+
+// centre places a label along a horizontal axis, short of the edge of the page.
+func (r *ruler) centre(t tick, length vg.Length) vg.Length {
+	return min(length*r.share(t.value), length+panelGap-1-small.widest(t.lines)/2)
+}
+
+// isRound reports whether a value is short enough to be a tick.
+func isRound(v float64) bool {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 4, 64), 64)
+	return isWhole(v) || short == v
 }
 
 // candidates returns sets of ticks, from dense to sparse.
 func (r *ruler) candidates() [][]float64 {
 	low, high := r.bounds()
 	var sets [][]float64
-	if r.Swept && len(r.values) <= 10 {
+	if r.Swept && len(r.values) <= 10 && (len(r.values) == 1 || r.all(isRound)) {
 		sets = append(sets, r.values)
 	}
 	binary := r.Unit == table.Bytes && (!r.Swept || r.all(func(v float64) bool { return math.Mod(v, 10) != 0 || math.Mod(v, 1024) == 0 }))
@@ -106,7 +123,7 @@ func (r *ruler) candidates() [][]float64 {
 		for _, stride := range strides {
 			sets = append(sets, powersOfTwo(low, high, stride))
 		}
-	case r.log && high > 4*low:
+	case r.log && high > 6*low:
 		sets = append(sets, decades(low, high, 1, 1, 2, 5), decades(low, high, 1, 1, 3))
 		for _, stride := range []int{1, 2, 3, 6, 12} {
 			sets = append(sets, decades(low, high, stride, 1))
@@ -178,7 +195,7 @@ func (r *ruler) notation() (title string, format func(float64) string) {
 	if title = r.Label; name != "" && !strings.HasSuffix(title, "("+name+")") {
 		title += " (" + name + ")"
 	}
-	return title, func(v float64) string { return number(v / size) }
+	return title, func(v float64) string { return strings.Replace(number(v/size), "-", "−", 1) }
 }
 
 func timeUnit(seconds float64) (size float64, name string) {
