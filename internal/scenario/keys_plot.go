@@ -36,13 +36,14 @@ var (
 	plotLabelsKey = newKey("plot.series_labels", listsOf(texts), "(the series' values)", "The legend's name for each series, in order.").only(plotWithSeries)
 	plotBaseKey   = newKey("plot.baseline", texts, "(the first series)", "The series that a speed-up is taken over: its name in the legend, or one of its values.").
 			only(`to lines and bars with y = "speedup"`)
-	plotSpreadKey = newKey("plot.spread", names("band", "bars", "none"), `"band"`, "How the range of the samples is drawn.").only("to lines, bars and scaling")
+	plotSpreadKey = newKey("plot.spread", names("auto", "band", "bars", "none"), `"auto"`,
+		"How the range of the samples is drawn; `auto` is a band for up to 7 series, then bars up to 30.").only("to lines, bars and scaling")
 
 	plotTitleKey   = newKey("plot.title", texts, "(none)", "A line above the figure.")
 	plotXLabelKey  = newKey("plot.x_label", texts, "(from x)", "The title of the horizontal axis; its unit is added.")
 	plotYLabelKey  = newKey("plot.y_label", texts, "(from y)", "The title of the vertical axis; its unit is added.")
 	plotXScaleKey  = newKey("plot.x_scale", plotScales, `"auto"`, "`auto` is logarithmic for values that grow by factors.")
-	plotYScaleKey  = newKey("plot.y_scale", plotScales, `"auto"`, "`auto` is logarithmic for times that differ by more than 30 times.")
+	plotYScaleKey  = newKey("plot.y_scale", plotScales, `"auto"`, "`auto` is logarithmic for values that differ by more than 30 times and are mostly small.")
 	plotWidthKey   = newKey("plot.width", plotLengths, "(one column for one panel, else two)", "`\"one-column\"` (3.33 in), `\"two-column\"` (7 in), or a length in `in`, `cm`, `mm` or `pt`.")
 	plotHeightKey  = newKey("plot.height", plotLengths, "(from the panels)", "A length; it grows if the panels need more.")
 	plotFormatsKey = newKey("plot.formats", listsOf(names(figure.Formats...)), `["pdf", "png"]`, "The files to write; `[]` draws nothing.")

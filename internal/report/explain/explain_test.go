@@ -68,11 +68,12 @@ noise = { message_jitter = "200ns", os_period = "10us", os_duration = "1us", lat
 `
 	const size = " pattern.size=[0,3,1MB]"
 	for _, pattern := range []string{
-		"allreduce pattern.algorithm=[tree,ring,recursive-doubling,halving-doubling,double-binary-tree,hierarchical,in-network]" + size,
+		"allreduce pattern.algorithm=[tree,ring,recursive-doubling,halving-doubling,double-binary-tree,hierarchical]" + size,
+		"allreduce pattern.algorithm=in-network cluster.intra.kind=switch" + size,
 		"allgather pattern.algorithm=[ring,bruck]" + size, "reduce-scatter pattern.algorithm=[ring,recursive-halving]" + size,
 		"alltoall pattern.algorithm=[direct,pairwise,bruck]" + size, "broadcast pattern.algorithm=[tree,ring]" + size,
 		"reduce pattern.algorithm=[tree,ring]" + size, "barrier pattern.algorithm=[tree,dissemination]", "halo" + size,
-		"phases pattern.phases=3", "qr pattern.rows=2048 pattern.cols=256",
+		"reduction pattern.systems=40 pattern.phases=3 balancer.strategy=descent balancer.period=1", "qr pattern.rows=2048 pattern.cols=256",
 	} {
 		for _, e := range explainAll(t, machines, strings.Fields("pattern.kind="+pattern)...) {
 			var sum sim.Time

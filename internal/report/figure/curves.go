@@ -75,10 +75,13 @@ func (d data) trace(rows []int, x string, y func(row int) (chart.Point, bool)) (
 }
 
 func (d data) lines(g *grid, x string, q quantity) *chart.Chart {
-	const form = chart.Line | chart.Markers
+	form, lone := chart.Line|chart.Markers, d.count(x) == 1
+	if g.crowded() && !lone {
+		form = chart.Line
+	}
 	across := &chart.Axis{Label: title(x), Unit: max(d.unit(x), table.Number), Swept: slices.Contains(d.identity(), x)}
 	d.styleAxes(across, q.axis)
-	spread, note := d.spread(q, false)
+	spread, note := d.spread(g, q, lone)
 	span := d.trace(d.allRows(), x, func(int) (chart.Point, bool) { return chart.Point{}, true })
 	c := g.draw(across, q.axis, form, func(i int, rows []int) []chart.Mark {
 		points := d.trace(rows, x, q.of)
@@ -88,7 +91,7 @@ func (d data) lines(g *grid, x string, q quantity) *chart.Chart {
 		}
 		return []chart.Mark{chart.Curve{Style: g.series[i].style, Form: form | spread, Points: points}}
 	})
-	c.Note = note
+	annotate(c, note)
 	return c
 }
 
@@ -96,7 +99,7 @@ func (d data) bars(g *grid, along []string, q quantity) *chart.Chart {
 	across, places := d.categories(along...)
 	q.axis.FromZero = true
 	d.styleAxes(across, q.axis)
-	spread, note := d.spread(q, true)
+	spread, note := d.spread(g, q, true)
 	// On a logarithmic axis a bar's length would mean nothing.
 	form := chart.Area
 	if q.axis.Scale == chart.Log {
@@ -118,6 +121,6 @@ func (d data) bars(g *grid, along []string, q quantity) *chart.Chart {
 		}
 		return []chart.Mark{boxes, tops}
 	})
-	c.Note = note
+	annotate(c, note)
 	return c
 }

@@ -37,7 +37,7 @@ type Spec struct {
 	Series, Panels []string
 	// Baseline names the series that speed-ups are taken over.
 	Baseline string
-	// Spread is "band", "bars" or "none".
+	// Spread is "auto", "band", "bars" or "none".
 	Spread string
 
 	Title, XLabel, YLabel string

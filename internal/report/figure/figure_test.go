@@ -131,6 +131,18 @@ func TestABaselineIsMatchedInTheOtherAxes(t *testing.T) {
 	checkClose(t, points(c, 0, 3)[1].Y, (64.0+2)/(18+2))
 }
 
+func TestACrowdOfSeriesGetsAShortLegend(t *testing.T) {
+	var sizes []float64
+	for size := range 100 {
+		sizes = append(sizes, float64(size))
+	}
+	for _, kind := range []string{Lines, Bars, Distribution, CDF, Scaling} {
+		if c := mustCompose(t, Spec{Kind: kind}, nil, sweep(sizes, twoCounts)); len(c.Legend) > 7 || !strings.HasPrefix(c.Note, "300 series") {
+			t.Errorf("%s: the legend has %d entries and the note is %q", kind, len(c.Legend), c.Note)
+		}
+	}
+}
+
 func TestWinners(t *testing.T) {
 	c := mustCompose(t, Spec{Kind: Winner}, nil, sweep([]float64{0, 1024}, twoCounts))
 	if got, want := outline(c), "Message size; 0 B; 1 KiB | ring; deep tree; binary tree (never) | "; got != want {

@@ -14,6 +14,8 @@ const (
 	// Past usualSeries, an axis becomes panels if that gives at most usualPanels.
 	usualSeries, usualPanels = 7, 16
 	mostPanels               = 48
+	// Past mostNamed, series are shaded in order and the legend has a few of them.
+	mostNamed = 30
 )
 
 // A grid is a table's rows dealt out to panels and series.
@@ -147,6 +149,9 @@ func (d data) newGrid(seriesBy, panelsBy []string) (*grid, error) {
 			place[row] = i
 		}
 	}
+	for i := 0; i < len(g.series) && g.crowded(); i++ {
+		g.series[i].style = chart.Shade(float64(i) / float64(len(g.series)-1))
+	}
 	if labels := d.spec.SeriesLabels; labels != nil && len(labels) != len(g.series) {
 		return nil, &SpecError{Key: "series_labels", Advice: fmt.Sprintf("write one label for each of the %d series: %.200s", len(g.series), strings.Join(g.names(), "; "))}
 	}
@@ -163,6 +168,20 @@ func (d data) newGrid(seriesBy, panelsBy []string) (*grid, error) {
 	return g, nil
 }
 
+func (g *grid) crowded() bool { return len(g.series) > mostNamed }
+
+func (g *grid) entry(i int, form chart.Form) chart.Entry {
+	return chart.Entry{Name: cmp.Or(g.series[i].name, "others"), Style: g.series[i].style, Form: form}
+}
+
+// annotate adds a remark, if there is one, to a chart's note.
+func annotate(c *chart.Chart, remark string) {
+	if c.Note != "" && remark != "" {
+		c.Note += ". "
+	}
+	c.Note += remark
+}
+
 func (g *grid) names() []string {
 	names := make([]string, len(g.series))
 	for i, s := range g.series {
@@ -174,9 +193,16 @@ func (g *grid) names() []string {
 // draw makes a chart in which marks draws each series of each panel.
 func (g *grid) draw(x, y *chart.Axis, form chart.Form, marks func(series int, rows []int) []chart.Mark) *chart.Chart {
 	c := &chart.Chart{}
-	for _, s := range g.series {
-		if s.name != "" || len(g.series) > 1 {
-			c.Legend = append(c.Legend, chart.Entry{Name: cmp.Or(s.name, "others"), Style: s.style, Form: form})
+	switch n := len(g.series); {
+	case g.crowded():
+		const listed = 6
+		for i := range listed {
+			c.Legend = append(c.Legend, g.entry(i*(n-1)/(listed-1), form))
+		}
+		c.Note = fmt.Sprintf("%d series, shaded in order", n)
+	case n > 1 || g.series[0].name != "":
+		for i := range n {
+			c.Legend = append(c.Legend, g.entry(i, form))
 		}
 	}
 	for _, p := range g.panels {

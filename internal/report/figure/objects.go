@@ -60,22 +60,17 @@ func (d data) phases() (*chart.Chart, error) {
 		})
 		balanced[i] = balanced[i] || len(steps) > 0
 		line := chart.Curve{Style: style, Form: chart.Line, Points: d.trace(rows, "phase", value)}
-		if len(rows) == 1 {
-			line.Form = chart.Crosses
-		}
 		return []chart.Mark{line, chart.Curve{Style: style, Form: chart.Markers, Points: d.trace(steps, "phase", value)}}
 	})
-	for i := range c.Legend {
+	for i := 0; i < len(c.Legend) && !g.crowded(); i++ {
 		if balanced[i] {
 			c.Legend[i].Form |= chart.Markers
 		}
 	}
-	if c.Note = note; slices.Contains(balanced, true) {
-		c.Note = "Markers: balancing steps"
-		if note != "" {
-			c.Note += ". " + note
-		}
+	if slices.Contains(balanced, true) {
+		annotate(c, "Markers: balancing steps")
 	}
+	annotate(c, note)
 	return c, nil
 }
 

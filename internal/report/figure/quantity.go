@@ -138,7 +138,7 @@ func (d data) baseline(g *grid, compared []string) (rows []int, name string, err
 }
 
 // spread returns the form in which ranges are drawn, and the note that explains it.
-func (d data) spread(q quantity, asBars bool) (chart.Form, string) {
+func (d data) spread(g *grid, q quantity, asBars bool) (chart.Form, string) {
 	var fewest, most, widest float64
 	for row := range d.Rows {
 		if p, ok := q.of(row); ok && p.Low != p.High {
@@ -154,10 +154,10 @@ func (d data) spread(q quantity, asBars bool) (chart.Form, string) {
 	if widest < 0.1 { // it may be too narrow to see
 		note += fmt.Sprintf(", all within %g%%", math.Ceil(1000*widest)/10)
 	}
-	switch {
-	case most == 0 || d.spec.Spread == "none":
+	switch asked := cmp.Or(d.spec.Spread, "auto"); {
+	case most == 0 || asked == "none" || asked == "auto" && g.crowded():
 		return 0, ""
-	case asBars || d.spec.Spread == "bars":
+	case asBars || asked == "bars" || asked == "auto" && len(g.series) > usualSeries:
 		return chart.ErrorBars, "Error bars: " + note
 	}
 	return chart.Band, "Bands: " + note

@@ -104,7 +104,7 @@ func (d data) boxes() (*chart.Chart, error) {
 		}
 		return append([]chart.Mark{boxes, lines, medians}, dots...)
 	})
-	if c.Note = "Boxes: quartiles and median; whiskers: range"; dotted {
+	if annotate(c, "Boxes: quartiles and median; whiskers: range"); dotted {
 		c.Note += "; dots: samples"
 	}
 	return c, nil

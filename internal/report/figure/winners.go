@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"fmt"
 	"slices"
 
 	"simrun/internal/report/figure/chart"
@@ -18,6 +19,9 @@ func (d data) winners() (*chart.Chart, error) {
 	}
 	if len(g.series) == 1 {
 		return nil, &SpecError{Key: "kind", Advice: "a winner needs rivals; make a third key a list, such as pattern.algorithm"}
+	}
+	if g.crowded() {
+		return nil, &SpecError{Key: "kind", Advice: fmt.Sprintf("a map tells at most %d rivals apart, not %d; draw some axis as panels", mostNamed, len(g.series))}
 	}
 	across, columns := d.categories(x)
 	up, rows := d.categories(y)

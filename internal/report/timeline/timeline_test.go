@@ -61,7 +61,7 @@ func TestTraceHoldsTheWholeRun(t *testing.T) {
 	const title = "\"}]\n\\"
 	for _, model := range []string{"flow", "loggops", "hop"} {
 		line, _, result := record(t, timeline.PerfettoLimit, "sweep.nnodes=2", "network.model="+model, "noise.message_jitter=1us",
-			"pattern.kind=phases", "pattern.phases=3", "balancer.period=1")
+			"pattern.kind=reduction", "pattern.systems=100", "balancer.strategy=descent", "pattern.phases=3", "balancer.period=1")
 		all := events(t, line, title)
 		if all[0].Args.Name != title {
 			t.Errorf("%s: the title became %q", model, all[0].Args.Name)

@@ -12,7 +12,7 @@ import (
 // A Scale says how an axis spaces its values.
 type Scale uint8
 
-// Auto is logarithmic where the values span a wide range.
+// Auto is logarithmic where the values span a wide range and crowd at its low end.
 const (
 	Auto Scale = iota
 	Linear
@@ -92,7 +92,7 @@ func (r *ruler) suitsLog() bool {
 	case r.Swept:
 		return most >= 8*least && v[(len(v)-1)/2] < (least+most)/3
 	}
-	return !r.FromZero && most > 30*least
+	return !r.FromZero && most > 30*least && v[(len(v)-1)/2] < most/5
 }
 
 func (r *ruler) margin(span float64) float64 {

@@ -228,7 +228,7 @@ func TestTextStaysText(t *testing.T) {
 	if want := `</text><script>&"\input{x}$_%#^~ µs 漢😀  ` + "\ufffd)"; !slices.Contains(texts, want) {
 		t.Errorf("the SVG has the texts %q, want %q among them", texts, want)
 	}
-	want := `\textbackslash{}input\{x\}\$\_\%\#\textasciicircum{}\textasciitilde{} \textmu{}s`
+	want := `\textbackslash{}input\{x\}\$\_\%\#\textasciicircum{}\textasciitilde{} $\mu$s`
 	if tex := string(files["tex"]); !strings.Contains(tex, want) || strings.Contains(tex, `\input`) {
 		t.Errorf("the TeX lacks %s", want)
 	}

@@ -114,7 +114,7 @@ var texEscapes = strings.NewReplacer(
 	`\`, `\textbackslash{}`, `{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`,
 	`^`, `\textasciicircum{}`, `~`, `\textasciitilde{}`, `<`, `\textless{}`, `>`, `\textgreater{}`, `|`, `\textbar{}`,
 	"`", `\textasciigrave{}`, `"`, `\texttt{\char34}`, `-`, `-{}`, `'`, `'{}`,
-	`µ`, `\textmu{}`, `×`, `\texttimes{}`, `−`, `$-$`, `…`, `\dots{}`,
+	`µ`, `$\mu$`, `×`, `$\times$`, `−`, `$-$`, `…`, `\dots{}`,
 )
 
 func (c texCanvas) FillString(face font.Face, at vg.Point, text string) {

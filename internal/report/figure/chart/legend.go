@@ -1,9 +1,6 @@
 package chart
 
 import (
-	"fmt"
-	"slices"
-
 	"gonum.org/v1/plot/vg"
 )
 
@@ -17,7 +14,6 @@ type Entry struct {
 const (
 	swatchWidth vg.Length = 19
 	entryGap    vg.Length = 9
-	mostEntries           = 36
 )
 
 // A legend is entries in columns, row by row.
@@ -30,9 +26,6 @@ type legend struct {
 
 // newLegend uses the fewest rows that fit the width.
 func newLegend(entries []Entry, width vg.Length) legend {
-	if more := len(entries) - mostEntries; more > 1 {
-		entries = append(slices.Clone(entries[:mostEntries]), Entry{Name: fmt.Sprintf("and %d more", more)})
-	}
 	l := legend{entries: entries}
 	for _, e := range entries {
 		l.names = append(l.names, small.paragraph(e.Name, width-swatchWidth-gap-entryGap))

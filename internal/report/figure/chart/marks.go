@@ -90,7 +90,7 @@ func (c Curve) drawValues(on surface, line, marked []vg.Point) {
 		on.stroke(p, c.Style.pen(1))
 	}
 	switch {
-	case c.Form&Markers != 0:
+	case c.Form&Markers != 0 || c.Form&Line != 0 && len(line) == 1:
 		c.Style.drawMarkers(on, marked...)
 	case c.Form&Crosses != 0:
 		c.Style.drawCrosses(on, marked...)

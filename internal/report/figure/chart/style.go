@@ -66,6 +66,17 @@ func Series(i int) Style {
 	return s
 }
 
+// Shade returns the style of one of very many series, from 0 for the first to 1 for
+// the last. It grows lighter, so the order shows in greyscale too.
+func Shade(along float64) Style {
+	stops := []color.NRGBA{{40, 20, 90, 255}, palette[0], palette[2], {235, 190, 40, 255}}
+	at := along * float64(len(stops)-1)
+	i := min(int(at), len(stops)-2)
+	mix := func(a, b uint8) uint8 { return uint8(float64(a) + float64((at-float64(i))*(float64(b)-float64(a)))) }
+	from, to := stops[i], stops[i+1]
+	return Style{color: color.NRGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 255}, shape: diamond, ink: 1}
+}
+
 // Part returns the style of the i-th part of a whole. Parts are grey, so that
 // none is taken for a series in the same figure.
 func Part(i int) Style {
