@@ -131,9 +131,12 @@ func (s Shape) nodes() int { return (s.Ranks + s.PerNode - 1) / s.PerNode }
 type Traffic struct {
 	// Messages is how many are sent, and InFlight how many are live at once.
 	Messages, InFlight float64
-	// Bytes is the memory that it takes beside them.
-	Bytes float64
+	// Bytes and Seconds are the memory and the CPU time that it takes beside them.
+	Bytes, Seconds float64
 }
+
+// A rank that has many connections open at once misses the cache at each message.
+const secondsForStreamed = 700e-9
 
 // Traffic estimates the algorithm's traffic. The count of messages is exact if
 // all nodes have as many members.

@@ -113,6 +113,7 @@ func hierarchicalTraffic(_ Kind, o Options, s Shape) Traffic {
 	return Traffic{
 		Messages: float64(slices) * (2*nodes*inside.Messages + rails*between.Messages),
 		InFlight: nodes*inside.InFlight + rails*between.InFlight,
+		Seconds:  float64(slices) * rails * between.Seconds,
 		Bytes:    200*float64(s.Ranks) + float64(slices)*rails*between.Bytes,
 	}
 }

@@ -87,7 +87,10 @@ func newPipeline(j job, part, parts, shares int) *pipeline {
 // messages for a chunk.
 func pipelineTraffic(o Options, s Shape, pipelines, shares, messages int) Traffic {
 	perChunk, chunks := float64(pipelines)*float64(messages), float64(o.chunks(pipelines*shares))
-	return Traffic{perChunk * chunks, perChunk * min(chunks, 2), 350 * float64(pipelines) * float64(s.Ranks)}
+	return Traffic{
+		Messages: perChunk * chunks, InFlight: perChunk * min(chunks, 2),
+		Bytes: 350 * float64(pipelines) * float64(s.Ranks), Seconds: secondsForStreamed * perChunk * chunks,
+	}
 }
 
 // limitAhead lets each of the hops of a chunk's round trip hold a window of

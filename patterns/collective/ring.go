@@ -32,7 +32,11 @@ func planRing(j job) patterns.Machine {
 
 func ringTraffic(k Kind, o Options, s Shape) Traffic {
 	n, channels, chunks := float64(s.Ranks), float64(o.channels()), float64(o.chunks(s.Ranks*o.channels()))
-	return Traffic{k.passes() * (n - 1) * n * channels * chunks, n * channels * min(chunks+0.5, 3), 150 * n * channels}
+	t := Traffic{Messages: k.passes() * (n - 1) * n * channels * chunks, InFlight: n * channels * min(chunks+0.5, 3), Bytes: 150 * n * channels}
+	if channels > 1 {
+		t.Seconds = secondsForStreamed * t.Messages
+	}
+	return t
 }
 
 func (r *ring) String() string { return r.name }

@@ -83,7 +83,7 @@ func planTree(j job) patterns.Machine {
 func treeTraffic(k Kind, o Options, s Shape) Traffic {
 	t := pipelineTraffic(o, s, o.channels(), 1, int(k.passes())*(s.Ranks-1))
 	if k == Barrier || (job{Options: o, kind: k}).plainTree() {
-		t.InFlight, t.Bytes = 1.5*float64(s.Ranks), 0
+		return Traffic{Messages: t.Messages, InFlight: 1.5 * float64(s.Ranks)}
 	}
 	return t
 }
