@@ -56,6 +56,15 @@ func (t *traffic) memberEnds(at int32) (id int32, found bool) {
 	return id, true
 }
 
+// withinTime brings forward an alarm past the end of time. Its event would be an
+// error, but the rate may yet rise.
+func (t *traffic) withinTime(alarm sim.Time) sim.Time {
+	if t.queue.Now() < sim.EndOfTime {
+		return min(alarm, sim.EndOfTime)
+	}
+	return alarm
+}
+
 func (t *traffic) retime(at int32, j *junction) {
 	if !j.retimed && len(j.members) > 0 {
 		j.retimed, t.retimed = true, append(t.retimed, at)
@@ -71,10 +80,7 @@ func (t *traffic) setJunctionAlarms() {
 		if j.retimed = false; len(j.members) == 0 {
 			continue
 		}
-		end := max(now, j.nextEnd())
-		if now < sim.EndOfTime { // a later event would be an error, but the level may yet rise
-			end = min(end, sim.EndOfTime)
-		}
+		end := t.withinTime(max(now, j.nextEnd()))
 		if j.alarm != never {
 			if j.alarm <= end {
 				continue

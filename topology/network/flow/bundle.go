@@ -142,6 +142,7 @@ func (t *traffic) unbook(h *hop) {
 // rebook gives some bundles a new rate.
 func (t *traffic) rebook(visits []visit, rate float64) {
 	junctions := t.junctions
+	t.effort += len(visits)
 	for _, v := range visits {
 		host := &junctions[v.host]
 		if host.setRate(host.guests.at(v.bundle), host.round(rate)); !host.unsettled && host.upset() {

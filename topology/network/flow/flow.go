@@ -25,6 +25,7 @@ const (
 	drainBegins = network.FirstModelEvent + iota
 	flowAlarm
 	junctionAlarm
+	floodAlarm
 	messageArrives
 	linksSlow
 )
@@ -38,7 +39,7 @@ type model struct {
 
 func (m *model) Compute(id network.OpID) { m.net.Work(id) }
 func (m *model) Matched(network.OpID)    {}
-func (m *model) EndInstant()             { m.traffic.settle() }
+func (m *model) EndInstant()             { m.traffic.update() }
 
 func (m *model) Send(id network.OpID) {
 	n := m.net
@@ -73,6 +74,10 @@ func (m *model) Handle(e sim.Event) {
 	case junctionAlarm:
 		for member, ok := m.traffic.memberEnds(e.Ref); ok; member, ok = m.traffic.memberEnds(e.Ref) {
 			m.deliver(network.OpID(member))
+		}
+	case floodAlarm:
+		for _, ended := range m.traffic.floodEnds() {
+			m.deliver(network.OpID(ended))
 		}
 	case messageArrives:
 		m.net.Arrived(id)

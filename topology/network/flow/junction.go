@@ -191,6 +191,7 @@ func (t *traffic) withdraw(id int32, f *flow) float64 {
 // move gives a flow another bottleneck, or none.
 func (t *traffic) move(id, to int32) {
 	f := &t.flows[id]
+	t.effort += moveCost
 	left := t.withdraw(id, f)
 	hops := t.hopsOf(f)
 	for i := range hops {

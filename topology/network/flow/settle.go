@@ -25,7 +25,7 @@ func (t *traffic) unsettle(at int32, j *junction) {
 	}
 }
 
-// settle makes the rates fair again after all the changes of an instant.
+// settle balances junctions until none is unsettled.
 func (t *traffic) settle() {
 	for len(t.unsettled)+len(t.waiting) > 0 {
 		for i := 0; i < len(t.unsettled); i++ {
@@ -49,6 +49,7 @@ func (t *traffic) settle() {
 }
 
 func (t *traffic) await(at int32, level float64) {
+	t.effort += turnCost
 	t.waiting.Push(sim.Event{At: sim.Time(toKey(level)), Ref: at})
 }
 
@@ -121,6 +122,7 @@ func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
 		load, open = load+float64(b.rate*float64(b.flows)), open-int(b.flows)
 		top = fromKey(max(toKey(top), toKey(b.rate)))
 	}
+	t.effort += len(j.guests.all)
 	for i := range j.guests.all {
 		count(&j.guests.all[i])
 	}

@@ -37,6 +37,11 @@ type traffic struct {
 	faster    []*bundle
 	moving    []int32
 	retimed   []int32 // junctions whose next end may have moved
+
+	flood    *flood // nil unless there is one
+	draining int    // flows, but for those of a flood
+	// effort is the cost of the last settling, and regret what a flood would have saved.
+	effort, regret int
 }
 
 type link struct {
@@ -60,6 +65,7 @@ type flow struct {
 	// alarm is the time of its event, which is too early if it was since hindered.
 	alarm    sim.Time
 	hindered bool
+	limited  bool // its peak is below what its links allow
 
 	bottleneck int32
 	// Its hops are a stretch of traffic.hops, which its successors inherit.
@@ -134,6 +140,9 @@ func (t *traffic) setGrade(id topology.LinkID, g grade) {
 
 // slow divides a link's bandwidth by a factor of at least 1.
 func (t *traffic) slow(id topology.LinkID, factor float64) {
+	if t.flood != nil {
+		t.endFlood()
+	}
 	g := t.lookUp([]topology.LinkID{id})
 	g.bandwidth /= factor
 	if t.links[id].user != 0 { // the peaks of its flows no longer vouch for it
@@ -155,19 +164,26 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 	if path.bandwidth == 0 {
 		path = t.lookUp(route)
 	}
-	if limit < path.bandwidth {
-		path.bandwidth = limit
+	if f.peak, f.limited = path.bandwidth, limit < path.bandwidth; f.limited {
+		f.peak = limit
 	}
 	if size == 0 {
 		route = nil
 	}
-	f.peak, f.length, f.alarm = path.bandwidth, int32(len(route)), never
-	if t.claim(f, route) {
-		t.runFree(id, f, work(size))
-	} else {
-		t.enter(id, t.meet(f), work(size))
+	if t.flood == nil || len(route) == 0 || !t.joinFlood(id, f, route, work(size)) {
+		t.admit(id, f, route, work(size))
 	}
 	return path.latency
+}
+
+func (t *traffic) admit(id int32, f *flow, route []topology.LinkID, left float64) {
+	f.length, f.alarm = int32(len(route)), never
+	t.draining++
+	if t.claim(f, route) {
+		t.runFree(id, f, left)
+	} else {
+		t.enter(id, t.meet(f), left)
+	}
 }
 
 // claim marks the links of a route that are not in use, and reports whether that
@@ -211,4 +227,5 @@ func (t *traffic) vacate(f *flow) {
 		}
 	}
 	f.length, f.alarm = 0, never
+	t.draining--
 }

@@ -62,11 +62,15 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 			for id, ok := t.memberEnds(e.Ref); ok; id, ok = t.memberEnds(e.Ref) {
 				ends[id] = e.At.Seconds()
 			}
+		case floodAlarm:
+			for _, id := range t.floodEnds() {
+				ends[id] = e.At.Seconds()
+			}
 		case linksSlow:
 			t.slow(topology.LinkID(e.Ref), p.Links[e.Ref].slowdown)
 		}
 		if !queue.Due() {
-			t.settle()
+			t.update()
 			settled(&t)
 		}
 	}
@@ -158,13 +162,29 @@ func (p puzzle) solveNaively() {
 // check compares the ends with the puzzle's, and watches every link's load.
 func (p puzzle) check(t *testing.T, tolerance float64) {
 	t.Helper()
+	p.checkWith(t, tolerance, func(*traffic) {})
+	// Again, with short floods that begin wherever they can.
+	p.checkWith(t, tolerance, func(tr *traffic) {
+		if tr.flood == nil {
+			tr.regret = math.MaxInt32
+		} else {
+			tr.flood.fills = min(tr.flood.fills, 20)
+		}
+	})
+}
+
+func (p puzzle) checkWith(t *testing.T, tolerance float64, meddle func(*traffic)) {
+	t.Helper()
 	load := make([]float64, len(p.Links))
 	ends := p.solve(func(tr *traffic) {
+		meddle(tr)
 		clear(load)
 		for i := range tr.flows {
 			f := &tr.flows[i]
 			rate := f.peak
-			if f.bottleneck != 0 {
+			if tr.flood != nil && f.length > 0 {
+				rate = tr.flood.drops[i].rate
+			} else if f.bottleneck != 0 {
 				rate = tr.junctions[f.bottleneck].level
 			}
 			for _, h := range tr.hopsOf(f) {
@@ -227,10 +247,10 @@ func randomPuzzle(r *sim.Stream, links, flows int) puzzle {
 	if hub {
 		p.Links[0].Bandwidth = float64(1000 * variety * (1 + r.IntN(links)) / 2)
 	}
-	spread, longest := 1+r.IntN(3)*20, 1+r.IntN(4)
+	spread, longest, limits := 1+r.IntN(3)*20, 1+r.IntN(4), r.IntN(2) == 0
 	for range flows {
 		f := puzzleFlow{Size: draw(1000), Start: float64(r.IntN(spread)) / 4}
-		if r.IntN(4) == 0 {
+		if limits && r.IntN(4) == 0 {
 			f.limit = draw(125)
 		}
 		if hub {
