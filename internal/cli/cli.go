@@ -27,6 +27,7 @@ var subcommands []func() *cobra.Command
 // Main runs simrun and returns its exit status. Ending ctx interrupts it.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := runCommand()
+	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	for _, subcommand := range subcommands {
 		root.AddCommand(subcommand())

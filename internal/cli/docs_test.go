@@ -1,0 +1,151 @@
+package cli_test
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"simrun/internal/scenario"
+)
+
+const root = "../.."
+
+var update = flag.Bool("update", false, "rewrite the keys in docs/scenario.md, and results/")
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func writeText(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestReferenceHasEveryKey(t *testing.T) {
+	const path, heading = root + "/docs/scenario.md", "\n# Keys\n"
+	prose, keys, _ := strings.Cut(readText(t, path), heading)
+	if *update {
+		writeText(t, path, prose+heading+scenario.Reference())
+	} else if diff := cmp.Diff(scenario.Reference(), keys); diff != "" {
+		t.Errorf("run this test with -update:\n%s", diff)
+	}
+}
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	docs, err := filepath.Glob(root + "/docs/*.md")
+	if err != nil || len(docs) == 0 {
+		t.Fatal("no docs:", err)
+	}
+	return append(docs, root+"/README.md")
+}
+
+// shell runs a command line in dir, with the test's simrun on PATH.
+func shell(t *testing.T, dir, line string) string {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a POSIX shell")
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", line)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", line, err, &stderr)
+	}
+	return string(stdout)
+}
+
+var (
+	fenced   = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	fileName = regexp.MustCompile(`^(?:#|//) ([\w-]+\.\w+)\n`)
+	link     = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+)
+
+// A block that begins with a file's name in a comment is saved under it. The
+// simrun commands of sh blocks are run, and an output block must hold lines that
+// the last one printed.
+func TestCommandsInTheDocsWork(t *testing.T) {
+	for _, page := range pages(t) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			dir, printed := t.TempDir(), ""
+			for _, folder := range []string{"scenarios", "results"} {
+				if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(filepath.Join(root, folder))); err != nil {
+					t.Fatal(err)
+				}
+			}
+			for _, block := range fenced.FindAllStringSubmatch(readText(t, page), -1) {
+				language, text := block[1], block[2]
+				if name := fileName.FindStringSubmatch(text); name != nil {
+					writeText(t, filepath.Join(dir, name[1]), text)
+				}
+				for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
+					line = strings.Replace(line, "go run ./cmd/simrun", "simrun", 1)
+					if language == "sh" && strings.HasPrefix(line, "simrun") {
+						printed = shell(t, dir, line)
+					} else if language == "output" && line != "...\n" && !strings.Contains(printed, line) {
+						t.Errorf("the command did not print\n%sbut\n%s", line, printed)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, target := range link.FindAllStringSubmatch(readText(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), target[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
+
+func TestCommittedResultsEqualAFreshRun(t *testing.T) {
+	for _, name := range scenario.Examples() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, committed := t.TempDir(), filepath.Join(root, "results", name)
+			if table := shell(t, dir, "simrun "+name); !strings.Contains(table, "median") {
+				t.Fatalf("printed no table:\n%s", table)
+			}
+			fresh := filepath.Join(dir, "results", name)
+			if _, err := os.Stat(committed); err != nil {
+				return // the docs do not show this one
+			}
+			if *update {
+				if err := os.RemoveAll(committed); err != nil {
+					t.Fatal(err)
+				}
+				if err := os.CopyFS(committed, os.DirFS(fresh)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			files, err := os.ReadDir(fresh)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, f := range files {
+				if readText(t, filepath.Join(fresh, f.Name())) != readText(t, filepath.Join(committed, f.Name())) {
+					t.Errorf("%s differs; run this test with -update", f.Name())
+				}
+			}
+		})
+	}
+}
