@@ -83,6 +83,11 @@ type simulation struct {
 
 // simulate runs a scenario, given as TOML, on one worker and without files.
 func (b *bench) simulate(scenario string, overrides ...string) (simulation, error) {
+	return b.simulateWithin(0, scenario, overrides...)
+}
+
+// simulateWithin gives no row if it is stopped at the limit.
+func (b *bench) simulateWithin(limit time.Duration, scenario string, overrides ...string) (simulation, error) {
 	if err := os.WriteFile(b.path("bench.toml"), []byte(scenario), 0o666); err != nil {
 		return simulation{}, err
 	}
@@ -90,9 +95,9 @@ func (b *bench) simulate(scenario string, overrides ...string) (simulation, erro
 	for _, override := range overrides {
 		args = append(args, "--set", override)
 	}
-	c, err := b.process(0, b.binary, args...)
-	if err != nil {
-		return simulation{}, err
+	c, err := b.process(limit, b.binary, args...)
+	if err != nil || c.stopped {
+		return simulation{cost: c}, err
 	}
 	records, err := csv.NewReader(bytes.NewReader(c.output)).ReadAll()
 	if err != nil {
