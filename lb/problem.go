@@ -126,20 +126,29 @@ func (p *Problem) Check() error {
 	return nil
 }
 
-func (p *Problem) checkObject(o *Object, room int64) error {
+// Check returns what is wrong with the object on any machine.
+func (o Object) Check() error {
 	switch {
 	case !isLoad(o.GPULoad):
 		return loadError("GPU load", o.GPULoad)
 	case !isLoad(o.CPULoad):
 		return loadError("CPU load", o.CPULoad)
-	case o.Size < 0 || o.Size > room:
-		return fmt.Errorf("its size is %d; write sizes that are not negative, and at most 2^62 bytes together", o.Size)
+	case o.Size < 0:
+		return fmt.Errorf("its size is %d; write its bytes, 0 or more", o.Size)
+	}
+	return nil
+}
+
+func (p *Problem) checkObject(o *Object, room int64) error {
+	switch {
+	case o.Size > room:
+		return errors.New("the sizes up to here pass the limit of 2^62 bytes together; write smaller ones")
 	case o.PE < 0 || int(o.PE) >= len(p.PEs):
 		return fmt.Errorf("PE %d is unknown; write one from 0 to %d", o.PE, len(p.PEs)-1)
 	case o.Pinned && p.PEs[o.PE].Unavailable:
 		return fmt.Errorf("it is pinned to PE %d, which is unavailable; let it migrate, or make the PE available", o.PE)
 	}
-	return nil
+	return o.Check()
 }
 
 func checkProcessor(background, speed float64) error {

@@ -33,7 +33,7 @@ var (
 	strategyKey = newKey("balancer.strategy", enum(lb.Strategies...), `"descent"`, "How objects are placed between phases.").only(whenObjects)
 	periodKey   = newKey("balancer.period", balancerPeriods(), `"auto"`,
 		"Phases between balancing steps. `auto` balances when the time lost to imbalance has grown to the cost of a step.").only(whenBalancing)
-	maxMigrationsKey = newKey("balancer.max_migrations", migrationLimits(), "(no limit)",
+	maxMigrationsKey = newKey("balancer.max_migrations", migrationLimits(), "(the `percent_moves` of a JSON file, else no limit)",
 		"The most objects that one step moves: a count, or a share of those that can. `greedy-refine` passes it if none of its candidates keeps to it.").
 		only(`with the strategies "descent", "refine" and "greedy-refine"`)
 	balancerOverlapKey = newKey("balancer.overlap", flags, "false",
@@ -94,9 +94,11 @@ func ParseMigrationLimit(text string) (lb.Limit, error) {
 	return l.limit, err
 }
 
+var placementNames = []string{phases.Block.String(), phases.Cyclic.String()}
+
 // readPlacement reads objects.placement where nothing is recorded.
 func readPlacement(r *reader) phases.Placement {
-	return placementNamed(pick(r, placementKey, phases.Block.String(), phases.Cyclic.String()))
+	return placementNamed(pick(r, placementKey, placementNames...))
 }
 
 func placementNamed(name string) phases.Placement {

@@ -79,7 +79,11 @@ func (p Placement) String() string { return [...]string{"block", "cyclic"}[p] }
 
 // Place returns the problem of these objects, which it takes over, on a job's GPUs.
 func (p Placement) Place(t *topology.Topology, objects []lb.Object) *lb.Problem {
-	gpus, each := t.Ranks(), max(t.Cluster.PEsPerGPU, 1)
+	return p.PlaceOn(t.Ranks(), max(t.Cluster.PEsPerGPU, 1), objects)
+}
+
+// PlaceOn is Place on so many GPUs with so many PEs each.
+func (p Placement) PlaceOn(gpus, each int, objects []lb.Object) *lb.Problem {
 	problem := lb.Machine(gpus, each)
 	problem.Objects = objects
 	for i := range objects {

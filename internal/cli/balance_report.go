@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"simrun/internal/report"
+	"simrun/internal/report/figure"
+	"simrun/internal/scenario"
+	"simrun/internal/sweep"
+	"simrun/internal/sweep/folder"
+	"simrun/internal/table"
+	"simrun/lb"
+)
+
+// balanced is what `simrun balance` found: a row for each phase, and all of the last.
+type balanced struct {
+	*balancing
+	names   []string
+	rows    table.Table
+	problem *lb.Problem
+	last    balancedPhase
+}
+
+// A balancedPhase is what --format json prints.
+type balancedPhase struct {
+	Strategy        string   `json:"strategy"`
+	Phase           string   `json:"phase"`
+	ImbalanceBefore float64  `json:"imbalance_before"`
+	ImbalanceAfter  float64  `json:"imbalance_after"`
+	ObjectiveBefore float64  `json:"objective_before"`
+	MaxGPULoad      float64  `json:"max_gpu_load"`
+	MaxPELoad       float64  `json:"max_pe_load"`
+	Objective       float64  `json:"objective"`
+	LowerBound      float64  `json:"lower_bound"`
+	Migrations      int      `json:"migrations"`
+	BytesMigrated   int64    `json:"bytes_migrated"`
+	Objects         []string `json:"objects,omitempty"`
+	Assignment      []int32  `json:"assignment"`
+}
+
+func (b *balanced) add(phase string, p *lb.Problem, assignment []int32) {
+	before, after := p.Loads(p.Assignment()), p.Loads(assignment)
+	r := balancedPhase{
+		Strategy: b.strategy.String(), Phase: phase, Objects: b.names, Assignment: assignment,
+		ImbalanceBefore: p.Imbalance(before), ImbalanceAfter: p.Imbalance(after),
+		ObjectiveBefore: before.Objective(), Objective: after.Objective(), LowerBound: p.LowerBound(),
+		MaxGPULoad: slices.Max(after.GPU), MaxPELoad: slices.Max(after.PE),
+	}
+	r.Migrations, r.BytesMigrated = p.Moved(assignment)
+	b.problem, b.last = p, r
+	b.rows.Columns = []string{"phase", "imbalance_before", "imbalance_after", "before_s", "after_s", "lower_bound_s", "migrations", "moved", "bytes_migrated"}
+	b.rows.Rows = append(b.rows.Rows, []table.Cell{
+		table.Label(phase), table.Number.Of(r.ImbalanceBefore), table.Number.Of(r.ImbalanceAfter),
+		table.Seconds.Of(r.ObjectiveBefore), table.Seconds.Of(r.Objective), table.Seconds.Of(r.LowerBound),
+		table.Count(r.Migrations), table.Share.Of(float64(r.Migrations) / float64(max(len(assignment), 1))), table.Bytes.Of(float64(r.BytesMigrated)),
+	})
+}
+
+// notes says where the last phase's result is not what one might assume.
+func (b *balanced) notes() (notes []string) {
+	stranded := 0
+	for _, o := range b.problem.Objects {
+		if b.problem.PEs[o.PE].Unavailable {
+			stranded++
+		}
+	}
+	switch allowed := b.limit.Allowed(b.problem); {
+	case b.strategy == lb.None && stranded > 0:
+		notes = append(notes, fmt.Sprintf("%d objects stay on unavailable PEs, since none moves nothing", stranded))
+	case !b.strategy.Limited() || b.last.Migrations <= allowed:
+	case stranded > allowed:
+		notes = append(notes, fmt.Sprintf("the limit of %d migrations is passed, since %d objects had to leave unavailable PEs", allowed, stranded))
+	default:
+		notes = append(notes, fmt.Sprintf("no candidate of %v keeps to the limit of %d migrations; descent always does", b.strategy, allowed))
+	}
+	if b.last.Objective > b.last.ObjectiveBefore && stranded == 0 {
+		notes = append(notes, fmt.Sprintf("%v makes the largest load worse, from %v to %v; descent never does",
+			b.strategy, table.Seconds.Of(b.last.ObjectiveBefore), table.Seconds.Of(b.last.Objective)))
+	}
+	return notes
+}
+
+func (b *balanced) caption() string {
+	p := b.problem
+	return fmt.Sprintf("Strategy: %v. Objects: %d, GPUs: %d, PEs: %d. Before and after are the largest load of any GPU or PE.",
+		b.strategy, len(p.Objects), len(p.GPUs), len(p.PEs))
+}
+
+func (b *balanced) print(w io.Writer, format string) error {
+	if format == "json" {
+		return json.NewEncoder(w).Encode(b.last)
+	}
+	return report.Print(w, format, b.caption(), &b.rows)
+}
+
+func (b *balanced) assignment() *table.Table {
+	t := &table.Table{Columns: []string{"object", "pe_before", "pe_after"}}
+	for i, pe := range b.last.Assignment {
+		name := table.Count(i)
+		if b.names != nil {
+			name = table.Label(b.names[i])
+		}
+		t.Rows = append(t.Rows, []table.Cell{name, table.Count(int(b.problem.Objects[i].PE)), table.Count(int(pe))})
+	}
+	return t
+}
+
+func balanceName(path string) string {
+	stem, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.TrimSuffix("balance-"+strings.Trim(stem, `/\`), "-")
+}
+
+// store keeps the results as a run, so that its folder is as safe as any other.
+func (b *balanced) store(ctx context.Context, f *folder.Folder, name string, checksums map[string]string) error {
+	p := b.problem
+	settings := fmt.Sprintf("# Written by `simrun balance`, which takes no scenario.\n"+
+		"# Strategy %v, at most %d migrations, %d GPUs, %d PEs, loads in units of %g s, columns %q, rows %q, phase %q.\n\n[sha256]\n",
+		b.strategy, b.limit.Allowed(p), len(p.GPUs), len(p.PEs), b.reading.Unit, b.reading.Columns, b.reading.Where, b.phase)
+	for _, path := range slices.Sorted(maps.Keys(checksums)) {
+		settings += fmt.Sprintf("%s = %q\n", strconv.Quote(filepath.Base(path)), checksums[path])
+	}
+	fingerprint := fmt.Sprintf("%x", sha256.Sum256([]byte(settings)))
+	plan := &folder.Plan{
+		Outline: sweep.Outline{Name: name}, Key: fingerprint[:16], Fingerprint: fingerprint, Scenario: settings,
+		Plot: figure.Spec{Kind: figure.Loads, Formats: []string{"pdf", "png"}},
+	}
+	attempt, err := f.Begin(ctx, plan, sweep.Whole, nil)
+	if err != nil {
+		return err
+	}
+	return attempt.Finish(ctx, &sweep.Stored{Run: &table.Run{
+		Name: name, Caption: b.caption(), Summary: &b.rows, Samples: &b.rows,
+		Details: map[string]*table.Table{
+			"loads":      scenario.LoadsTable(p.ByGPU(p.Loads(p.Assignment())), p.ByGPU(p.Loads(b.last.Assignment))),
+			"assignment": b.assignment(),
+		},
+	}})
+}

@@ -1,0 +1,67 @@
+package scenario
+
+import (
+	"cmp"
+
+	"simrun/lb"
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/patterns/phases"
+	"simrun/sim"
+)
+
+var (
+	phaseEndKey = newKey("pattern.collective", enum(collective.Allreduce, collective.Barrier, collective.Allgather, collective.Alltoall), `"allreduce"`,
+		"What ends each phase. It takes `pattern.algorithm`, `pattern.size` and the other keys of that kind.").only(whenPhases)
+	objectTrafficKey = newKey("objects.traffic", names("none", "neighbours", "experts"), `"none"`,
+		"What objects receive before they work in each phase: messages from their neighbours in a ring, or from all ranks in proportion to their load.").only(whenPhases)
+	objectReachKey       = newKey("objects.reach", integers(1, 1024), "1", "How many neighbours an object has on each side.").only(`with traffic = "neighbours"`)
+	objectTrafficSizeKey = newKey("objects.traffic_size", sizes, `"1MiB"`,
+		"In each phase, what an object sends to each neighbour, or what a rank shares out among all experts.").only(`with traffic = "neighbours" or "experts"`)
+)
+
+func init() { kinds.add("phases", readPhases) }
+
+func readPhases(r *reader, p *Point) Workload {
+	const usualPhases = 10
+	source := readObjects(r, p)
+	if source.phases < 2 {
+		source.phases = usualPhases
+	}
+	c := readPhaseLoop(r, p, min(source.phases, maxPhases))
+	c.Balancer.MaxMigrations = cmp.Or(c.Balancer.MaxMigrations, source.maxMigrations)
+	end := readCollective(r, p, phaseEndKey.get(r), collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+	w := Workload{Name: "phases (" + c.Balancer.Strategy.String() + ")", Random: source.random, InFlight: end.InFlight, Bytes: end.Bytes}
+	if c.Balancer.Strategy == lb.None {
+		w.Name = "phases (no balancing)"
+	}
+	var messages float64
+	c.Traffic, messages = readObjectTraffic(r, p, source.count)
+	// The loop's own estimate has a tree for the end of a phase.
+	w.Messages, w.InFlight = float64(c.Phases)*(messages+max(end.Messages-2*float64(p.Ranks-1), 0)), w.InFlight+messages
+	addPhaseLoopCost(r, p, c, source.count, &w)
+	w.Start = func(seed sim.Seed) (Instance, error) {
+		c := c
+		ending, err := end.Start(seed)
+		if err != nil {
+			return Instance{}, err
+		}
+		c.End = ending.Machine
+		c.Problem, c.Loads = source.start(seed)
+		return startPhaseLoop(c)
+	}
+	return w
+}
+
+// readObjectTraffic also estimates the traffic's messages in one phase.
+func readObjectTraffic(r *reader, p *Point, objects int) (phases.Traffic, float64) {
+	n, others := float64(objects), float64(p.Ranks-1)
+	switch objectTrafficKey.get(r) {
+	case "neighbours":
+		t := phases.Neighbours{Reach: objectReachKey.get(r), Size: objectTrafficSizeKey.get(r)}
+		return t, min(n*float64(t.Reach), float64(p.Ranks)*others)
+	case "experts":
+		return phases.Experts{Size: objectTrafficSizeKey.get(r)}, min(n, float64(p.Ranks)) * others
+	}
+	return nil, 0
+}
