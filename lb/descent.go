@@ -3,32 +3,37 @@ package lb
 import (
 	"context"
 	"math"
+	"slices"
 )
 
-const (
-	// target is the load, over the lower bound, that Descent is content with.
-	target = 1.005
-	// reluctance is the part of the lower bound that Descent would give up to
-	// spare all objects a move.
-	reluctance = 0.1
-	// growth multiplies the weight of a bin that no step relieves.
-	growth = 2
-)
+// target is the load, over the lower bound, that Descent is content with.
+const target = 1.004
 
-// A descent lowers the sum, over PEs and GPUs, of weight x (load - target)^2 for
-// loads above the target. Each step relieves the heaviest bin. If none can, the
+// A descent lowers the sum, over PEs and GPUs, of weight x (load - level)^2 for
+// loads above a level. Each step relieves the heaviest bin. If none can, the
 // bin's weight grows until it pays to pass the excess on, which leads out of
 // local minima. The answer is the best placement on the way.
+//
+// Effort is counted in steps weighed, never in time, so the answer is repeatable.
 type descent struct {
 	*board
 	allowed int
 	bill    bill
+	// reluctance is the part of the lower bound that it would give up to spare all
+	// objects a move.
+	reluctance float64
+	// level is the target, unless that has proved hard to reach.
+	level float64
+	// held is an object that no step may move, or -1.
+	held int32
 	// width is how many objects the first look at a bin takes in.
 	width int
-	// work counts the steps that were weighed.
-	work   int
-	random uint64
-	// trail holds the moves since the best placement.
+	// work counts the steps weighed, and strain those of them that came after a
+	// first look had failed.
+	work, strain int
+	random       uint64
+	// best is the least cost so far, and trail holds the moves since.
+	best  float64
 	trail []trace
 	// These are reused from one look to the next.
 	offers []offer
@@ -38,16 +43,25 @@ type descent struct {
 type trace struct{ object, from int32 }
 
 func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]int32, error) {
-	d := &descent{board: newBoard(p)}
+	d := &descent{board: newBoard(p), held: -1, reluctance: 0.1}
 	if err := d.evacuate(); err != nil {
 		return nil, err
 	}
-	start := append([]int32{}, d.at...)
+	start, n := slices.Clone(d.at), len(d.at)
 	d.allowed, d.bill, d.width = max(allowed, d.moved), newBill(d.board, payback), d.affordableWidth()
-	if err := d.search(ctx); err != nil {
+	patience := min(3_000_000, 20_000*n) + 10*n
+	if payback.Phases > 0 { // moves are paid for in time, and the loads will change anyway
+		d.reluctance, patience = 0.01, patience/4
+	}
+	d.best = d.cost()
+	d.search(ctx, 20_000_000+400*n, patience)
+	d.sendHome()
+	if d.best = d.cost(); payback.Phases == 0 {
+		d.economise(ctx)
+	}
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d.sendHome()
 	if p.Loads(d.at).Objective() >= p.Loads(start).Objective() { // the board's loads are rounded
 		return start, nil
 	}
@@ -57,55 +71,63 @@ func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]i
 // affordableWidth looks at fewer objects for each step the more steps there will
 // be, so that the cost follows the number of objects from any start.
 func (d *descent) affordableWidth() int {
-	const narrowest, widest, forEachObject = 8, 256, 16
+	const narrowest, widest, forEachObject, forAny = 8, 256, 8, 500_000
 	var excess float64
 	for _, b := range d.bins {
 		excess += max(b.load-target, 0)
 	}
-	share := excess / float64(len(d.bins))
-	return int(max(narrowest, min(forEachObject/share, widest)))
+	n := float64(len(d.at))
+	steps := 1 + float64(n*min(excess/float64(len(d.bins)), 1))
+	return int(max(narrowest, min((forAny+float64(forEachObject*n))/steps, widest)))
 }
 
 // cost is what the search minimises: the objective, and the price of the moves.
 func (d *descent) cost() float64 {
 	_, objective := d.heaviest.largest()
-	return objective + d.bill.forEachPhase() + reluctance*float64(d.moved)/float64(len(d.at)+1)
+	return max(objective, target) + d.bill.forEachPhase() + d.reluctance*float64(d.moved)/float64(len(d.at)+1)
 }
 
-func (d *descent) search(ctx context.Context) error {
-	const mostWeight = 1e100
-	patience, budget := 300_000+20*len(d.at), 5_000_000+400*len(d.at)
-	best, giveUp := d.cost(), budget
-	for d.work < min(giveUp, budget) {
+// search takes steps until the target is met, the work passes the budget, or so
+// much strain has brought little progress. It ends on the best placement yet.
+func (d *descent) search(ctx context.Context, budget, patience int) {
+	const growth, mostWeight, stride, progress = 2, 1e100, 0.98, 0.997
+	var weighted []int32
+	d.level = target
+	milestone, giveUp := d.best, d.strain+patience
+	for d.work < budget && ctx.Err() == nil {
+		if cost := d.cost(); cost < d.best || cost == d.best && d.held >= 0 {
+			if d.best, d.trail = cost, d.trail[:0]; cost < progress*milestone {
+				milestone, giveUp = cost, d.strain+patience
+			}
+		}
 		bin, load := d.heaviest.largest()
-		if load <= target || d.bins[bin].weight > mostWeight {
+		if load <= target || d.strain > giveUp || d.bins[bin].weight > mostWeight {
 			break
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+		d.level = min(d.level, max(target, stride*load))
 		s, possible := d.bestStep(bin)
 		if !possible {
 			break
 		}
-		if s.score == 0 {
-			d.bins[bin].weight *= growth
-			giveUp = min(giveUp, d.work+patience)
+		if s.score > 0 {
+			from := d.at[s.object]
+			if d.take(s.object, s.to); s.partner >= 0 {
+				d.take(s.partner, from)
+			}
 			continue
 		}
-		from := d.at[s.object]
-		d.take(s.object, s.to)
-		if s.partner >= 0 {
-			d.take(s.partner, from)
-		}
-		if cost := d.cost(); cost < best {
-			best, giveUp, d.trail = cost, math.MaxInt, d.trail[:0]
-		}
+		// Where the bound is loose, lesser peaks must not stand in the way of this one.
+		d.level = max(d.level, stride*min(load, d.best))
+		d.bins[bin].weight *= growth
+		weighted = append(weighted, bin)
 	}
-	for i := len(d.trail) - 1; i >= 0; i-- {
-		d.shift(d.trail[i].object, d.trail[i].from)
+	for _, t := range slices.Backward(d.trail) {
+		d.shift(t.object, t.from)
 	}
-	return nil
+	for _, bin := range weighted {
+		d.bins[bin].weight = 1
+	}
+	d.trail = d.trail[:0]
 }
 
 func (d *descent) take(object, to int32) {
@@ -120,16 +142,42 @@ func (d *descent) shift(object, to int32) {
 	d.move(object, to)
 }
 
+// homeReach returns the load that an object would cause by going home, or
+// infinity if it cannot.
+func (d *descent) homeReach(object int32) float64 {
+	if it := d.item(object); d.pes[it.home].member >= 0 {
+		return d.reach(it, it.home)
+	}
+	return math.Inf(1)
+}
+
 // sendHome takes back the moves that the objective turned out not to need.
 func (d *descent) sendHome() {
+	const passes = 3
 	_, objective := d.heaviest.largest()
-	for before := math.MaxInt; d.moved < before; {
-		before = d.moved
-		for i := range d.problem.Objects {
-			home := d.problem.Objects[i].PE
-			if d.at[i] != home && d.pes[home].member >= 0 && d.reach(d.item(int32(i)), home) <= objective {
-				d.move(int32(i), home)
+	for range passes {
+		for i := range int32(len(d.at)) {
+			if home := d.problem.Objects[i].PE; d.at[i] != home && d.homeReach(i) <= objective {
+				d.shift(i, home)
 			}
+		}
+	}
+}
+
+// economise looks for as good a placement with fewer moves: again and again it
+// holds one object at home, and searches on from there.
+func (d *descent) economise(ctx context.Context) {
+	const triesForEachMove, budget, budgetForEach, patience = 20, 1_500_000, 100_000, 12_000
+	allowed, end := d.allowed, d.work+budget
+	for try := 0; try < triesForEachMove*d.moved && d.work < end; try++ {
+		object := int32(d.draw(len(d.at)))
+		for ; d.at[object] == d.problem.Objects[object].PE; d.work++ {
+			object = (object + 1) % int32(len(d.at))
+		}
+		if d.work++; !math.IsInf(d.homeReach(object), 1) {
+			d.held, d.allowed = object, min(allowed, d.moved+1)
+			d.take(object, d.problem.Objects[object].PE)
+			d.search(ctx, d.work+budgetForEach, patience)
 		}
 	}
 }

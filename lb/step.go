@@ -17,6 +17,8 @@ type offer struct {
 type place struct {
 	pe       int32
 	cpu, gpu *bin
+	// The penalties are those of now, and price that of an object that comes from home.
+	cpuPenalty, gpuPenalty, price float64
 }
 
 // A look is one search for a step out of a bin.
@@ -28,16 +30,16 @@ type look struct {
 	possible bool
 }
 
-// penalty returns what the bin would add to the sum with so much more load.
-func (b *bin) penalty(more float64) float64 {
-	if excess := b.with(more) - target; excess > 0 {
+// penalty returns what a bin would add to the sum with so much more load.
+func (d *descent) penalty(b *bin, more float64) float64 {
+	if excess := b.with(more) - d.level; excess > 0 {
 		return float64(excess * excess * b.weight)
 	}
 	return 0
 }
 
-// relief returns how much the sum falls if the bin's load changes by so much.
-func (b *bin) relief(more float64) float64 { return b.penalty(0) - b.penalty(more) }
+// relief returns how much the sum falls if a bin's load changes by so much.
+func (d *descent) relief(b *bin, more float64) float64 { return d.penalty(b, 0) - d.penalty(b, more) }
 
 // bestStep widens its look until it finds a step that does much of what one
 // could, or has seen all that it can afford. A score of 0 means that there is none.
@@ -50,6 +52,7 @@ func (d *descent) bestStep(bin int32) (best step, possible bool) {
 	if l.best.gain > ideal/2 {
 		return l.best, true
 	}
+	defer func(before int) { d.strain += d.work - before }(d.work)
 	d.gatherOffers(bin, manyOffers)
 	d.gatherPlaces(bin, 8*fewPlaces)
 	if ideal = l.tryMoves(); l.best.gain > ideal/4 {
@@ -92,7 +95,9 @@ func (d *descent) gatherOffers(bin int32, n int) {
 		pe := pes[(first+i)%len(pes)]
 		items := d.window(pe, max(n/4, (n-len(d.offers))/(len(pes)-i)))
 		for j := range items {
-			d.offers = append(d.offers, offer{&items[j], pe})
+			if items[j].object != d.held {
+				d.offers = append(d.offers, offer{&items[j], pe})
+			}
 		}
 	}
 }
@@ -100,12 +105,14 @@ func (d *descent) gatherOffers(bin int32, n int) {
 // gatherPlaces lists the lightest PEs, some of the bin's own node, and n others.
 func (d *descent) gatherPlaces(bin int32, n int) {
 	d.places = d.places[:0]
+	from := d.pesOf(bin)[0]
 	add := func(pe int32) {
-		if gpu := d.gpuBin(pe); pe != bin && gpu != &d.bins[bin] && d.pes[pe].member >= 0 {
-			d.places = append(d.places, place{pe, &d.bins[pe], gpu})
+		if cpu, gpu := &d.bins[pe], d.gpuBin(pe); pe != bin && gpu != &d.bins[bin] && d.pes[pe].member >= 0 {
+			price := basePrice + distancePrice[d.distance(from, pe)]
+			d.places = append(d.places, place{pe, cpu, gpu, d.penalty(cpu, 0), d.penalty(gpu, 0), price})
 		}
 	}
-	own := d.pes[d.pesOf(bin)[0]].gpu
+	own := d.pes[from].gpu
 	for _, pe := range d.lightest(own) {
 		add(pe)
 	}
@@ -134,19 +141,19 @@ func (l *look) tryMoves() (ideal float64) {
 			continue
 		}
 		gpu := l.gpuBin(o.pe)
-		cpuRelief, gpuRelief := l.bins[o.pe].relief(-o.cpu), gpu.relief(-o.gpu)
+		cpuRelief, gpuRelief := l.relief(&l.bins[o.pe], -o.cpu), l.relief(gpu, -o.gpu)
 		ideal = max(ideal, cpuRelief+gpuRelief)
-		least := l.leastPrice(o)
-		if cpuRelief+gpuRelief <= l.best.score*least {
+		if cpuRelief+gpuRelief <= l.best.score*o.leastPrice(basePrice+distancePrice[sameGPU]) {
 			continue
 		}
 		l.work += len(l.places)
-		for _, p := range l.places {
-			gain := cpuRelief + p.cpu.relief(o.cpu)
+		for i := range l.places {
+			p := &l.places[i]
+			gain := cpuRelief + p.cpuPenalty - l.penalty(p.cpu, o.cpu)
 			if p.gpu != gpu {
-				gain += gpuRelief + p.gpu.relief(o.gpu)
+				gain += gpuRelief + p.gpuPenalty - l.penalty(p.gpu, o.gpu)
 			}
-			if gain > l.best.score*least || !l.possible {
+			if gain > l.best.score*o.leastPrice(p.price) || !l.possible {
 				l.consider(o, p.pe, nil, gain)
 			}
 		}
@@ -160,18 +167,18 @@ func (l *look) trySwaps(p place, n int) {
 	l.work += len(l.offers) * len(partners)
 	for _, o := range l.offers {
 		cpu, gpu, share := &l.bins[o.pe], l.gpuBin(o.pe), l.share(o.item)
-		before := cpu.penalty(0) + p.cpu.penalty(0)
+		before := l.penalty(cpu, 0) + p.cpuPenalty
 		if p.gpu != gpu {
-			before += gpu.penalty(0) + p.gpu.penalty(0)
+			before += l.penalty(gpu, 0) + p.gpuPenalty
 		}
 		for i := range partners {
 			partner := &partners[i]
-			if l.share(partner) >= share {
+			if l.share(partner) >= share || partner.object == l.held {
 				continue
 			}
-			gain := before - cpu.penalty(partner.cpu-o.cpu) - p.cpu.penalty(o.cpu-partner.cpu)
+			gain := before - l.penalty(cpu, partner.cpu-o.cpu) - l.penalty(p.cpu, o.cpu-partner.cpu)
 			if p.gpu != gpu {
-				gain -= gpu.penalty(partner.gpu-o.gpu) + p.gpu.penalty(o.gpu-partner.gpu)
+				gain -= l.penalty(gpu, partner.gpu-o.gpu) + l.penalty(p.gpu, o.gpu-partner.gpu)
 			}
 			if gain > l.best.score*basePrice || !l.possible {
 				l.consider(o, p.pe, partner, gain)
@@ -190,15 +197,15 @@ func (l *look) share(it *item) float64 {
 
 // A step costs basePrice, and more for each object that it takes from home, the
 // farther the more.
-const basePrice = 0.5
+const basePrice = 0.1
 
-var distancePrice = [...]float64{samePE: 0, sameGPU: 1, sameNode: 1.2, otherNode: 1.5}
+var distancePrice = [...]float64{samePE: 0, sameGPU: 1, sameNode: 1.02, otherNode: 1.04}
 
-func (l *look) leastPrice(o offer) float64 {
+func (o offer) leastPrice(fromHome float64) float64 {
 	if o.pe != o.home {
 		return basePrice
 	}
-	return basePrice + distancePrice[sameGPU]
+	return fromHome
 }
 
 // A toll sums up what a step asks for.
@@ -230,7 +237,7 @@ func (l *look) consider(o offer, to int32, partner *item, gain float64) {
 	}
 	l.possible = true
 	// Rounding must not make a step that changes nothing look like a gain.
-	if gain <= 1e-9*l.bins[l.bin].penalty(0) {
+	if gain <= 1e-9*l.penalty(&l.bins[l.bin], 0) {
 		return
 	}
 	if s.score = gain * (1 - max(t.fare, 0)/shed) / (basePrice + max(t.price, 0)); s.score > l.best.score {

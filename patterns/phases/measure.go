@@ -7,17 +7,20 @@ import (
 
 // A gauge compares what a processor was given with what it took.
 type gauge struct {
-	// These are of one phase, and the sums of all so far.
+	// These are of one phase. In the sums, earlier phases fade.
 	planned, measured       sim.Time
 	plannedSum, measuredSum float64
 }
 
 func (g *gauge) add() {
-	g.plannedSum += float64(g.planned)
-	g.measuredSum += float64(g.measured)
+	const memory = 0.75 // long enough to smooth jitter, short enough to notice a GPU that turns slow
+	if g.planned > 0 {
+		g.plannedSum = float64(memory*g.plannedSum) + float64(g.planned)
+		g.measuredSum = float64(memory*g.measuredSum) + float64(g.measured)
+	}
 }
 
-// slowdown is what all phases so far suggest, so that jitter averages out.
+// slowdown is what the phases so far suggest.
 func (g *gauge) slowdown() float64 { return ratio(g.measuredSum, g.plannedSum) }
 
 func (g *gauge) lastSlowdown() float64 { return ratio(float64(g.measured), float64(g.planned)) }

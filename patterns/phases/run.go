@@ -9,7 +9,6 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
-	"simrun/topology/network"
 )
 
 // A Run is the machine of one simulation.
@@ -148,7 +147,7 @@ func (r *Run) proceed(c *patterns.Context) bool {
 	case exchanging:
 		r.resume(c, phase)
 	case settling:
-		if c.Now() > c.Clock(network.DeviceLane) { // the host is still taking a message in
+		if c.Now() > c.Clock(peLane) { // the host is still taking a message in
 			c.PauseUntil(0)
 		}
 	case working:
