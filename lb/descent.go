@@ -51,7 +51,7 @@ func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]i
 	d.allowed, d.bill, d.width = max(allowed, d.moved), newBill(d.board, payback), d.affordableWidth()
 	patience := min(3_000_000, 20_000*n) + 10*n
 	if payback.Phases > 0 { // moves are paid for in time, and the loads will change anyway
-		d.reluctance, patience = 0.01, patience/4
+		d.reluctance, patience = 0.01, min(patience/4, 10_000+200*n)
 	}
 	d.best = d.cost()
 	d.search(ctx, 20_000_000+400*n, patience)
