@@ -55,7 +55,6 @@ func (s *Scenario) expectedRun() *table.Run {
 		}
 		summary, samples = append(summary, columns(metrics...)...), append(samples, columns(metrics...)...)
 	}
-	objects := false
 	for _, p := range s.Points {
 		row := slices.Concat(p.Identity(), summary)
 		if p.Ops > 0 {
@@ -66,9 +65,8 @@ func (s *Scenario) expectedRun() *table.Run {
 		}
 		run.Summary.Add(row...)
 		run.Samples.Add(slices.Concat(p.Identity(), samples)...)
-		objects = objects || !p.Workload.Repeatable
 	}
-	if objects {
+	if slices.ContainsFunc(s.cases, func(c resolvedCase) bool { return c.settings[strategyKey.name] != nil }) {
 		run.Details = map[string]*table.Table{figure.Phases: run.Samples, figure.Loads: run.Samples}
 	}
 	return run
@@ -78,6 +76,24 @@ func (s *Scenario) expectedRun() *table.Run {
 // unless a later layer, or another change to the points that it was written for,
 // may have taken away what it names: then it gives way to its default, with a note.
 func fitPlot(r *reader, layers []*layer, changed bool, check func(Plot) error) (p Plot, notes []string) {
+	drop := func(name string) {
+		if e := r.given.entries[name]; e != nil {
+			delete(r.given.entries, name)
+			notes = append(notes, table.Printable(fmt.Sprintf("%s = %.60s does not suit this run, so the figure does without it", name, e.value)))
+		}
+	}
+	dropLabels := func(stale func(label, subject string) bool) {
+		for _, label := range slices.Sorted(maps.Keys(plotSubjects)) {
+			if slices.ContainsFunc(plotSubjects[label], func(subject string) bool { return stale(label, subject) }) {
+				drop(label)
+			}
+		}
+	}
+	dropLabels(func(label, subject string) bool {
+		return overridden(layers, r.given.entries[label], func(above *entry) bool {
+			return above.name == subject || label == plotLabelsKey.name && above.isAxis
+		})
+	})
 	for {
 		clear(r.settings)
 		p = readPlot(r)
@@ -86,26 +102,30 @@ func fitPlot(r *reader, layers []*layer, changed bool, check func(Plot) error) (
 			return p, notes
 		}
 		name := "plot." + unfit.Key
-		e := r.find(name)
-		if e == nil || !overridden(layers, e) && (!changed || e.layer == layers[len(layers)-1]) || isMisspelt(unfit) {
+		e := r.given.entries[name]
+		displaced := overridden(layers, e, func(above *entry) bool { return above.name != plotFormatsKey.name })
+		if e == nil || !displaced && (!changed || e.layer == layers[len(layers)-1]) || isMisspelt(unfit) {
 			r.refuse(name, unfit.Advice)
 			return p, notes
 		}
-		delete(r.given.entries, name)
-		notes = append(notes, table.Printable(fmt.Sprintf("%s = %.60s does not suit this run, so the figure does without it", name, e.value)))
+		drop(name)
+		dropLabels(func(_, subject string) bool { return subject == name })
 	}
 }
 
-// overridden reports whether a layer above the entry's changes what is drawn.
-func overridden(layers []*layer, e *entry) bool {
-	for _, above := range layers[slices.Index(layers, e.layer)+1:] {
-		for name := range above.entries {
-			if name != plotFormatsKey.name {
-				return true
-			}
-		}
-	}
-	return false
+// plotSubjects holds the keys that decide what each label stands on. A label that
+// outlived them would be wrong.
+var plotSubjects = map[string][]string{
+	"plot.x_label":       {"plot.x"},
+	"plot.y_label":       {"plot.y", "plot.baseline"},
+	"plot.series_labels": {"plot.x", "plot.series", "plot.panels"},
+}
+
+// overridden reports whether a layer above the entry's has one that matters to it.
+func overridden(layers []*layer, e *entry, matters func(above *entry) bool) bool {
+	return e != nil && slices.ContainsFunc(layers[slices.Index(layers, e.layer)+1:], func(above *layer) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(above.entries)), matters)
+	})
 }
 
 // isMisspelt reports whether the name is one that no run could have.

@@ -7,8 +7,8 @@ import (
 	"simrun/internal/report/figure/chart"
 )
 
-// overlay adds measured points to the panels that they belong in: in the colour
-// of their series if they have just one, else in black.
+// overlay adds measured points to the panels that they belong in: as the markers
+// of their series if they have one of several, else as black crosses.
 func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured data) error {
 	if measured.Index(x) < 0 {
 		return &SpecError{Key: "x", Advice: "the measurements have no " + x + `; write "nodes" or "pattern.size"`}
@@ -20,7 +20,7 @@ func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured da
 		isSize := func(c string) bool { return c == nodes || c == ranks }
 		return column == x || isSize(column) && isSize(x) || measured.Index(column) < 0
 	})
-	found := false
+	var forms chart.Form
 	for i, p := range g.panels {
 		owners := map[string][]int{}
 		for s, rows := range p.rows {
@@ -30,40 +30,44 @@ func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured da
 			}
 		}
 		for _, rows := range measured.split(measured.allRows(), shared...) {
-			style, series := chart.Neutral, owners[measured.key(rows[0], shared)]
+			curve, series := chart.Curve{Style: chart.Neutral, Form: chart.Crosses}, owners[measured.key(rows[0], shared)]
 			if len(series) == 1 && len(g.series) > 1 {
-				style = g.series[series[0]].style
+				curve = chart.Curve{Style: g.series[series[0]].style, Form: chart.Markers}
 			}
 			if len(series) > 0 {
-				points := measured.trace(rows, x, func(row int) (chart.Point, bool) { return measured.value(row, q.column) })
-				c.Panels[i].Marks = append(c.Panels[i].Marks, chart.Curve{Style: style, Form: chart.Crosses, Points: points})
-				found = true
+				curve.Points = measured.trace(rows, x, func(row int) (chart.Point, bool) { return measured.value(row, q.column) })
+				c.Panels[i].Marks = append(c.Panels[i].Marks, curve)
+				forms |= curve.Form
 			}
 		}
 	}
-	if !found {
+	if forms == 0 {
 		return errors.New("no measurement has the nodes, ranks and size of any curve; simulate what was measured")
 	}
-	markMeasured(c, g)
+	markMeasured(c, g, forms)
 	return nil
 }
 
-// markMeasured leaves the crosses as the only markers, so that the eye compares
-// them with the lines.
-func markMeasured(c *chart.Chart, g *grid) {
-	if c.Legend == nil {
-		c.Legend = []chart.Entry{{Name: "simulated", Style: g.series[0].style}}
-	}
-	for i := range c.Legend {
-		c.Legend[i].Form = chart.Line
-	}
+// markMeasured takes the markers off the lines, since they now mean measurements.
+func markMeasured(c *chart.Chart, g *grid, forms chart.Form) {
 	for _, p := range c.Panels {
 		for i, mark := range p.Marks {
-			if curve := mark.(chart.Curve); len(curve.Points) > 1 {
+			if curve := mark.(chart.Curve); curve.Form&chart.Line != 0 {
 				curve.Form &^= chart.Markers
 				p.Marks[i] = curve
 			}
 		}
 	}
-	c.Legend = append(c.Legend, chart.Entry{Name: "measured", Style: chart.Neutral, Form: chart.Crosses})
+	if c.Legend == nil {
+		c.Legend = []chart.Entry{{Name: "simulated", Style: g.series[0].style}}
+	}
+	for i := range c.Legend {
+		c.Legend[i].Form = chart.Line | forms&chart.Markers
+	}
+	if forms&chart.Markers != 0 {
+		annotate(c, "Lines: simulated; markers: measured")
+	}
+	if forms&chart.Crosses != 0 {
+		c.Legend = append(c.Legend, chart.Entry{Name: "measured", Style: chart.Neutral, Form: chart.Crosses})
+	}
 }
