@@ -90,7 +90,7 @@ func selection(s *scenario.Scenario, p *scenario.Point) string {
 		case table.Number:
 			add(axis.Name, axis.Exact())
 		default:
-			add(axis.Name, strings.ReplaceAll(axis.Cell.String(), " ", ""))
+			add(axis.Name, strings.ReplaceAll(axis.String(), " ", ""))
 		}
 	}
 	for _, other := range s.Points {

@@ -75,7 +75,7 @@ func (e *Explanation) Print(w io.Writer) error {
 		b.WriteString("\nThe pattern reports\n")
 		var rows []string
 		for _, m := range e.Metrics {
-			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.Cell.String()))
+			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.String()))
 		}
 		align(&b, rows)
 	}

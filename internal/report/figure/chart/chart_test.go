@@ -168,7 +168,7 @@ func TestLegendStaysAboveTheData(t *testing.T) {
 
 func TestSeriesDifferInGreyscale(t *testing.T) {
 	seen := map[string]int{}
-	for i := range 60 {
+	for i := range 30 {
 		s := Series(i)
 		look := fmt.Sprint(s.dashes, s.shape, s.hollow)
 		if other, ok := seen[look]; ok {

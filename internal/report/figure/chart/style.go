@@ -49,16 +49,18 @@ var (
 	Guide = Style{color: grey(120), dashes: []vg.Length{2, 2}, ink: 0.2}
 	// Neutral is for data that belong to no one series.
 	Neutral = Style{color: black}
-	// Faint and Emphasis are for a crowd of lines and the one that matters.
-	Faint, Emphasis = Style{color: grey(150)}, Style{color: palette[1], bold: true}
+	// Faint is for a crowd of lines.
+	Faint = Style{color: grey(150)}
+	// Emphasis is for the one among them that matters.
+	Emphasis = Style{color: palette[1], bold: true}
 )
 
 // Series returns the style of the i-th series. The numbers of dashes and shapes
-// share no factor, so the first 60 lines differ even in greyscale.
+// share no factor, so the first 30 lines differ even in greyscale.
 func Series(i int) Style {
 	s := Style{
 		color: palette[i%len(palette)], dashes: dashes[i%len(dashes)], hatch: hatches[i%len(hatches)],
-		shape: shapes[i%len(shapes)], hollow: (i%2 == 1) != (i/30%2 == 1), ink: 0.35,
+		shape: shapes[i%len(shapes)], hollow: i%2 == 1, ink: 0.35,
 	}
 	if s.hatch == nil {
 		s.ink = 0.75
