@@ -14,8 +14,8 @@ import (
 //
 // While it lasts there are no junctions, and the user of a link is its basin.
 type flood struct {
-	// It ebbs after so many more fills, or with fewer flows than this.
-	fills, fewest int
+	// It ebbs after so many more fills, or when its flows have halved or doubled.
+	fills, began int
 
 	active  []int32
 	drops   []drop  // by flow
@@ -47,20 +47,20 @@ type basin struct {
 // A basinLevel is the bandwidth that is left for the flows without a rate.
 type basinLevel struct{ spare, open float64 }
 
-// The costs by which the way is chosen, in steps of about 10 ns. They follow from
+// The costs by which the way is chosen, in steps of about 5 ns. They follow from
 // the simulation alone, so the choice is the same on every machine.
 const (
-	moveCost      = 40
+	moveCost      = 70
 	turnCost      = 15
-	fillCost      = 2 // for each flow
-	fillOverhead  = 2000
+	fillCost      = 7 // for each flow
+	fillOverhead  = 4000
 	floodingCost  = 200 // for each flow, there and back
-	fillsInAFlood = 2000
+	fillsInAFlood = 600
 )
 
 // update makes the rates fair again after all the changes of an instant.
 func (t *traffic) update() {
-	if d := t.flood; d != nil && (d.fills == 0 || len(d.active) <= d.fewest) {
+	if d := t.flood; d != nil && (d.fills == 0 || 2*len(d.active) <= d.began || len(d.active) > 2*d.began) {
 		t.endFlood()
 	}
 	if len(t.unsettled) > 0 && t.shouldFlood() {
@@ -97,7 +97,7 @@ func (t *traffic) beginFlood() {
 			f.length = length
 		}
 	}
-	t.flood.fewest = len(moved) / 2
+	t.flood.began = len(moved)
 	for _, id := range moved {
 		t.pour(id, left[id])
 	}

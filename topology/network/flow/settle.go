@@ -122,7 +122,7 @@ func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
 		load, open = load+float64(b.rate*float64(b.flows)), open-int(b.flows)
 		top = fromKey(max(toKey(top), toKey(b.rate)))
 	}
-	t.effort += len(j.guests.all)
+	t.effort += len(j.guests.all) / 2
 	for i := range j.guests.all {
 		count(&j.guests.all[i])
 	}
