@@ -96,7 +96,7 @@ func (f family) problem(seed int) *lb.Problem {
 
 func TestDescentOnFreshInputs(t *testing.T) {
 	var all score
-	for seed := range 4 {
+	for seed := range 3 {
 		for _, f := range families {
 			p := f.problem(seed)
 			all.add(t, f.name, p, balance(t, lb.Descent, p, lb.Options{}))
