@@ -26,7 +26,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := patterns.Run(context.Background(), patterns.Config{Config: network.Config{Topology: machine, Model: flow.Params{}}}, run)
+	result, err := patterns.Run(context.Background(), patterns.Config{Config: network.Config{Topology: machine, Model: flow.Spec{}}}, run)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -67,17 +67,11 @@ func (r *Run) slowed(by func(*gauge) float64) lb.Loads {
 // processors as fast as they have proved to be.
 func (r *Run) seen() *lb.Problem {
 	p := r.Problem.Clone()
-	// Where a GPU's Work was shorter than its loads, they shrink to fit. Where it
-	// was longer, the rest is background.
-	shrink := make([]float64, len(p.GPUs))
+	scales := make([]float64, len(p.GPUs))
 	for i := range p.GPUs {
-		gpu, g, sum := &p.GPUs[i], &r.ranks[i].gpu, r.planned.GPU[i]
-		if shrink[i] = 1; g.planned < sim.Seconds(sum) {
-			shrink[i] = g.planned.Seconds() / sum
-		} else if g.planned > sim.Seconds(sum) {
-			gpu.Background += g.planned.Seconds() - sum
-		}
-		gpu.Background, gpu.Speed = slow(gpu.Background*shrink[i], gpu.Speed, g)
+		gpu := &p.GPUs[i]
+		scales[i] = r.workScale(i)
+		gpu.Background, gpu.Speed = slow(gpu.Background*scales[i], gpu.Speed, &r.ranks[i].gpu)
 	}
 	for i := range p.PEs {
 		pe := &p.PEs[i]
@@ -85,12 +79,20 @@ func (r *Run) seen() *lb.Problem {
 	}
 	for i, pe := range r.assignment {
 		o, gpu := &p.Objects[i], p.PEs[pe].GPU
-		if o.PE, o.GPULoad = pe, o.GPULoad*shrink[gpu]; o.Pinned {
+		if o.PE, o.GPULoad = pe, o.GPULoad*scales[gpu]; o.Pinned {
 			o.GPULoad *= r.ranks[gpu].gpu.slowdown()
 			o.CPULoad *= r.ranks[gpu].pes.slowdown()
 		}
 	}
 	return p
+}
+
+// workScale shares the time of a GPU's Work out among its loads.
+func (r *Run) workScale(gpu int) float64 {
+	if planned, sum := r.ranks[gpu].gpu.planned, r.planned.GPU[gpu]; planned != sim.Seconds(sum) {
+		return ratio(planned.Seconds(), sum)
+	}
+	return 1
 }
 
 func slow(background, speed float64, g *gauge) (float64, float64) {

@@ -48,7 +48,7 @@ func (m *mover) React(c *patterns.Context, w patterns.Wake) {
 		for _, i := range m.cargo.of(int(w.Token)) {
 			pe := r.assignment[i]
 			gpu, cpu := r.Problem.Times(&r.Problem.Objects[i], pe)
-			gpu *= min(ratio(r.ranks[me].gpu.planned.Seconds(), r.planned.GPU[me]), 1) * r.ranks[me].gpu.slowdown()
+			gpu *= r.workScale(me) * r.ranks[me].gpu.slowdown()
 			m.gpuFree[me] = max(m.gpuFree[me], c.Now()).Add(sim.Seconds(gpu))
 			m.peFree[pe] = max(m.peFree[pe], c.Now()).Add(sim.Seconds(cpu * r.ranks[me].pes.slowdown()))
 			through = max(through, m.gpuFree[me], m.peFree[pe])

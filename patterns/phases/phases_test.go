@@ -42,7 +42,7 @@ type outcome struct {
 func (tr trial) run(t *testing.T) outcome {
 	t.Helper()
 	if tr.model == nil {
-		tr.model = flow.Params{}
+		tr.model = flow.Spec{}
 	}
 	config := patterntest.Config(t, topology.Ideal(), tr.gpus, tr.model)
 	config.Noise = tr.noise
@@ -165,7 +165,7 @@ func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
 
 func TestTheBalancerLearnsOfASlowGPU(t *testing.T) {
 	tr := trial{Config: config(4, phases.Balancer{Period: 1}), gpus: 2, objects: spread(12, 2, lb.Object{GPULoad: 0.01})}
-	tr.noise = network.Noise{SlowGPUs: []int{1}, Slowdown: 2}
+	tr.noise = network.Noise{Slow: network.Slow{Factor: 2, GPUs: network.Selection{Chosen: []int{1}}}}
 	o := tr.run(t)
 	if o.takes(t, (120+3*80)*ms); o.migrations != 2 {
 		t.Errorf("%d migrations, want 2", o.migrations)
@@ -234,7 +234,7 @@ type instant struct{}
 func (instant) React(*patterns.Context, patterns.Wake) {}
 
 func TestAnEndThatWaitsForNobodyIsRefused(t *testing.T) {
-	c := patterntest.Config(t, topology.Ideal(), 2, flow.Params{})
+	c := patterntest.Config(t, topology.Ideal(), 2, flow.Spec{})
 	run, err := phases.New(phases.Config{Topology: c.Topology, Problem: lb.Machine(2, 1), Phases: 2, End: instant{}})
 	if err == nil {
 		_, err = patterns.Run(t.Context(), c, run)
@@ -254,7 +254,7 @@ func TestAnyRunAddsUp(t *testing.T) {
 		tr.objects = spread(s.IntN(30), 1+s.IntN(tr.gpus*tr.each), lb.Object{Size: int64(s.IntN(1e7))})
 		tr.generator = &loads.Generator{Shape: loads.Shape(i % 4), GPU: 1e-3 * float64(s.IntN(3)), CPU: 1e-3 * float64(s.IntN(3)), Spread: 0.5, Tail: 2, Factor: 3, Drift: 0.2}
 		tr.Traffic = []phases.Traffic{nil, phases.Neighbours{Reach: 2, Size: 1e5}, phases.Experts{Size: 1e6}}[s.IntN(3)]
-		tr.model = []network.Spec{flow.Params{}, loggops.Params{Overhead: &overhead}, hop.Params{}}[s.IntN(3)]
+		tr.model = []network.Spec{flow.Spec{}, loggops.Params{Overhead: &overhead}, hop.Params{}}[s.IntN(3)]
 		tr.noise.MessageJitter = sim.Time(s.IntN(2)) * ms
 		if o := tr.run(t); b.Strategy == lb.None && len(o.steps) > 0 {
 			t.Fatalf("none balanced after %v", o.steps)

@@ -29,6 +29,7 @@ type Run struct {
 	traffic trafficMachine
 	step    step
 	trigger trigger
+	prices  lb.Payback
 	record  Record
 	marks   []marks
 }
@@ -75,6 +76,9 @@ func New(c Config) (*Run, error) {
 	}
 	if c.Traffic != nil {
 		r.traffic = c.Traffic.machine(r)
+	}
+	if c.Balancer.Strategy != lb.None {
+		r.prices = prices(c.Topology)
 	}
 	r.step.run, r.step.mover.run = r, r
 	r.plan(true)

@@ -38,7 +38,8 @@ var barrier = collective.Find(collective.Barrier, "tree").New(collective.Options
 // balance decides on the step after a phase, and records it there.
 func (r *Run) balance(done *Phase) error {
 	seen := r.seen()
-	options := lb.Options{MaxMigrations: r.Balancer.MaxMigrations, Payback: r.payback()}
+	options := lb.Options{MaxMigrations: r.Balancer.MaxMigrations, Payback: r.prices}
+	options.Payback.Phases = r.Phases - r.phase
 	assignment, err := r.Balancer.Strategy.Balance(context.Background(), seen, options)
 	if err != nil {
 		return err
@@ -50,17 +51,22 @@ func (r *Run) balance(done *Phase) error {
 	return nil
 }
 
-// payback prices a byte by the routes from rank 0, with a NIC shared among its GPUs.
-func (r *Run) payback() lb.Payback {
-	t := r.Topology
-	perByte := func(to int) float64 {
-		return t.Path(topology.Flow{Dst: int32(to)}).Bandwidth.PerByte().Seconds()
+// prices returns what a byte costs on rank 0's way to the far end of its node,
+// and when all ranks at once send halfway round the job.
+func prices(t *topology.Topology) lb.Payback {
+	n := t.Ranks()
+	alone := func(to int) float64 {
+		return t.Path(topology.Flow{Dst: int32(to), Channel: MigrationChannel}).Bandwidth.PerByte().Seconds()
 	}
-	last, near := t.Ranks()-1, t.DomainSize()
-	p := lb.Payback{Phases: r.Phases - r.phase, Near: perByte(min(last, near-1)), Far: perByte(last)}
-	if last >= near {
-		sharing := float64(t.Cluster.GPUsPerNode) / float64(t.Cluster.NIC.PerNode)
-		p.Far = max(p.Far, sharing*t.Cluster.NIC.Bandwidth.PerByte().Seconds())
+	p := lb.Payback{Near: alone(min(n, t.DomainSize()) - 1), Far: alone(n - 1)}
+	users := map[topology.LinkID]float64{}
+	var route []topology.LinkID
+	for from := range n {
+		route = t.Route(route[:0], topology.Flow{Src: int32(from), Dst: int32((from + n/2) % n), Channel: MigrationChannel})
+		for _, link := range route {
+			users[link]++
+			p.Far = max(p.Far, users[link]*t.Link(link).Bandwidth.PerByte().Seconds())
+		}
 	}
 	return p
 }

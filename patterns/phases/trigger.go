@@ -55,7 +55,7 @@ func (r *Run) expectedCost(excess float64) float64 {
 		}
 		fullest = max(fullest, bytes)
 	}
-	return r.decisionTime().Seconds() + float64(excess*float64(fullest)*r.payback().Far)
+	return r.decisionTime().Seconds() + float64(excess*float64(fullest)*r.prices.Far)
 }
 
 func (r *Run) decisionTime() sim.Time {
