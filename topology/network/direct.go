@@ -9,7 +9,8 @@ import (
 // The calls in this file let a model take short cuts with simple messages. They
 // give the same results as the general calls, and are for runs without a Trace.
 
-// A Drainer is a model with its own loop over a batch of events.
+// A Drainer is a model with its own loop over a batch of events, and no use for
+// EndInstant.
 type Drainer interface {
 	// Drain handles e and then each event that Queue.Next gives. It passes those
 	// that it has no short cut for to Net.Dispatch.

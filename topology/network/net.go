@@ -116,7 +116,6 @@ type Net struct {
 	noise     noiseState
 	seq       uint64    // of the event being handled
 	messages  int64     // since Progress was last called
-	instants  bool      // whether the model wants EndInstant
 	touched   uint64    // keeps prefetch's loads from being optimised away
 	first     sim.Event // of a batch
 	err       error
@@ -132,7 +131,7 @@ type Net struct {
 func New(c Config, host Host) (*Net, error) {
 	ranks := c.Topology.Ranks()
 	c.Lanes, c.Ports = max(c.Lanes, 2), max(c.Ports, 1)
-	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1), instants: true}
+	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1)}
 	n.makeClocks(ranks)
 	n.ops = sim.Flat[Op](1, 2*ranks+8)
 	n.ops[0].Src = -1 // so that it pairs with nothing
@@ -174,9 +173,6 @@ func (n *Net) Fail(err error) {
 	}
 }
 
-// IgnoreInstants is called by a model that has no use for EndInstant.
-func (n *Net) IgnoreInstants() { n.instants = false }
-
 // batchSize events, and all that they touch, fit in the processor's nearest cache.
 const batchSize = 64
 
@@ -184,23 +180,18 @@ const batchSize = 64
 func (n *Net) Run(ctx context.Context) error {
 	const checkEvery = 1 << 12
 	q := &n.Queue
+	if !q.Due() {
+		n.endInstant()
+	}
 	for unchecked := 0; n.err == nil; {
-		if n.instants && !q.Due() {
-			n.model.EndInstant()
-			n.Flush()
-		}
 		var ok bool
 		if n.first, ok = q.Pop(); !ok {
 			break
 		}
-		until := sim.EndOfTime
-		if q.Now() > until {
+		if q.Now() > sim.EndOfTime {
 			return sim.ErrEndOfTime
 		}
-		if n.instants {
-			until = q.Now()
-		}
-		batch := q.Batch(batchSize, until)
+		batch := q.Batch(batchSize, sim.EndOfTime)
 		if len(n.ops) > beyondCache {
 			n.prefetch(batch)
 		}
@@ -208,7 +199,9 @@ func (n *Net) Run(ctx context.Context) error {
 			n.drainer.Drain(&n.first)
 		} else {
 			for e := &n.first; e != nil; e = q.Next() {
-				n.Dispatch(e)
+				if n.Dispatch(e); !q.Due() {
+					n.endInstant()
+				}
 			}
 		}
 		if unchecked += 1 + len(batch); unchecked > checkEvery {
@@ -219,6 +212,11 @@ func (n *Net) Run(ctx context.Context) error {
 	}
 	n.reportProgress()
 	return n.err
+}
+
+func (n *Net) endInstant() {
+	n.model.EndInstant()
+	n.Flush()
 }
 
 // Dispatch handles one event, and what the host issues in reaction.

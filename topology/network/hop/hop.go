@@ -49,7 +49,6 @@ func (p Params) Start(n *network.Net) (network.Model, error) {
 	}
 	nics, links := len(m.sides)*n.Topology.Ranks(), n.Topology.Links()
 	m.nics, m.ports = sim.Flat[nic](nics, nics), sim.Flat[ports](links, links)
-	n.IgnoreInstants()
 	return m, nil
 }
 

@@ -5,9 +5,6 @@ import (
 	"simrun/topology/network"
 )
 
-// safe is a cost that can be added to any time before the end without overflow.
-const safe = (sim.Forever - sim.EndOfTime) / 2
-
 // Drain is send and arrive without what simple messages do not need. It is
 // nearly twice as fast, and every test compares it with a traced run, which takes
 // the general way.
@@ -20,14 +17,10 @@ func (m *model) Drain(e *sim.Event) {
 			continue
 		}
 		op := n.Op(id)
-		if op.Size != c.size && !m.priceSafely(op) {
-			n.Dispatch(e)
-			continue
-		}
 		now := e.At
 		if kind == sendBegins|simple {
 			clocks := n.ClocksOf(op.Src)
-			if clocks[network.HostLane] > now || clocks[network.SimpleTX] > now {
+			if clocks[network.HostLane] > now || clocks[network.SimpleTX] > now || op.Size != c.size && !m.priceSafely(id, op) {
 				n.Dispatch(e)
 				continue
 			}
@@ -56,7 +49,12 @@ func (m *model) Drain(e *sim.Event) {
 			n.Dispatch(e)
 			continue
 		}
-		clocks[network.HostLane], clocks[network.SimpleRX] = now+c.receiver, now+c.port
+		if op.Size == c.size {
+			clocks[network.HostLane], clocks[network.SimpleRX] = now+c.receiver, now+c.port
+		} else {
+			a := m.arrivalCost(id, op)
+			clocks[network.HostLane], clocks[network.SimpleRX] = now.Add(a.receiver), now.Add(a.port)
+		}
 		if op.Unsent() {
 			sender := &n.ClocksOf(op.Src)[network.HostLane]
 			*sender = max(*sender, now)
@@ -93,9 +91,7 @@ func (m *model) sendAlike(events []sim.Event, now sim.Time) int {
 	return len(events)
 }
 
-func (m *model) priceSafely(op *network.Op) bool {
-	m.price(op)
+func (m *model) priceSafely(id network.OpID, op *network.Op) bool {
+	m.price(id, op)
 	return m.last.safe()
 }
-
-func (c *cost) safe() bool { return max(c.latency, c.sender, c.port, c.receiver) < safe }

@@ -25,7 +25,6 @@ func (p Params) Start(n *network.Net) (network.Model, error) {
 	m := &model{net: n, params: p, uniform: p.Latency != nil && p.Overhead != nil && p.GapPerByte != nil}
 	m.last.size = -1
 	m.jitters = n.Noise.MessageJitter > 0
-	n.IgnoreInstants()
 	if !n.Interrupted() {
 		overhead := min(n.Topology.Cluster.Intra.Overhead, n.Topology.Cluster.NIC.Overhead)
 		if p.Overhead != nil {
@@ -48,62 +47,8 @@ type model struct {
 	params  Params
 	uniform bool
 	jitters bool
-	last    cost
+	prices
 	waiting waitingRooms
-}
-
-// A cost is what one message takes.
-type cost struct {
-	size     sim.Bytes
-	overhead sim.Time // o
-	latency  sim.Time // L
-	sender   sim.Time // o + (s-1)O
-	port     sim.Time // g + (s-1)G
-	receiver sim.Time // o + (s-1)max(O, G)
-}
-
-// cost returns a message's cost, which holds until the next call.
-func (m *model) cost(op *network.Op) *cost {
-	if op.Size != m.last.size || !op.Plain() {
-		m.price(op)
-	}
-	return &m.last
-}
-
-func (m *model) price(op *network.Op) {
-	p, c := &m.params, &m.last
-	size, bytes := op.Size, max(op.Size-1, 0)
-	var transport network.Transport
-	if !op.Plain() {
-		transport = m.net.Transport(op)
-	}
-	var path topology.Link
-	if !m.uniform {
-		path = m.net.Topology.Path(op.Flow())
-		c.overhead = m.net.Topology.Overhead(op.Src, op.Dst)
-	}
-	if !m.uniform || !op.Plain() {
-		size = -1 // the cost is this pair's alone
-	}
-	if p.Latency != nil {
-		path.Latency = *p.Latency
-	}
-	if p.Overhead != nil {
-		c.overhead = *p.Overhead
-	}
-	var wire sim.Time
-	if p.GapPerByte != nil {
-		wire = p.GapPerByte.Time(transport.Wire(bytes))
-	} else {
-		wire = path.Bandwidth.Time(transport.Wire(bytes))
-	}
-	wire = max(wire, transport.Limit.Time(bytes))
-	host := p.OverheadPerByte.Time(bytes)
-	c.size, c.latency = size, path.Latency.Add(transport.Latency)
-	c.sender, c.port, c.receiver = c.overhead.Add(host), p.Gap.Add(wire), c.overhead.Add(max(host, wire))
-	if !c.safe() {
-		c.size = -1
-	}
 }
 
 func (m *model) Send(id network.OpID) {
@@ -158,7 +103,7 @@ func (m *model) send(e sim.Event) {
 		m.waiting.wait(n, e, op.Src, r)
 		return
 	}
-	c := m.cost(op)
+	c := m.cost(id, op)
 	*lane, *port = n.Busy(op.Src, op.Lane, now, c.sender), now.Add(c.port)
 	m.waiting.leave(n, e, op.Src, r)
 	leaves := n.Busy(op.Src, op.Lane, now, c.overhead)
@@ -194,7 +139,7 @@ func (m *model) arrive(e sim.Event) {
 		m.waiting.wait(n, e, op.Dst, r)
 		return
 	}
-	c := m.cost(op)
+	c := m.arrivalCost(id, op)
 	*lane, *port = n.Busy(op.Dst, op.Lane, now, c.receiver), now.Add(c.port)
 	m.waiting.leave(n, e, op.Dst, r)
 	if n.Trace != nil {

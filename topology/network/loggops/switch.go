@@ -21,7 +21,7 @@ func (m *model) inSwitch(e sim.Event) {
 		return
 	}
 	rank := op.Src
-	through := n.Queue.Now().Add(m.cost(op).latency)
+	through := n.Queue.Now().Add(m.cost(id, op).latency)
 	arrives := through.Add(n.Jitter(rank))
 	n.Queue.Schedule(arrives, messageArrives, int32(id))
 	n.Started(id)

@@ -21,7 +21,7 @@ func (m *model) tracedSend(id network.OpID, op *network.Op, c *cost, r resources
 	t.Set(id, mark)
 }
 
-func (m *model) traceArrival(id network.OpID, op *network.Op, c *cost, lane, port int) {
+func (m *model) traceArrival(id network.OpID, op *network.Op, c *arrival, lane, port int) {
 	t, now := m.net.Trace, m.net.Queue.Now()
 	from := m.begin(id, lane, port)
 	busy := t.Extend(from, id, network.Overhead, op.Dst, now.Add(c.overhead))

@@ -23,9 +23,9 @@ type resources struct{ lane, port int }
 
 type room struct {
 	resources
-	leader  uint64   // its sequence number
-	waiters sim.Heap // all at time 0, so in order of number
-	next    int32    // another room of the rank, or the next free one
+	leader  uint64 // its sequence number
+	waiters line
+	next    int32 // another room of the rank, or the next free one
 }
 
 type waitingRooms struct {
@@ -59,8 +59,7 @@ func (w *waitingRooms) wait(n *network.Net, e sim.Event, rank int32, r resources
 	if i == 0 {
 		i = w.open(rank, r)
 	} else if w.rooms[i].leader < e.Seq {
-		e.At = 0
-		w.rooms[i].waiters.Push(e)
+		w.rooms[i].waiters.join(e)
 		return
 	}
 	// An older leader that this one displaces comes back here in its turn.
@@ -95,12 +94,42 @@ func (w *waitingRooms) admitNext(n *network.Net, e sim.Event, rank int32, r reso
 	if i == 0 || room.leader != e.Seq {
 		return
 	}
-	if len(room.waiters) == 0 {
+	next, ok := room.waiters.leave()
+	if !ok {
 		*link, room.next, w.free = room.next, w.free, i
 		return
 	}
-	next := room.waiters.Pop()
 	next.At, next.Kind = max(n.Free(r.lane), n.Clocks[r.port]), next.Kind|leading
 	room.leader = next.Seq
 	n.Queue.Push(next)
+}
+
+// A line gives out events in order of number. Most join it in that order.
+type line struct {
+	inOrder []sim.Event
+	first   int
+	others  sim.Heap
+}
+
+func (l *line) join(e sim.Event) {
+	e.At = 0 // so that the number alone orders the heap
+	if n := len(l.inOrder); n > l.first && e.Seq < l.inOrder[n-1].Seq {
+		l.others.Push(e)
+		return
+	}
+	if 2*l.first >= len(l.inOrder) {
+		l.inOrder, l.first = l.inOrder[:copy(l.inOrder, l.inOrder[l.first:])], 0
+	}
+	l.inOrder = append(l.inOrder, e)
+}
+
+func (l *line) leave() (sim.Event, bool) {
+	switch left := l.inOrder[l.first:]; {
+	case len(l.others) > 0 && (len(left) == 0 || l.others[0].Seq < left[0].Seq):
+		return l.others.Pop(), true
+	case len(left) > 0:
+		l.first++
+		return left[0], true
+	}
+	return sim.Event{}, false
 }

@@ -1,0 +1,104 @@
+package loggops
+
+import (
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// A cost is what one message takes.
+type cost struct {
+	// size is that of every plain message with this cost, or -1 if the cost is one
+	// message's alone.
+	size    sim.Bytes
+	latency sim.Time // L
+	sender  sim.Time // o + (s-1)O
+	arrival
+}
+
+// arrival is the part of a cost that the receiving end needs.
+type arrival struct {
+	overhead sim.Time // o
+	port     sim.Time // g + (s-1)G
+	receiver sim.Time // o + (s-1)max(O, G)
+}
+
+// prices keeps what would otherwise be worked out again for each message.
+type prices struct {
+	last cost
+	// sent holds the costs of the messages in flight, unless the model is uniform.
+	sent []arrival
+	// rates holds the last two bandwidths as costs: a division is dear.
+	rates [2]struct {
+		bandwidth sim.Rate
+		perByte   sim.PerByte
+	}
+}
+
+// cost returns the cost of a message that is being sent. It holds until the next call.
+func (m *model) cost(id network.OpID, op *network.Op) *cost {
+	if op.Size != m.last.size || !op.Plain() {
+		m.price(id, op)
+	}
+	return &m.last
+}
+
+func (m *model) arrivalCost(id network.OpID, op *network.Op) *arrival {
+	if m.uniform {
+		return &m.cost(id, op).arrival
+	}
+	return &m.sent[id]
+}
+
+func (m *model) price(id network.OpID, op *network.Op) {
+	p, c, bytes := &m.params, &m.last, max(op.Size-1, 0)
+	var path topology.Link
+	if !m.uniform {
+		path = m.net.Topology.Path(op.Flow())
+	}
+	if c.latency = path.Latency; p.Latency != nil {
+		c.latency = *p.Latency
+	}
+	if p.Overhead != nil {
+		c.overhead = *p.Overhead
+	} else {
+		c.overhead = m.net.Topology.Overhead(op.Src, op.Dst)
+	}
+	perByte := p.GapPerByte
+	if perByte == nil {
+		perByte = m.perByte(path.Bandwidth)
+	}
+	wire := perByte.Time(bytes)
+	if !op.Plain() {
+		t := m.net.Transport(op)
+		wire, c.latency = max(perByte.Time(t.Wire(bytes)), t.Limit.Time(bytes)), c.latency.Add(t.Latency)
+	}
+	host := p.OverheadPerByte.Time(bytes)
+	c.sender, c.port, c.receiver = c.overhead.Add(host), p.Gap.Add(wire), c.overhead.Add(max(host, wire))
+	if c.size = -1; !m.uniform {
+		for int(id) >= len(m.sent) {
+			m.sent = sim.Extend(m.sent)
+		}
+		m.sent[id] = c.arrival
+	} else if op.Plain() && c.safe() {
+		c.size = op.Size
+	}
+}
+
+func (p *prices) perByte(bandwidth sim.Rate) *sim.PerByte {
+	r := &p.rates
+	if r[0].bandwidth == bandwidth {
+		return &r[0].perByte
+	}
+	if r[1].bandwidth != bandwidth {
+		r[0] = r[1]
+		r[1].bandwidth, r[1].perByte = bandwidth, bandwidth.PerByte()
+	}
+	return &r[1].perByte
+}
+
+// safe reports whether the cost can be added to any time before the end without
+// overflow.
+func (c *cost) safe() bool {
+	return max(c.latency, c.sender, c.port, c.receiver) < (sim.Forever-sim.EndOfTime)/2
+}
