@@ -45,3 +45,13 @@ func TestBalancingSharesOutTheLargeMatrices(t *testing.T) {
 		t.Errorf("balancing two GPUs gains %.2f times", gain)
 	}
 }
+
+// A lone matrix takes as long on any GPU, though far longer than its flops suggest.
+func TestBalancingLeavesLoneMatricesAlone(t *testing.T) {
+	problem := many(qr.Matrix{Rows: 2048, Cols: 256}, qr.Matrix{Rows: 256, Cols: 64})
+	plain, _ := workloadtest.Balance(t, problem, topology.Ideal(), 8, 20, lb.None)
+	balanced, _ := workloadtest.Balance(t, problem, topology.Ideal(), 8, 20, lb.Descent)
+	if moved := balanced.Bytes - plain.Bytes; moved >= 8*256*64 {
+		t.Errorf("balancing sent %v bytes, enough for a matrix", moved)
+	}
+}
