@@ -111,9 +111,10 @@ func (r *tree) laySpines(t *Topology, spec Leaves, leaves, perPod int, link Link
 		link = link.scaled(exact / float64(spines))
 	}
 	r.routing, r.perPod, r.spines = spec.Routing, newDivisor(perPod), newDivisor(spines)
+	nodesPerLeaf := int32(product(spec.NodesPerLeaf))
 	up := tier{
 		cables: product(leaves, spines), link: link,
-		carrier: func(nic int32) bool { return r.perLeaf.mod(r.port(nic)) == 0 },
+		carrier: func(nic int32) bool { return t.nicsPerNode.div(nic)%nodesPerLeaf == 0 },
 		ends: func(cable int32) (place, place) {
 			leaf, spine := r.spines.split(cable)
 			set := r.perPod.div(leaf) + leaf%r.planes // a tree has pods or planes, never both
@@ -135,7 +136,7 @@ func (r *tree) layCores(t *Topology, pods, cores int, link Link) {
 		cables: product(pods, perPod), link: link,
 		carrier: func(nic int32) bool {
 			leaf, port := r.perLeaf.split(nic)
-			return port == 0 && r.perPod.mod(leaf) == 0
+			return port < t.nicsPerNode.n && r.perPod.mod(leaf) == 0
 		},
 		ends: func(cable int32) (place, place) {
 			return place{"spine", r.cores.div(cable)}, place{"core", cable % int32(perPod)}

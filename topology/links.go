@@ -42,8 +42,9 @@ type tier struct {
 	ends func(cable int32) (from, to place)
 	// width is how many cables in a row act as one link. Zero is 1.
 	width int
-	// carrier picks the NICs whose messages stand for the one copy that a reducing
-	// or multicasting switch puts on these links. Nil picks none.
+	// carrier picks the NICs whose messages stand for the merged copies that a
+	// reducing or multicasting switch puts on these links: those of the first node
+	// below them, since each has another share of the data. Nil picks none.
 	carrier    func(nic int32) bool
 	first, end LinkID
 }

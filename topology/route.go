@@ -30,8 +30,8 @@ type Flow struct {
 // and a message from a rank to itself crosses none.
 //
 // A message to or from a switch has the source's or the destination's half of the
-// route. Between switches such messages travel merged, so only one of them loads
-// each link there; Path counts those links for all.
+// route. Between switches such messages travel merged, so only those of one node
+// load the links there; Path counts those links for all.
 func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
 	if f.Via == Direct {
 		if f.Src == f.Dst {
@@ -52,6 +52,16 @@ func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
 		}
 	}
 	return loaded
+}
+
+// FabricReduces reports whether messages between nodes may go to and from a
+// switch. It takes a tree of switches to merge them.
+func (t *Topology) FabricReduces() bool {
+	switch t.outside.(type) {
+	case *star, *tree:
+		return true
+	}
+	return false
 }
 
 // half appends the links before or after the switch in the middle of a route.

@@ -21,13 +21,19 @@ noise.message_jitter = "100ns"
 
 var (
 	everyModel  = []string{"loggops", "flow", "hop"}
-	everyFabric = []string{"switch", "fat-tree", "rail", "rail-only", "dragonfly", "torus", "mesh"}
+	treeFabrics = []string{"switch", "fat-tree", "rail", "rail-only"}
+	everyFabric = append(treeFabrics, "dragonfly", "torus", "mesh")
 )
 
 // A pattern is run at two odd sizes, the second about ten times the work.
 type pattern struct {
 	name, keys string
 	ranks      [2]int
+}
+
+// refusedOn reports whether the pattern needs a tree of switches that the fabric lacks.
+func (p pattern) refusedOn(fabric string) bool {
+	return strings.Contains(p.keys, `"in-network"`) && !slices.Contains(treeFabrics, fabric)
 }
 
 // Rank counts by how the messages grow with them.
@@ -91,7 +97,7 @@ func everywhere(b *bench) error {
 		for _, model := range everyModel {
 			var cells []cell
 			for _, fabric := range everyFabric {
-				if !b.wants(strings.Join([]string{p.name, model, fabric}, " ")) {
+				if p.refusedOn(fabric) || !b.wants(strings.Join([]string{p.name, model, fabric}, " ")) {
 					continue
 				}
 				c, cellErr := p.measure(b, idle.cost, model, fabric)

@@ -57,6 +57,8 @@ type collectiveChoice struct {
 	Inspect         func(size sim.Bytes, s collective.Shape) []table.Field
 	chunk           sim.Bytes // as the scenario gave it, if it did
 	needsNodeSwitch bool
+	// needsFabricSwitch, if set, refuses the key that chose to reduce in the fabric.
+	needsFabricSwitch func(r *reader, why string)
 }
 
 // An algorithmMenu is the algorithms of one kind, the default first.
@@ -109,10 +111,10 @@ func readAlgorithm(r *reader, p *Point, kind collective.Kind) collectiveChoice {
 
 func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collectiveChoice {
 	o := collective.Options{Queued: p.Network.Name == "loggops"}
-	name, inter := a.Name, a
+	name, inter, refuseInter := a.Name, a, algorithmKey.refuse
 	if a.Has(collective.TakesStages) {
 		o.Intra, o.Inter = intraAlgorithmKey.get(r), interAlgorithmKey.get(r)
-		inter = o.Inter
+		inter, refuseInter = o.Inter, interAlgorithmKey.refuse
 		name = fmt.Sprintf("%s, %v inside and %v between nodes", name, o.Intra, o.Inter)
 	}
 	if inter.Has(collective.TakesTree) {
@@ -130,11 +132,15 @@ func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collecti
 		o.Size = size
 		return o
 	}
-	return collectiveChoice{
+	choice := collectiveChoice{
 		Name: name, chunk: o.Chunk, needsNodeSwitch: a.Has(collective.NeedsNodeSwitch),
 		New:     func(size sim.Bytes) patterns.Machine { return a.New(sized(size)) },
 		Traffic: func(size sim.Bytes, s collective.Shape) collective.Traffic { return a.Traffic(sized(size), s) },
 	}
+	if inter.Has(collective.NeedsFabricSwitch) {
+		choice.needsFabricSwitch = refuseInter
+	}
+	return choice
 }
 
 func readPayload(r *reader, usual sim.Bytes) sim.Bytes {
@@ -156,6 +162,10 @@ func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shap
 	if choice.needsNodeSwitch && s.PerNode > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
 		algorithmKey.refuse(r, choice.Name+` reduces in a switch inside each node, and this cluster has none; `+
 			`write algorithm = "hierarchical" with inter_algorithm = "in-network", or set cluster.intra.kind = "switch"`)
+	}
+	if choice.needsFabricSwitch != nil && s.Ranks > s.PerNode && !p.Topology.FabricReduces() {
+		choice.needsFabricSwitch(r, `in-network reduces in a tree of switches between the nodes, and a torus, mesh or dragonfly has none; `+
+			`write another, such as "nvls-tree" or "bruck", or set cluster.fabric.kind = "switch", "fat-tree", "rail" or "rail-only"`)
 	}
 	var chosen []table.Field
 	if choice.Inspect != nil {

@@ -23,7 +23,7 @@ func init() {
 		{Allreduce, "bruck", splits, planBruck, logTraffic},
 		{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
 		{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
-		{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch, planInNetwork, inNetworkTraffic},
+		{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch | NeedsFabricSwitch, planInNetwork, inNetworkTraffic},
 		{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch, planNVLSTree, nvlsTreeTraffic},
 		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
 		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
@@ -64,6 +64,8 @@ const (
 	TakesStages
 	// NeedsNodeSwitch says that members who share a node must share a switch too.
 	NeedsNodeSwitch
+	// NeedsFabricSwitch says that members of different nodes need a fabric that reduces.
+	NeedsFabricSwitch
 	// splits marks an allreduce that also runs as a reduce-scatter or an allgather.
 	splits
 )

@@ -171,6 +171,21 @@ func TestPipelinesComeCloseToTheNICsRate(t *testing.T) {
 	}
 }
 
+func TestEveryShareLoadsANarrowUplink(t *testing.T) {
+	const gpus, size = 4, 96 * sim.MB
+	for name, fabric := range map[string]topology.FatTree{
+		"leaf": {Leaves: topology.Leaves{NodesPerLeaf: 2, Spines: 1}},
+		"pod":  {Leaves: topology.Leaves{NodesPerLeaf: 2, Spines: gpus}, LeavesPerPod: 2, CoresPerSpine: 1},
+	} {
+		cluster := nodesOf(gpus, gpus)
+		cluster.Intra.Bandwidth, cluster.Fabric = 2000*sim.GBps, fabric
+		got := run(t, patterntest.Config(t, cluster, 8*gpus, flow.Spec{}), collective.Allreduce, "in-network", collective.Options{Size: size, Chunk: 250_000}).Time
+		if bound := (50 * sim.GBps).Time(size / sim.Bytes(fabric.Spines)); got < bound || got > bound.Scale(1.05) {
+			t.Errorf("with narrow uplinks from a %s it took %v, against a bound of %v", name, got, bound)
+		}
+	}
+}
+
 func TestTrafficCountsTheMessages(t *testing.T) {
 	everyAlgorithm(t, func(t *testing.T, a *collective.Algorithm) {
 		for _, size := range [][2]int{{1, 1}, {1, 2}, {1, 11}, {4, 1}, {4, 4}, {4, 12}, {4, 20}} {

@@ -1,6 +1,8 @@
 package collective
 
 import (
+	"fmt"
+
 	"simrun/patterns"
 	"simrun/topology"
 )
@@ -75,9 +77,28 @@ func (p *pipeline) addNodeSwitches(l layout, between func(rail []int32, share in
 // maxRails keeps a share's number within a leg's field.
 const maxRails = 1 << 14
 
+// A refusal stands for an algorithm on a group that lacks its switches. It would
+// load too few links, and seem faster than any real one.
+type refusal struct{ name, lacks string }
+
+func (r refusal) React(c *patterns.Context, _ patterns.Wake) {
+	c.Fail(fmt.Errorf("%s needs %s, and this cluster has none; choose another algorithm for the group of rank %d", r.name, r.lacks, c.Rank()))
+}
+
+func (j job) lacksNodeSwitch(l layout) bool {
+	return l.most > 1 && j.topology.Cluster.Intra.Kind != topology.IntraSwitch
+}
+
+const nodeSwitch = "a switch inside each node"
+
 func planInNetwork(j job) patterns.Machine {
 	l := j.layout()
-	if len(l.nodes) > 1 {
+	switch {
+	case j.lacksNodeSwitch(l):
+		return refusal{j.name, nodeSwitch}
+	case len(l.nodes) > 1 && !j.topology.FabricReduces():
+		return refusal{j.name, "a tree of switches between the nodes"}
+	case len(l.nodes) > 1:
 		p := newPipeline(j, 0, 1, min(l.fewest, maxRails))
 		p.addNodeSwitches(l, p.addFabricSwitch)
 		return p
@@ -99,6 +120,9 @@ func inNetworkTraffic(_ Kind, o Options, s Shape) Traffic {
 // planNVLSTree is NCCL's NVLS tree, and on one node its NVLS.
 func planNVLSTree(j job) patterns.Machine {
 	l := j.layout()
+	if j.lacksNodeSwitch(l) {
+		return refusal{j.name, nodeSwitch}
+	}
 	trees := min(2, len(l.nodes))
 	var all strands
 	for part := range trees * j.channels() {

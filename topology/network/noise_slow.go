@@ -69,14 +69,6 @@ func (s *Slow) stretch(start, d sim.Time) sim.Time {
 	return early.Add((d - early).Scale(max(s.Factor, 1)))
 }
 
-// Slowdown returns how many times slower a rank's GPU is at a time: 1 if it is healthy.
-func (n *Net) Slowdown(rank int32, at sim.Time) float64 {
-	if s := n.noise.computing; s != nil && s.slow[rank] && at >= s.Slow.From {
-		return max(s.Slow.Factor, 1)
-	}
-	return 1
-}
-
 // A SlowLink is a link whose bandwidth is divided by Factor from a time on.
 type SlowLink struct {
 	Link   topology.LinkID

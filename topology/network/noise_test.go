@@ -157,10 +157,6 @@ func TestSlowGPU(t *testing.T) {
 		if !slices.Equal(r.Finish, []sim.Time{4 * ms, c.want}) || r.Critical.Path[network.Disturbance] != c.want-4*ms {
 			t.Errorf("%+v: the ranks finish at %v, by way of %v", c, r.Finish, r.Critical.Path)
 		}
-		n := noisyNet(t, topology.Ideal(), 2, z)
-		if got := []float64{n.Slowdown(0, c.from), n.Slowdown(1, c.from-1), n.Slowdown(1, c.from)}; !slices.Equal(got, []float64{1, 1, 3}) {
-			t.Errorf("%+v: the slowdowns are %v", c, got)
-		}
 	}
 }
 
