@@ -1,6 +1,11 @@
 package network
 
-import "simrun/sim"
+import (
+	"iter"
+	"slices"
+
+	"simrun/sim"
+)
 
 // pairing holds the sends and receives whose other half is not issued yet. A
 // rank seldom has more than a few, which wait in a short list beside its other
@@ -28,33 +33,25 @@ func (o *Op) lacks(src int32, key uint64, side state) bool {
 	return o.Key == key && o.Src == src && o.state&side == 0
 }
 
-// pair issues one side of a message: in the oldest operation that lacks it, or in
-// a new one.
-func (n *Net) pair(src, dst int32, key uint64, side state) (id OpID, op *Op) {
-	n.room()
+// pair returns the oldest operation that lacks this side, or a new one.
+func (n *Net) pair(src, dst int32, key uint64, side state) (OpID, *Op) {
 	list := &n.unpaired.lists[dst]
-	for link, room := &list.head, longestList; ; link, room = &op.next, room-1 {
-		if id = *link; id != 0 {
-			if op = &n.ops[id]; !op.lacks(src, key, side) {
-				continue
-			}
+	link, room := &list.head, longestList
+	for ; *link != 0; room-- {
+		id := *link
+		op := &n.ops[id]
+		if op.lacks(src, key, side) {
 			*link = op.next
-		} else if room > 0 && list.spilled == 0 {
-			id, op = n.newOp(src, dst, key, 0)
-			*link = id
-		} else { // once some have spilled, newer ones follow them, which keeps their order
-			id, op = n.pairSpilled(src, dst, key, side)
+			return id, op
 		}
-		break
+		link = &op.next
 	}
-	if op.state |= side; side == sendIssued {
-		n.request(src, sendRequest, id)
-	} else {
-		n.request(dst, recvRequest, id)
+	// Once some have spilled, newer ones follow them, which keeps their order.
+	if room == 0 || list.spilled > 0 {
+		return n.pairSpilled(src, dst, key, side)
 	}
-	if n.Trace != nil {
-		n.Trace.issue(id, side == recvIssued)
-	}
+	id, op := n.newOp(src, dst, key, 0)
+	*link = id
 	return id, op
 }
 
@@ -122,5 +119,22 @@ func (p *pairing) grow() {
 			i = (i + 1) & mask
 		}
 		p.table[i] = slot
+	}
+}
+
+// Unpaired yields each receive whose message was never sent (true) and each
+// message that no receive was issued for (false).
+func (n *Net) Unpaired() iter.Seq2[*Op, bool] {
+	return func(yield func(*Op, bool) bool) {
+		if !slices.ContainsFunc(n.unpaired.lists, func(l pairingList) bool { return l != pairingList{} }) {
+			return
+		}
+		for i := range n.ops {
+			op := &n.ops[i]
+			side := op.state & (sendIssued | recvIssued | loose)
+			if (side == sendIssued || side == recvIssued) && !yield(op, side == recvIssued) {
+				return
+			}
+		}
 	}
 }
