@@ -101,9 +101,13 @@ func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
 	j.flows, j.relaxed = 1, false
 	h := &t.hops[first]
 	h.junction = at
+	if twin := h.next; twin != 0 {
+		j.flows, t.hops[twin].junction = 2, at
+		t.book(twin, &t.flows[t.hops[twin].flow])
+	}
 	// Most often the two halve the link, unless the first is about to end.
 	f, half, now := &t.flows[h.flow], j.round(j.capacity/2), t.queue.Now()
-	if f.bottleneck == 0 && f.peak > half && peak > half && f.alarm > now {
+	if j.flows == 1 && f.bottleneck == 0 && f.peak > half && peak > half && f.alarm > now {
 		j.restart(now, half)
 		t.move(h.flow, at)
 	} else {
@@ -134,6 +138,11 @@ func (t *traffic) meet(f *flow) int32 {
 		if h.junction == 0 {
 			continue
 		}
+		if best != 0 && t.canTwin(h.link, best) {
+			other := h.junction
+			h.junction, h.next, t.hops[other].next = 0, other, f.first+int32(i)
+			continue
+		}
 		h.junction = t.junctionOn(h.link, f.peak)
 		j := &t.junctions[h.junction]
 		if j.flows++; j.relaxed || len(j.members) == 0 && j.load+f.peak <= j.capacity {
@@ -147,6 +156,16 @@ func (t *traffic) meet(f *flow) int32 {
 		j.restart(t.queue.Now(), j.round(least))
 	}
 	return best
+}
+
+// canTwin reports whether a link's only flow is a member of a junction no wider.
+func (t *traffic) canTwin(id topology.LinkID, at int32) bool {
+	l := t.links[id]
+	if l.user < 0 {
+		return false
+	}
+	h := &t.hops[l.user]
+	return h.next == 0 && t.flows[h.flow].bottleneck == at && t.junctions[at].capacity <= t.grades[l.grade].bandwidth
 }
 
 // enter makes a flow that is booked nowhere a member of a junction, or free if

@@ -45,7 +45,7 @@ type traffic struct {
 }
 
 type link struct {
-	user  int32 // the hop of its only flow, or minus its junction
+	user  int32 // the hop of its only flow or of a twin, or minus its junction
 	grade int32 // looked up on first use
 }
 
@@ -77,6 +77,8 @@ type hop struct {
 	link     topology.LinkID
 	junction int32
 	// On a junction other than the flow's bottleneck, it is part of a bundle.
+	// Without a junction, next is its twin, if it has one: the hop of a flow with which
+	// it shares a link that is no wider, so that this link can hinder neither.
 	flow, bundle, previous, next int32
 }
 
@@ -193,7 +195,8 @@ func (t *traffic) claim(f *flow, route []topology.LinkID) bool {
 	hops := t.hops[first:][:len(route)]
 	for i, id := range route {
 		l := &links[id]
-		hops[i].link, hops[i].junction = id, l.user
+		// Until meet, the junction of a link in use stands for its user.
+		hops[i].link, hops[i].junction, hops[i].next = id, l.user, 0
 		if users |= l.user; l.user == 0 {
 			l.user = first + int32(i)
 		}
@@ -221,7 +224,7 @@ func (t *traffic) vacate(f *flow) {
 	hops, links := t.hopsOf(f), t.links
 	for i := range hops {
 		if h := &hops[i]; h.junction == 0 {
-			links[h.link].user = 0
+			links[h.link].user, t.hops[h.next].next = h.next, 0
 		} else {
 			t.leaveJunction(h)
 		}
