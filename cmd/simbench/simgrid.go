@@ -87,7 +87,8 @@ func flowWorks() []flowWork {
 // buildSimGridDriver returns the path of the driver, or says why there is none.
 func buildSimGridDriver(b *bench) (string, error) {
 	source, driver := b.path("driver.cpp"), b.path("simgrid-driver")
-	if exec.Command("pkg-config", "--exists", "simgrid").Run() != nil || exec.Command("c++", "--version").Run() != nil {
+	works := func(program string, args ...string) bool { return exec.Command(program, args...).Run() == nil }
+	if !works("pkg-config", "--exists", "simgrid") || !works("c++", "--version") {
 		fmt.Fprintln(b.out, "\nOne of c++, pkg-config and SimGrid (libsimgrid-dev) is missing, so these are simrun's figures alone.")
 		return "", nil
 	}

@@ -163,6 +163,18 @@ func TestAlikeRanksEndAlike(t *testing.T) {
 	}
 }
 
+// Every link is full here, so the solver changes its method and back on the way.
+func TestAlikeNodesEndAlikeOnFullRails(t *testing.T) {
+	const ranks, perNode, size = 96, 8, 24 * sim.MiB
+	r := patterntest.Run(t, patterntest.Config(t, rails(), ranks, flow.Spec{}), func() patterns.Machine {
+		return collective.Find(collective.Alltoall, "direct").New(collective.Options{Size: size})
+	})
+	least := (50 * sim.GBps).Time(size / ranks * (ranks - perNode))
+	if !slices.Equal(r.Finish[perNode:], r.Finish[:ranks-perNode]) || r.Time < least || r.Time > least+least/20 {
+		t.Errorf("ranks end at %v, and a NIC needs %v", r.Finish, least)
+	}
+}
+
 func TestSlowLink(t *testing.T) {
 	for _, c := range []struct{ from, end sim.Time }{{0, 80 * us}, {10 * us, 50 * us}, {30 * us, 20 * us}} {
 		config := patterntest.Config(t, topology.Ideal(), 2, flow.Spec{})

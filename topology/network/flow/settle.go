@@ -28,7 +28,7 @@ func (t *traffic) unsettle(at int32, j *junction) {
 // settle balances junctions until none is unsettled.
 func (t *traffic) settle() {
 	for len(t.unsettled)+len(t.waiting) > 0 {
-		for i := 0; i < len(t.unsettled); i++ {
+		for i := 0; i < len(t.unsettled); i++ { //nolint:intrange // the list grows meanwhile
 			at := t.unsettled[i]
 			switch j := &t.junctions[at]; {
 			case !j.crowded():

@@ -23,6 +23,14 @@ func fatTree(routing topology.Routing, overhead sim.Time) topology.Cluster {
 	return c
 }
 
+// rails is like a machine of DGX nodes.
+func rails() topology.Cluster {
+	c := cluster(us, 350*sim.Nanosecond)
+	c.GPUsPerNode, c.NIC.PerNode, c.Intra.Bandwidth, c.Intra.Overhead = 8, 8, 450*sim.GBps, 100*sim.Nanosecond
+	c.Fabric = topology.Rails{Leaves: topology.Leaves{NodesPerLeaf: 32}}
+	return c
+}
+
 // channels runs rings side by side, each message with a limit on its rate.
 type channels struct {
 	ring  patterns.Machine
@@ -43,10 +51,6 @@ func BenchmarkFlow(b *testing.B) {
 	star, regular, hashed := cluster(us/2, 0), fatTree(topology.Destination, 0), fatTree(topology.ECMP, 0)
 	full := cluster(us/2, 200*sim.Nanosecond)
 	full.Fabric = topology.FatTree{Leaves: topology.Leaves{NodesPerLeaf: 32, Routing: topology.ECMP}}
-	rails := cluster(us, 350*sim.Nanosecond)
-	rails.Intra.Overhead = 100 * sim.Nanosecond
-	rails.GPUsPerNode, rails.NIC.PerNode, rails.Intra.Bandwidth = 8, 8, 450*sim.GBps
-	rails.Fabric = topology.Rails{Leaves: topology.Leaves{NodesPerLeaf: 32}}
 	large := func() patterns.Machine {
 		return collective.Find(collective.Alltoall, "direct").New(collective.Options{Size: 32 * sim.MiB})
 	}
@@ -66,7 +70,7 @@ func BenchmarkFlow(b *testing.B) {
 		{"hashed-direct", hashed, 256, jitter, alltoall("direct", 256)},
 		{"staggered-direct", fatTree(topology.ECMP, 200*sim.Nanosecond), 256, jitter, alltoall("direct", 256)},
 		{"full-direct", full, 128, jitter, large()},
-		{"rails-direct", rails, 128, jitter, large()},
+		{"rails-direct", rails(), 128, jitter, large()},
 		{"hashed-pairwise", hashed, 512, jitter, alltoall("pairwise", 512)},
 		{"limited-channels", star, 128, 0, &channels{ring(), 2 * sim.GBps}},
 		{"sharing-channels", star, 128, 0, &channels{ring(), 20 * sim.GBps}},

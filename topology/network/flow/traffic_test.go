@@ -151,7 +151,8 @@ func (p puzzle) solveNaively() {
 			next = min(next, now+left[id]/rate)
 		}
 		for id, rate := range rates {
-			if left[id] -= rate * (next - now); left[id] < 1e-11*p.Flows[id].Size {
+			first := now+left[id]/rate == next
+			if left[id] -= rate * (next - now); first || left[id] < 1e-11*p.Flows[id].Size {
 				left[id], p.Flows[id].Finish = 0, next
 			}
 		}
