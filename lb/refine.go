@@ -8,7 +8,7 @@ import (
 // refine visits the bins above a ceiling once, the heaviest first. Each sheds its
 // largest objects that fit under the ceiling in one of the lightest places.
 func refine(p *Problem, allowed int) ([]int32, error) {
-	const ceiling = 1.05
+	const ceiling, others = 1.05, 16
 	b := newBoard(p)
 	if err := b.evacuate(); err != nil {
 		return nil, err
@@ -19,16 +19,21 @@ func refine(p *Problem, allowed int) ([]int32, error) {
 	}
 	heavy = slices.DeleteFunc(heavy, func(bin int32) bool { return b.bins[bin].load <= ceiling })
 	slices.SortStableFunc(heavy, func(x, y int32) int { return cmp.Compare(b.bins[y].load, b.bins[x].load) })
+	var places []int32
+	turn := 0
 	for _, bin := range heavy {
 		for _, it := range b.largestFirst(bin) {
 			if b.bins[bin].load <= ceiling || b.moved >= allowed {
 				break
 			}
 			likely := b.lightest(b.pes[b.at[it.object]].gpu)
-			elsewhere := slices.DeleteFunc(likely[:], func(pe int32) bool {
-				return pe == bin || b.gpuBin(pe) == &b.bins[bin]
-			})
-			if to, load := b.roomiest(it, elsewhere); load <= ceiling {
+			places = append(places[:0], likely[:]...)
+			for range min(others, len(b.open)) { // what is lightest on one side may be full on the other
+				turn = (turn + 1) % len(b.open)
+				places = append(places, b.lightestOf(b.open[turn]))
+			}
+			places = slices.DeleteFunc(places, func(pe int32) bool { return pe == bin || b.gpuBin(pe) == &b.bins[bin] })
+			if to, load := b.roomiest(it, places); load <= ceiling {
 				b.move(it.object, to)
 			}
 		}

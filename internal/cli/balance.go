@@ -22,11 +22,11 @@ func init() { subcommands = append(subcommands, balanceCommand) }
 
 // A balancing is what `simrun balance` was asked to do.
 type balancing struct {
-	strategy        lb.Strategy
-	limit           lb.Limit
-	phase           string
-	gpus, pesPerGPU int
-	reading         loadfile.Options
+	strategy         lb.Strategy
+	limit            lb.Limit
+	limitText, phase string
+	gpus, pesPerGPU  int
+	reading          loadfile.Options
 }
 
 func balanceCommand() *cobra.Command {
@@ -78,7 +78,7 @@ results/balance-NAME/, are of the last phase.`,
 			if folderErr != nil {
 				return folderErr
 			}
-			err = result.store(cmd.Context(), f, balanceName(args[0]), checksums)
+			err = result.store(cmd.Context(), f, rec, args[0], checksums)
 		}
 		return errors.Join(result.print(cmd.OutOrStdout(), *format), err)
 	}
@@ -88,6 +88,7 @@ results/balance-NAME/, are of the last phase.`,
 func (b *balancing) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Func("max-migrations", "move at most `N` objects, or a share such as 20% (default: the file's percent_moves)", func(text string) (err error) {
+		b.limitText = text
 		b.limit, err = scenario.ParseMigrationLimit(text)
 		return err
 	})
@@ -101,8 +102,8 @@ func (b *balancing) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&b.phase, "phase", "", "balance only the phase `NAME`")
 	flags.Var((*count)(&b.gpus), "gpus", "the GPUs of a CSV's machine (default: as many as its PEs take)")
 	flags.Var((*count)(&b.pesPerGPU), "pes-per-gpu", "how many PEs of a CSV share a GPU")
-	flags.StringSliceVar(&b.reading.Columns, "columns", nil, "what a CSV calls its columns, as `COLUMN=HEADING`,...")
-	flags.StringSliceVar(&b.reading.Where, "where", nil, "keep the rows of a CSV with `HEADING=VALUE`,...")
+	flags.StringVar(&b.reading.Columns, "columns", "", "what a CSV calls its columns, as `COLUMN=HEADING`,...")
+	flags.StringVar(&b.reading.Where, "where", "", "keep the rows of a CSV with `HEADING=VALUE`,...")
 }
 
 // fit settles the machine, the limit and the phases, and refuses flags that would have no effect.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/BurntSushi/toml"
+
+	"simrun/internal/loadfile"
 	"simrun/internal/report"
 	"simrun/internal/report/figure"
 	"simrun/internal/scenario"
@@ -19,6 +23,7 @@ import (
 	"simrun/internal/sweep/folder"
 	"simrun/internal/table"
 	"simrun/lb"
+	"simrun/sim"
 )
 
 // balanced is what `simrun balance` found: a row for each phase, and all of the last.
@@ -119,18 +124,42 @@ func balanceName(path string) string {
 	return strings.TrimSuffix("balance-"+strings.Trim(stem, `/\`), "-")
 }
 
-// store keeps the results as a run, so that its folder is as safe as any other.
-func (b *balanced) store(ctx context.Context, f *folder.Folder, name string, checksums map[string]string) error {
-	p := b.problem
-	settings := fmt.Sprintf("# Written by `simrun balance`, which takes no scenario.\n"+
-		"# Strategy %v, at most %d migrations, %d GPUs, %d PEs, loads in units of %g s, columns %q, rows %q, phase %q.\n\n[sha256]\n",
-		b.strategy, b.limit.Allowed(p), len(p.GPUs), len(p.PEs), b.reading.Unit, b.reading.Columns, b.reading.Where, b.phase)
-	for _, path := range slices.Sorted(maps.Keys(checksums)) {
-		settings += fmt.Sprintf("%s = %q\n", strconv.Quote(filepath.Base(path)), checksums[path])
+// scenario returns a scenario that simulates the same loads, as a run's folder has.
+func (b *balanced) scenario(rec *loadfile.Recording, path string, checksums map[string]string) (string, error) {
+	type keys = map[string]string
+	tables := map[string]keys{
+		"pattern":  {"kind": "phases"},
+		"objects":  {"file": path, "time_unit": sim.Seconds(b.reading.Unit).String(), "columns": b.reading.Columns, "where": b.reading.Where},
+		"balancer": {"strategy": b.strategy.String(), "max_migrations": b.limitText},
+		"plot":     {"kind": figure.Loads},
+		"sha256":   {},
 	}
-	fingerprint := fmt.Sprintf("%x", sha256.Sum256([]byte(settings)))
+	if rec.Machine == nil {
+		tables["sweep"], tables["cluster"] = keys{"ranks": strconv.Itoa(b.gpus)}, keys{"pes_per_gpu": strconv.Itoa(b.pesPerGPU)}
+	}
+	for file, sum := range checksums {
+		tables["sha256"][filepath.Base(file)] = sum
+	}
+	for _, t := range tables {
+		maps.DeleteFunc(t, func(_, value string) bool { return value == "" })
+	}
+	text, err := toml.Marshal(tables)
+	return fmt.Sprintf("# simrun balance wrote this folder for phase %q, with no simulation. This scenario simulates the same loads.\n\n%s",
+		b.last.Phase, text), err
+}
+
+// store keeps the results as a run, so that its folder is as safe as any other.
+func (b *balanced) store(ctx context.Context, f *folder.Folder, rec *loadfile.Recording, path string, checksums map[string]string) error {
+	p, name := b.problem, balanceName(path)
+	path, pathErr := filepath.Abs(path)
+	text, textErr := b.scenario(rec, path, checksums)
+	placeless, err := b.scenario(rec, "", checksums)
+	if err := errors.Join(pathErr, textErr, err); err != nil {
+		return err
+	}
+	fingerprint := fmt.Sprintf("%x", sha256.Sum256([]byte(placeless)))
 	plan := &folder.Plan{
-		Outline: sweep.Outline{Name: name}, Key: fingerprint[:16], Fingerprint: fingerprint, Scenario: settings,
+		Outline: sweep.Outline{Name: name}, Key: fingerprint[:16], Fingerprint: fingerprint, Scenario: text,
 		Plot: figure.Spec{Kind: figure.Loads, Formats: []string{"pdf", "png"}},
 	}
 	attempt, err := f.Begin(ctx, plan, sweep.Whole, nil)

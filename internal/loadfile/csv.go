@@ -78,8 +78,8 @@ func readCSV(text []byte, o Options) (*Recording, error) {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 	}
-	if len(s.rows) == 0 && len(o.Where) > 0 {
-		return nil, fmt.Errorf("no row has %.200q; write values that the file has", strings.Join(o.Where, " and "))
+	if len(s.rows) == 0 && o.Where != "" {
+		return nil, fmt.Errorf("no row has %.200q; write values that the file has", o.Where)
 	}
 	if len(s.rows) == 0 {
 		return nil, errors.New("it has no row under its header; write one for each object and phase")

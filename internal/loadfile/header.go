@@ -44,6 +44,8 @@ func (h *header) find(name string) int {
 	return slices.IndexFunc(h.names, func(n string) bool { return input.Fold(n) == input.Fold(name) })
 }
 
+func isComma(r rune) bool { return r == ',' }
+
 func splitSetting(setting, example string) (name, value string, err error) {
 	name, value, ok := strings.Cut(setting, "=")
 	if !ok {
@@ -53,9 +55,9 @@ func splitSetting(setting, example string) (name, value string, err error) {
 }
 
 // headings returns what the file calls each of columnNames.
-func headings(settings []string) ([]string, error) {
+func headings(settings string) ([]string, error) {
 	all := slices.Clone(columnNames)
-	for _, setting := range settings {
+	for setting := range strings.FieldsFuncSeq(settings, isComma) {
 		name, heading, err := splitSetting(setting, "gpu_load=tokens")
 		if err != nil {
 			return nil, err
@@ -102,11 +104,11 @@ func findHeader(text []byte, o Options) (*csv.Reader, *header, error) {
 		return nil, nil, errors.New("it is empty or not text; name a JSON or CSV file of loads, or a vt set")
 	}
 	return nil, nil, fmt.Errorf("a CSV of loads needs the columns %q and %q, but this has %.200q; "+
-		`rename them, or say which they are with --columns or objects.columns, as in "object=expert"`,
+		`rename them, or say which they are with --columns or objects.columns, as in "object=expert,gpu_load=tokens"`,
 		wanted[objectColumn], wanted[gpuColumn], strings.Join(widest, ", "))
 }
 
-func (h *header) complete(wanted, where []string) error {
+func (h *header) complete(wanted []string, where string) error {
 	for column, heading := range wanted {
 		if place := h.places[column]; place < 0 && heading != columnNames[column] {
 			return h.lacks(heading)
@@ -114,7 +116,7 @@ func (h *header) complete(wanted, where []string) error {
 			return fmt.Errorf("two columns are named %.60q; rename one", heading)
 		}
 	}
-	for _, setting := range where {
+	for setting := range strings.FieldsFuncSeq(where, isComma) {
 		name, value, err := splitSetting(setting, "layer=0")
 		if err != nil {
 			return err

@@ -19,10 +19,28 @@ import (
 // refused with its object's place, where encoding/json would take null for 0.
 type number float64
 
+func parseNumber(text string) number {
+	v, err := strconv.ParseFloat(strings.Trim(text, `"`), 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return number(math.NaN())
+	}
+	return number(v)
+}
+
 func (n *number) UnmarshalJSON(text []byte) error {
-	v, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
-	if *n = number(v); errors.Is(err, strconv.ErrSyntax) {
-		*n = number(math.NaN())
+	*n = parseNumber(string(text))
+	return nil
+}
+
+// numbers is an array, which is read several times faster whole than value by value.
+type numbers []number
+
+func (all *numbers) UnmarshalJSON(text []byte) error {
+	text = bytes.TrimSpace(bytes.TrimSuffix(bytes.TrimPrefix(text, []byte("[")), []byte("]")))
+	if *all = make(numbers, 0, bytes.Count(text, []byte(","))+1); len(text) > 0 {
+		for value := range strings.SplitSeq(string(text), ",") {
+			*all = append(*all, parseNumber(strings.TrimSpace(value)))
+		}
 	}
 	return nil
 }
@@ -62,15 +80,15 @@ func decodeJSON[T any](text []byte, into *T) error {
 // A caseFile holds parallel arrays. Those of gpus are in the order of the GPUs' numbers.
 type caseFile struct {
 	PercentMoves *number `json:"percent_moves"`
-	GPUs         struct{ Background, Speed, Memory, Node []number }
+	GPUs         struct{ Background, Speed, Memory, Node numbers }
 	PEs          struct {
-		GPU, Background, Speed []number
+		GPU, Background, Speed numbers
 		Available              []truth
 	}
 	Objects struct {
-		GPULoad    []number `json:"gpu_load"`
-		CPULoad    []number `json:"cpu_load"`
-		PE, Size   []number
+		GPULoad    numbers `json:"gpu_load"`
+		CPULoad    numbers `json:"cpu_load"`
+		PE, Size   numbers
 		Migratable []truth
 	}
 	Phases json.RawMessage
@@ -102,7 +120,7 @@ func at[T number | truth](a *arrays, name string, values []T, i int, usual float
 	return float64(values[i])
 }
 
-func (a *arrays) whole(name string, values []number, i int, most int64) int64 {
+func (a *arrays) whole(name string, values numbers, i int, most int64) int64 {
 	v := at(a, name, values, i, 0)
 	if v != math.Trunc(v) || v < 0 || v > float64(most) {
 		a.refuse(i, name, v, fmt.Sprintf("a whole number from 0 to %d", most))
@@ -131,6 +149,7 @@ func (f *caseFile) recording(unit float64) (*Recording, error) {
 		return nil, err
 	}
 	o, a := &f.Objects, &arrays{table: "objects", each: "object", length: len(f.Objects.PE)}
+	p.Objects = make([]lb.Object, 0, a.length)
 	for i := range max(a.length, len(o.GPULoad), len(o.CPULoad)) {
 		p.Objects = append(p.Objects, lb.Object{
 			GPULoad: unit * at(a, "gpu_load", o.GPULoad, i, 0), CPULoad: unit * at(a, "cpu_load", o.CPULoad, i, 0),

@@ -53,9 +53,9 @@ type Phase struct {
 type Options struct {
 	// Unit is the seconds that a load of 1 stands for.
 	Unit float64
-	// These are for a CSV. Columns holds such as "gpu_load=tokens", and Where such
-	// as "layer=0", which keeps only the rows with that value.
-	Columns, Where []string
+	// These are for a CSV. Columns is such as "object=expert,gpu_load=tokens", and
+	// Where such as "model=a,layer=0", which keeps only the rows with those values.
+	Columns, Where string
 }
 
 // An Opener hands the contents of a file to read, and puts its path in any error.
@@ -93,7 +93,7 @@ func readFirst(r io.Reader, o Options) (*Recording, error) {
 	if !isJSON(text) {
 		return readCSV(text, o)
 	}
-	if len(o.Columns)+len(o.Where) > 0 {
+	if o.Columns+o.Where != "" {
 		return nil, errors.New("only a CSV has columns to choose and rows to pick; leave those settings out")
 	}
 	var file caseFile

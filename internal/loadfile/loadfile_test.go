@@ -67,7 +67,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestColumnsAndRowsAreChosen(t *testing.T) {
-	o := loadfile.Options{Unit: 0.5, Columns: []string{"object=expert", "gpu_load=tokens", "phase=domain"}, Where: []string{"layer=7"}}
+	o := loadfile.Options{Unit: 0.5, Columns: "object=expert, gpu_load=tokens,phase=domain", Where: "layer=7"}
 	rec, err := parse("domain,layer,expert,tokens\nwiki,0,0,9\nwiki,7,0,2\ncode,7,0,4\n", o)
 	if err != nil {
 		t.Fatal(err)

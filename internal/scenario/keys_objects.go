@@ -39,8 +39,8 @@ var (
 	objectsFileKey = pathKey("objects.file", "Recorded loads: JSON, CSV, or a vt set as its folder or one of its files; see [balancing](balancing.md).").
 			only(whenPhases).displaces(generatorKeys...)
 	objectsUnitKey    = newKey("objects.time_unit", timeUnits, `"1s"`, "The time that a load of 1 in the file stands for.").only(whenLoadFile)
-	objectsColumnsKey = newKey("objects.columns", listsOf(texts), "(none)", "What a CSV calls its columns, such as `[\"object=expert\", \"gpu_load=tokens\"]`.").only(whenLoadFile)
-	objectsWhereKey   = newKey("objects.where", listsOf(texts), "(none)", "Keeps the rows of a CSV that have these values, such as `[\"layer=0\"]`.").only(whenLoadFile)
+	objectsColumnsKey = newKey("objects.columns", texts, "(none)", "What a CSV calls its columns, such as `\"object=expert,gpu_load=tokens\"`.").only(whenLoadFile)
+	objectsWhereKey   = newKey("objects.where", texts, "(none)", "Keeps the rows of a CSV that have these values, such as `\"model=a,layer=0\"`.").only(whenLoadFile)
 	objectSizeKey     = newKey("objects.size", sizes, "(the file's sizes, else 0)", "The bytes that an object takes along to another GPU.").only(whenPhases)
 
 	objectShapeKey = generatorKey("objects.generator", enum(loads.Uniform, loads.Lognormal, loads.HeavyTailed, loads.HotSpot), `"uniform"`,

@@ -1,6 +1,9 @@
 package phases
 
 import (
+	"math"
+	"slices"
+
 	"simrun/lb"
 	"simrun/sim"
 )
@@ -10,6 +13,8 @@ type gauge struct {
 	// These are of one phase. In the sums, earlier phases fade.
 	planned, measured       sim.Time
 	plannedSum, measuredSum float64
+	// believed is the slowdown that the balancer reckons with.
+	believed float64
 }
 
 func (g *gauge) add() {
@@ -20,8 +25,37 @@ func (g *gauge) add() {
 	}
 }
 
-// slowdown is what the phases so far suggest.
-func (g *gauge) slowdown() float64 { return ratio(g.measuredSum, g.plannedSum) }
+func (g *gauge) slowdown() float64 { return g.believed }
+
+// believe takes a processor to be as fast as the typical one unless it stands out
+// from the scatter among them, so that the balancer does not chase jitter.
+func believe(gauges []*gauge) {
+	const standsOut = 8 // times the median deviation
+	var values []float64
+	for _, g := range gauges {
+		if g.believed = ratio(g.measuredSum, g.plannedSum); g.plannedSum > 0 {
+			values = append(values, g.believed)
+		}
+	}
+	if len(values) == 0 {
+		return
+	}
+	typical := lowerMedian(values)
+	for i, v := range values {
+		values[i] = math.Abs(v - typical)
+	}
+	scatter := lowerMedian(values)
+	for _, g := range gauges {
+		if g.plannedSum == 0 || math.Abs(g.believed-typical) <= standsOut*scatter {
+			g.believed = typical
+		}
+	}
+}
+
+func lowerMedian(values []float64) float64 {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
 
 func (g *gauge) lastSlowdown() float64 { return ratio(float64(g.measured), float64(g.planned)) }
 
@@ -34,12 +68,16 @@ func ratio(measured, planned float64) float64 {
 
 // measure reads the gauges at the end of a phase.
 func (r *Run) measure() {
+	gpus, pes := make([]*gauge, len(r.ranks)), make([]*gauge, len(r.ranks))
 	for i := range r.ranks {
 		me := &r.ranks[i]
+		gpus[i], pes[i] = &me.gpu, &me.pes
 		me.gpu.measured = r.Work.Busy(i)
 		me.gpu.add()
 		me.pes.add()
 	}
+	believe(gpus)
+	believe(pes)
 	loads := r.slowed((*gauge).lastSlowdown)
 	r.record.Phases[r.phase].Imbalance = r.Problem.Imbalance(loads)
 	if r.phase == 0 {

@@ -172,6 +172,14 @@ func TestTheBalancerLearnsOfASlowGPU(t *testing.T) {
 	}
 }
 
+func TestTheBalancerDoesNotChaseJitter(t *testing.T) {
+	tr := trial{Config: config(50, phases.Balancer{Period: 5}), gpus: 32, objects: spread(1024, 32, lb.Object{GPULoad: 0.001})}
+	tr.noise.ComputeJitter = network.ComputeJitter{Share: 0.05}
+	if o := tr.run(t); o.migrations > 10 {
+		t.Errorf("%d migrations among equal GPUs with equal loads", o.migrations)
+	}
+}
+
 // With a step that costs C, and imbalance that grows by m in each phase, the best
 // period is sqrt(2C/m) (Charm++'s MetaBalancer): 10 for 50 ms and 1 ms.
 func TestTheBestPeriod(t *testing.T) {
