@@ -1,6 +1,7 @@
 package loadfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -60,6 +61,9 @@ type sheet struct {
 }
 
 func readCSV(text []byte, o Options) (*Recording, error) {
+	if bytes.IndexByte(text, '\n') < 0 { // as spreadsheets on a Mac may still end lines
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	r, h, err := findHeader(text, o)
 	if err != nil {
 		return nil, err

@@ -103,6 +103,9 @@ func findHeader(text []byte, o Options) (*csv.Reader, *header, error) {
 	if len(widest) == 0 || bytes.IndexByte(text, 0) >= 0 {
 		return nil, nil, errors.New("it is empty or not text; name a JSON or CSV file of loads, or a vt set")
 	}
+	if bytes.Contains(text, []byte("\n{")) {
+		return nil, nil, errors.New(`it looks like JSON with other text before it; remove all before the first "{"`)
+	}
 	return nil, nil, fmt.Errorf("a CSV of loads needs the columns %q and %q, but this has %.200q; "+
 		`rename them, or say which they are with --columns or objects.columns, as in "object=expert,gpu_load=tokens"`,
 		wanted[objectColumn], wanted[gpuColumn], strings.Join(widest, ", "))

@@ -49,6 +49,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain":      sheet,
 		"CRLF":       strings.ReplaceAll(sheet, "\n", "\r\n"),
+		"CR":         strings.ReplaceAll(sheet, "\n", "\r"),
 		"semicolons": "sep=;\n" + strings.ReplaceAll(sheet, ",", ";"),
 		"tabs":       strings.ReplaceAll(sheet, ",", "\t"),
 		"spaces":     strings.ReplaceAll(sheet, ",", " , "),
@@ -92,6 +93,7 @@ var mistakes = [][2]string{
 	{"object,gpu_load,pe\na,1,-1\n", `line 2: object "a": its pe is "-1"`},
 	{"object,gpu_load,layer\na,1,0\na,1,1\n", `line 3: object "a" has a row for phase "0" on line 2 already; keep one, or pick rows by "layer"`},
 	{"object,phase,gpu_load\na,0,1\nb,0,1\na,1,1\n", `object "b" has no row for phase "1"`},
+	{"// loads\n{}", "other text before it"},
 	{"{}", "it needs the arrays"},
 	{"[]", "the file cannot be a JSON array"},
 	{"{\n\"pes\": {,", "line 2: this is not valid JSON"},
