@@ -186,6 +186,25 @@ func TestEveryShareLoadsANarrowUplink(t *testing.T) {
 	}
 }
 
+// twiceAtOnce runs two instances of a machine together, and then two more.
+type twiceAtOnce struct{ patterns.Machine }
+
+func (m twiceAtOnce) React(c *patterns.Context, _ patterns.Wake) {
+	if c.State().Step++; c.State().Step <= 2 {
+		c.Call(m.Machine, c.Group())
+		c.Call(m.Machine, c.Group())
+	}
+}
+
+func TestInstancesOfAPipelineMayOverlap(t *testing.T) {
+	const ranks, chunks = 5, 4
+	chain := collective.Find(collective.Broadcast, "ring").New(collective.Options{Size: chunks * block, Chunk: block})
+	r, err := patterns.Run(t.Context(), patterntest.Config(t, topology.Ideal(), ranks, flow.Spec{}), twiceAtOnce{chain})
+	if want := (ranks - 2 + 2*chunks) * 2 * blockTime; err != nil || r.Messages != 4*chunks*(ranks-1) || !near(r.Time, want) {
+		t.Errorf("%d messages took %v (%v), want %v", r.Messages, r.Time, err, want)
+	}
+}
+
 func TestTrafficCountsTheMessages(t *testing.T) {
 	everyAlgorithm(t, func(t *testing.T, a *collective.Algorithm) {
 		for _, size := range [][2]int{{1, 1}, {1, 2}, {1, 11}, {4, 1}, {4, 4}, {4, 12}, {4, 20}} {

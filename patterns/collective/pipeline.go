@@ -2,6 +2,7 @@ package collective
 
 import (
 	"math"
+	"slices"
 
 	"simrun/patterns"
 	"simrun/sim"
@@ -18,8 +19,7 @@ type pipeline struct {
 	name    string
 	chunks  blocks
 	combine sim.PerByte
-	legs    [][]cursor // by member, as they begin
-	peers   []int32    // of the legs that have several
+	peers   []int32 // of the legs that have several
 	// shares is the number of parts into which a leg may cut a chunk.
 	shares int
 	// owned, if set, makes a share of a chunk a part of one member's block. The
@@ -29,9 +29,11 @@ type pipeline struct {
 	// window bounds how far a member sends ahead of its last receiving leg.
 	window int32
 
-	// cursors has a run for each live instance: State.B of them from State.A on.
+	// cursors has a run for each member, from first[member] on, and then copies for
+	// instances that overlap. An instance uses State.B of them from State.A on.
 	cursors []cursor
-	free    [][]int32 // runs, by length
+	first   []int32
+	spare   map[int32][]int32 // copies, by length
 }
 
 type leg struct {
@@ -79,7 +81,8 @@ type cursor struct {
 func newPipeline(j job, part, parts, shares int) *pipeline {
 	return &pipeline{
 		name: j.name, chunks: cut(j.buffer().Piece(part, parts), j.chunks(parts*shares)), combine: j.combine(),
-		legs: make([][]cursor, j.group.Size()), shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
+		first: make([]int32, j.group.Size()+1), spare: map[int32][]int32{},
+		shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
 	}
 }
 
@@ -97,12 +100,30 @@ func pipelineTraffic(o Options, s Shape, pipelines, shares, messages int) Traffi
 // chunks, and adds enough that short trips are not held up.
 func (p *pipeline) limitAhead(hops int) { p.window = int32(256 + usualWindow*hops) }
 
+// lay runs addLegs twice: to count each member's legs, and to put them in place.
+func (p *pipeline) lay(addLegs func()) *pipeline {
+	addLegs()
+	var legs int
+	for i, count := range p.first {
+		p.first[i], legs = int32(legs), legs+int(count)
+	}
+	p.cursors = sim.Flat[cursor](legs, legs)
+	addLegs()
+	return p
+}
+
+// add gives a member its next leg. It moves the end of the member's run, which is
+// where the next member's begins once all are added.
 func (p *pipeline) add(member int32, peers []int32, l leg) {
+	place := p.first[member+1]
+	if p.first[member+1]++; p.cursors == nil {
+		return
+	}
 	at := cursor{leg: l, peers: int32(len(peers)), peer: peers[0]}
 	if len(peers) > 1 {
 		at.peer, p.peers = int32(len(p.peers)), append(p.peers, peers...)
 	}
-	p.legs[member] = append(p.legs[member], at)
+	p.cursors[place] = at
 }
 
 func (p *pipeline) peer(at *cursor, i int32) int {
@@ -120,16 +141,15 @@ const combined = 1
 func (p *pipeline) React(c *patterns.Context, w patterns.Wake) {
 	s := c.State()
 	if w.Reason == patterns.Begin {
-		legs := p.legs[c.Member()]
-		s.A, s.B = p.newCursors(legs), int32(len(legs))
+		s.A, s.B = p.begin(c.Member())
 	}
 	cursors := p.cursors[s.A:][:s.B]
 	if w.Reason == patterns.Done && !p.advance(c, &cursors[w.Token>>1], w.Token) {
 		return
 	}
 	p.sendReady(c, cursors)
-	if busy := p.receiveNext(c, cursors); !busy {
-		p.free[s.B] = append(p.free[s.B], s.A)
+	if busy := p.receiveNext(c, cursors); !busy && s.A >= p.first[len(p.first)-1] {
+		p.spare[s.B] = append(p.spare[s.B], s.A)
 	}
 }
 
@@ -234,17 +254,20 @@ func (p *pipeline) piece(chunk int32, share int) patterns.Span {
 	return p.owned.of(share).Piece(int(chunk)*p.parts+p.part, p.chunks.parts*p.parts)
 }
 
-func (p *pipeline) newCursors(legs []cursor) int32 {
-	n := len(legs)
-	for len(p.free) <= n {
-		p.free = append(p.free, nil)
+// begin returns a member's cursors at their start. They are the pipeline's own,
+// unless an earlier instance on the member is still using those.
+func (p *pipeline) begin(member int) (first, count int32) {
+	first, count = p.first[member], p.first[member+1]-p.first[member]
+	if own := p.cursors[first:][:count]; slices.ContainsFunc(own, func(at cursor) bool { return at.pending > 0 }) {
+		if spare := p.spare[count]; len(spare) > 0 {
+			first, p.spare[count] = spare[len(spare)-1], spare[:len(spare)-1]
+			copy(p.cursors[first:], own)
+		} else {
+			first, p.cursors = int32(len(p.cursors)), append(p.cursors, own...)
+		}
 	}
-	if free := p.free[n]; len(free) > 0 {
-		first := free[len(free)-1]
-		p.free[n] = free[:len(free)-1]
-		copy(p.cursors[first:], legs)
-		return first
+	for i := range count {
+		p.cursors[first+i].done, p.cursors[first+i].pending = 0, 0
 	}
-	p.cursors = append(p.cursors, legs...)
-	return int32(len(p.cursors) - n)
+	return first, count
 }

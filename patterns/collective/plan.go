@@ -55,7 +55,7 @@ func (p *planner) React(c *patterns.Context, w patterns.Wake) {
 		m = a.plan(job{p.options, a.Kind, name, p.topology, g, cut(patterns.Span{Size: p.options.Size}, g.Size())})
 		p.plans[g] = m
 	}
-	c.Call(m, g)
+	c.TailCall(m)
 }
 
 // unplanned returns the machine of an algorithm that needs no plan, or nil. At a
@@ -84,6 +84,10 @@ func (s *strands) add(m patterns.Machine, g patterns.Group, channel int) {
 
 func (s *strands) React(c *patterns.Context, w patterns.Wake) {
 	if w.Reason != patterns.Begin {
+		return
+	}
+	if all := *s; len(all) == 1 && all[0].group == c.Group() {
+		c.TailCall(all[0].machine)
 		return
 	}
 	for _, one := range *s {

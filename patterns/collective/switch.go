@@ -58,8 +58,8 @@ func (p *pipeline) addNodeSwitches(l layout, between func(rail []int32, share in
 			p.addDownload(node[:1], node[:p.shares], tagScatter, peersShare)
 		}
 	}
+	rail := make([]int32, len(l.nodes))
 	for share := range p.shares {
-		rail := make([]int32, len(l.nodes))
 		for i, node := range l.nodes {
 			rail[i] = node[share]
 		}
@@ -100,14 +100,14 @@ func planInNetwork(j job) patterns.Machine {
 		return refusal{j.name, "a tree of switches between the nodes"}
 	case len(l.nodes) > 1:
 		p := newPipeline(j, 0, 1, min(l.fewest, maxRails))
-		p.addNodeSwitches(l, p.addFabricSwitch)
-		return p
+		return p.lay(func() { p.addNodeSwitches(l, p.addFabricSwitch) })
 	}
 	p, node := newPipeline(j, 0, 1, 1), l.nodes[0]
-	p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
-	p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
 	p.limitAhead(2)
-	return p
+	return p.lay(func() {
+		p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
+		p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
+	})
 }
 
 func inNetworkTraffic(_ Kind, o Options, s Shape) Traffic {
@@ -126,9 +126,9 @@ func planNVLSTree(j job) patterns.Machine {
 	trees := min(2, len(l.nodes))
 	var all strands
 	for part := range trees * j.channels() {
-		p := newPipeline(j, part, trees*j.channels(), min(l.fewest, maxRails))
-		p.addNodeSwitches(l, func(rail []int32, share int16) { p.addTree(Allreduce, doubleTree(rail, part%trees), share) })
-		all.add(p, j.group, part/trees)
+		p, edges := newPipeline(j, part, trees*j.channels(), min(l.fewest, maxRails)), doubleTree(len(l.nodes), part%trees)
+		between := func(rail []int32, share int16) { p.addTree(Allreduce, rail, edges, share) }
+		all.add(p.lay(func() { p.addNodeSwitches(l, between) }), j.group, part/trees)
 	}
 	return &all
 }
@@ -151,13 +151,16 @@ func planInOneNode(j job) patterns.Machine {
 	var all strands
 	for channel := range j.channels() {
 		p := newPipeline(j, channel, j.channels(), len(node))
-		if p.owned = &j.blocks; j.kind.reduces() {
-			p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
-			p.addDownload(node[:1], node, tagScatter, peersShare)
-		} else {
-			p.addUpload(node[:1], node, tagGather, peersShare, 0)
-			p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
-		}
+		p.owned = &j.blocks
+		p.lay(func() {
+			if j.kind.reduces() {
+				p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
+				p.addDownload(node[:1], node, tagScatter, peersShare)
+			} else {
+				p.addUpload(node[:1], node, tagGather, peersShare, 0)
+				p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
+			}
+		})
 		p.limitAhead(2)
 		all.add(p, j.group, channel)
 	}

@@ -6,7 +6,8 @@ import (
 	"simrun/patterns"
 )
 
-// The algorithms here stream a buffer up or down trees. A tree is a list of edges.
+// The algorithms here stream a buffer up or down trees. A tree is a list of edges
+// between places in a list of members.
 type edge struct{ child, parent int32 }
 
 // The tags of a pipeline's legs.
@@ -19,39 +20,49 @@ const (
 	tagOutOfSwitch
 )
 
-// addTree adds the legs that reduce up a tree, spread down it, or both. A parent
-// serves its children in the order of their edges.
-func (p *pipeline) addTree(kind Kind, edges []edge, share int16) {
-	edges = slices.Clone(edges)
-	slices.SortStableFunc(edges, func(a, b edge) int { return int(a.parent - b.parent) })
-	children, parents := make([]int32, len(edges)), make([]int32, len(edges))
-	for i, e := range edges {
-		children[i], parents[i] = e.child, e.parent
-	}
+// addTree adds the legs that reduce up a tree on some members, spread down it, or
+// both. A parent serves its children in the order of their edges.
+func (p *pipeline) addTree(kind Kind, members []int32, edges []edge, share int16) {
+	one := func(place int32) []int32 { return members[place : place+1] }
 	if kind.reduces() {
-		for i, e := range edges {
-			p.add(e.parent, children[i:i+1], leg{share: share, tag: tagUp, does: combines})
+		for _, e := range edges {
+			p.add(members[e.parent], one(e.child), leg{share: share, tag: tagUp, does: combines})
 		}
-		for i, e := range edges {
-			p.add(e.child, parents[i:i+1], leg{share: share, tag: tagUp, does: sends | combines})
+		for _, e := range edges {
+			p.add(members[e.child], one(e.parent), leg{share: share, tag: tagUp, does: sends | combines})
 		}
 	}
 	if !kind.spreads() {
 		return
 	}
-	for i, e := range edges {
-		p.add(e.child, parents[i:i+1], leg{share: share, tag: tagDown})
+	for _, e := range edges {
+		p.add(members[e.child], one(e.parent), leg{share: share, tag: tagDown})
 	}
 	does := sends
 	if kind == Broadcast && p.chunks.parts == 1 {
 		does |= inTurn // so that the first child can pass it on while the second gets it
 	}
-	for first, end := 0, 0; first < len(edges); first = end {
-		for end < len(edges) && parents[end] == parents[first] {
-			end++
-		}
-		p.add(parents[first], children[first:end], leg{share: share, tag: tagDown, does: does})
+	// These link each parent's children in order, by their places plus one.
+	eldest, sibling := make([]int32, len(members)), make([]int32, len(members))
+	for _, e := range slices.Backward(edges) {
+		eldest[e.parent], sibling[e.child] = e.child+1, eldest[e.parent]
 	}
+	var children []int32
+	for parent, child := range eldest {
+		for children = children[:0]; child > 0; child = sibling[child-1] {
+			children = append(children, members[child-1])
+		}
+		if len(children) > 0 {
+			p.add(members[parent], children, leg{share: share, tag: tagDown, does: does})
+		}
+	}
+}
+
+// treePipeline returns the pipeline of one tree on the whole group, for one of so
+// many parts of the buffer.
+func treePipeline(j job, part, parts int, edges []edge) *pipeline {
+	p, members := newPipeline(j, part, parts, 1), identity(j.group.Size())
+	return p.lay(func() { p.addTree(j.kind, members, edges, wholeChunk) })
 }
 
 // plainTree reports whether the job is a tree allreduce of whole buffers.
@@ -72,9 +83,8 @@ func planTree(j job) patterns.Machine {
 			edges = slices.DeleteFunc(edges, func(e edge) bool { return e.child == 0 })
 			edges = slices.Insert(edges, 0, edge{order[0], 0})
 		}
-		p := newPipeline(j, channel, j.channels(), 1)
+		p := treePipeline(j, channel, j.channels(), edges)
 		p.limitAhead(2 * log2(len(order)))
-		p.addTree(j.kind, edges, wholeChunk)
 		all.add(p, j.group, channel)
 	}
 	return &all
@@ -93,9 +103,8 @@ func planChain(j job) patterns.Machine {
 	var all strands
 	for channel, order := range j.orders(layout.ring) {
 		root := slices.Index(order, 0)
-		p := newPipeline(j, channel, j.channels(), 1)
-		p.addTree(j.kind, appendChain(nil, slices.Concat(order[root:], order[:root])), wholeChunk)
-		all.add(p, j.group, channel)
+		edges := appendChain(make([]edge, 0, len(order)), slices.Concat(order[root:], order[:root]))
+		all.add(treePipeline(j, channel, j.channels(), edges), j.group, channel)
 	}
 	return &all
 }
@@ -113,16 +122,18 @@ func planDoubleTree(j job) patterns.Machine {
 	l := j.layout()
 	var all strands
 	for channel := range j.channels() {
-		var gates []int32
-		var chains []edge
+		gates, chains := make([]int32, 0, len(l.nodes)), make([]edge, 0, l.members)
 		order := l.fromGates(channel)
 		for _, node := range l.nodes {
 			gates, chains, order = append(gates, order[0]), appendChain(chains, order[:len(node)]), order[len(node):]
 		}
 		for half := range 2 {
-			p := newPipeline(j, 2*channel+half, 2*j.channels(), 1)
+			edges := doubleTree(len(gates), half)
+			for i, e := range edges {
+				edges[i] = edge{gates[e.child], gates[e.parent]}
+			}
+			p := treePipeline(j, 2*channel+half, 2*j.channels(), append(edges, chains...))
 			p.limitAhead(2 * (l.most + log2(len(gates))))
-			p.addTree(Allreduce, append(doubleTree(gates, half), chains...), wholeChunk)
 			all.add(p, j.group, channel)
 		}
 	}
@@ -133,19 +144,18 @@ func doubleTreeTraffic(_ Kind, o Options, s Shape) Traffic {
 	return pipelineTraffic(o, s, 2*o.channels(), 1, 2*(s.Ranks-1))
 }
 
-// doubleTree returns one of NCCL's two binary trees over some members. In the
+// doubleTree returns one of NCCL's two binary trees over n places. In the
 // first, a place's height is that of its lowest set bit, so odd places are leaves.
 // The second mirrors it, or shifts it if the count is odd, so that even ones are.
-func doubleTree(members []int32, half int) []edge {
-	n := len(members)
+func doubleTree(n, half int) []edge {
 	at := func(place int) int32 {
 		switch {
 		case half == 0:
-			return members[place]
+			return int32(place)
 		case n%2 == 0:
-			return members[n-1-place]
+			return int32(n - 1 - place)
 		}
-		return members[wrap(place+1, n)]
+		return int32(wrap(place+1, n))
 	}
 	edges := make([]edge, 0, n)
 	for place := 1; place < n; place++ {

@@ -12,7 +12,7 @@ func (m *model) Send(id network.OpID) {
 	n := m.net
 	op := n.Op(id)
 	for int(id) >= len(m.messages) {
-		m.messages = append(m.messages, message{})
+		m.messages = sim.Extend(m.messages)
 	}
 	msg := &m.messages[id]
 	overhead, transfer := m.price(msg, op)
@@ -65,7 +65,7 @@ func (m *model) price(msg *message, op *network.Op) (overhead, transfer sim.Time
 	}
 	least := transport.Limit.Time(op.Size)
 	if costs.NIC == nil {
-		msg.tail = max(path.Bandwidth.Time(msg.wire), least)
+		msg.tail = max(m.last.of(path.Bandwidth, msg.wire), least)
 		msg.receive = msg.tail
 		return t.Overhead(op.Src, op.Dst), 0
 	}
