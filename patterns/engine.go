@@ -152,10 +152,10 @@ func (e *engine) Notify(w network.Waiter, what network.Notice, id network.OpID) 
 	c, slot := &e.context, w.Owner
 	f := &e.frames[slot]
 	var wake Wake
-	switch {
-	case what == network.Started:
+	switch what {
+	case network.Started:
 		wake = Wake{Started, w.Token - 1}
-	case what == network.Arrived:
+	case network.Arrived:
 		wake, c.woken = Wake{Arrived, w.Token}, id
 	default:
 		var due bool

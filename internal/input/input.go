@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
@@ -45,7 +46,7 @@ func Fold(name string) string { return separators.Replace(strings.ToLower(name))
 func Nearest(name string, names []string) (nearest string, near bool) {
 	const longest = 100
 	name = Fold(name[:min(len(name), longest)])
-	least := len(name)/3 + 2
+	least := utf8.RuneCountInString(name)/3 + 2
 	for _, candidate := range names {
 		if d := levenshtein.ComputeDistance(name, Fold(candidate)); d < least {
 			nearest, least = candidate, d

@@ -219,7 +219,7 @@ func unknownKey(name string) string {
 		return fmt.Sprintf("this is a table; write one of its keys, such as %s", slices.Min(members))
 	case near && input.Fold(nearest) == input.Fold(name):
 		return fmt.Sprintf("unknown key; keys are in lower case with underscores, so write %s", nearest)
-	case len(namesakes) > 0:
+	case len(namesakes) > 0 && !slices.Contains(namesakes, nearest):
 		return fmt.Sprintf("unknown key; did you mean %s?", strings.Join(slices.Compact(namesakes), " or "))
 	case near:
 		return fmt.Sprintf("unknown key; did you mean %s?", nearest)

@@ -143,7 +143,7 @@ func (p *Point) Label() string {
 	var parts []string
 	for _, axis := range p.Axes {
 		if axis.Unit != table.Empty {
-			parts = append(parts, table.Printable(axis.Name+" = "+axis.Cell.String()))
+			parts = append(parts, table.Printable(axis.Name+" = "+axis.String()))
 		}
 	}
 	return strings.Join(append(parts, fmt.Sprintf("nodes = %d, ranks = %d", p.Nodes, p.Ranks)), ", ")

@@ -268,12 +268,13 @@ func (s *Scenario) arrange() {
 	place := map[string]int{}
 	for _, p := range s.Points {
 		for _, b := range p.branches {
-			if b.cell.Numeric() {
+			switch {
+			case b.cell.Numeric():
 				place[b.name] = 2
-			} else if b.name != "case" {
-				place[b.name] = max(place[b.name], 1)
-			} else {
+			case b.name == "case":
 				place[b.name] = 0
+			default:
+				place[b.name] = max(place[b.name], 1)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -118,6 +119,9 @@ func (s source) read() (string, error) {
 	text, err := io.ReadAll(io.LimitReader(input.Text(f), maxScenarioSize+1))
 	if len(text) > maxScenarioSize {
 		return "", errors.New("the file passes the limit of 16 MiB for a scenario")
+	}
+	if err == nil && len(bytes.TrimSpace(text)) == 0 { // as a failed redirection leaves it
+		return "", errors.New("the file is empty; `simrun examples allreduce` prints a scenario to start from")
 	}
 	return string(text), err
 }

@@ -113,7 +113,7 @@ func (v value) String() string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case tableForm:
 		for _, f := range v.fields {
-			parts = append(parts, toml.Key{f.name}.String()+" = "+f.value.String())
+			parts = append(parts, toml.Key{f.name}.String()+" = "+f.String())
 		}
 		return "{ " + strings.Join(parts, ", ") + " }"
 	}

@@ -154,9 +154,10 @@ func (p *parser) operation(verb, amount []byte) {
 	}
 	closed := p.options(&op)
 	s.lanes, s.ports = max(s.lanes, int(op.cpu)+1), max(s.ports, int(op.nic)+1)
-	if op.kind == recv {
+	switch op.kind {
+	case recv:
 		s.anySource, s.anyRecvTag = s.anySource || op.peer == wildcard, s.anyRecvTag || op.tag == wildcard
-	} else if op.kind == send {
+	case send:
 		s.anySendTag = s.anySendTag || op.tag == wildcard
 		s.messages++
 		op.stream = p.stream([2]int64{int64(op.peer), op.tag})

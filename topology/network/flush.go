@@ -84,8 +84,9 @@ func sortRequests(issued []request) {
 }
 
 func (n *Net) matchAccepted() {
-	for i := 0; i < len(n.accepted); i++ {
-		id := n.accepted[i]
+	for done := 0; done < len(n.accepted); { // a reaction may accept more
+		id := n.accepted[done]
+		done++
 		if n.Trace != nil {
 			n.Trace.ops[id] = n.Trace.cause
 		}

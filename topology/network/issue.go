@@ -50,17 +50,21 @@ func (n *Net) grow() {
 // receive with one source, destination and key are a pair, whatever the order of
 // arrival.
 func (n *Net) Send(src, dst int32, key uint64) (OpID, *Op) {
-	return n.issue(src, dst, key, sendIssued, order(src, sendRequest))
+	return n.issue(src, dst, key, sendIssued)
 }
 
 // Recv issues a receive on the host lane.
 func (n *Net) Recv(src, dst int32, key uint64) (OpID, *Op) {
-	return n.issue(src, dst, key, recvIssued, order(dst, recvRequest))
+	return n.issue(src, dst, key, recvIssued)
 }
 
 // issue issues one side of a message. Nearly always the destination has nothing
 // unpaired, or has the other side first in line.
-func (n *Net) issue(src, dst int32, key uint64, side state, place uint32) (OpID, *Op) {
+func (n *Net) issue(src, dst int32, key uint64, side state) (OpID, *Op) {
+	place := order(src, sendRequest)
+	if side == recvIssued {
+		place = order(dst, recvRequest)
+	}
 	list := &n.unpaired.lists[dst]
 	id := list.head
 	var op *Op
