@@ -146,6 +146,7 @@ func words(column string) string {
 	if stem, ok := strings.CutSuffix(column, "_s"); ok {
 		column = stem + " time"
 	}
+	column = strings.Replace(column, "objects.size", "object size", 1)
 	if _, rest, dotted := strings.Cut(column, "."); dotted {
 		column = strings.TrimPrefix(rest, "step.")
 	}

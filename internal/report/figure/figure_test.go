@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"simrun/internal/report/figure/chart"
 	"simrun/internal/table"
+	"simrun/sim"
 )
 
 // The made-up times are 1 us for each node on a ring, 3 us for each level of a
@@ -36,7 +38,7 @@ func sweep(sizes, nodeCounts []float64) *table.Run {
 				point := slices.Clip(fields("pattern.algorithm pattern.tree_type pattern.size nodes ranks",
 					table.Label(variant[0]), tree, table.Bytes.Of(size), table.Number.Of(n), table.Number.Of(8*n)))
 				run.Summary.Add(append(point, fields("samples min_s mean_s max_s busbw_GBps", table.Count(5),
-					table.Seconds.Of(time/2), table.Seconds.Of(time), table.Seconds.Of(2*time), table.Number.Of(size/time/1e9))...)...)
+					table.Seconds.Of(time/2), table.Seconds.Of(time), table.Seconds.Of(2*time), table.Number.Of(size/max(time, 1e-12)/1e9))...)...)
 				for _, factor := range []float64{2, 0.5, 1, 0.6, 0.9} {
 					run.Samples.Add(append(point, fields("time_s", table.Seconds.Of(factor*time))...)...)
 				}
@@ -210,6 +212,43 @@ func TestRunsAndMeasurementsAreLaidOver(t *testing.T) {
 	checkClose(t, points(c, 1, 3), []chart.Point{chart.At(512, 1)})
 	if _, err := compose(Spec{}, a, measured); err == nil {
 		t.Error("a measurement of another size was drawn")
+	}
+}
+
+func TestManyPointsAreNarrowedByWholeAxes(t *testing.T) {
+	d, note := data{Table: sweep(threeSizes, twoCounts).Samples}.largest(8)
+	if want := "3 of 18 points: 64 nodes, 1 GiB"; note != want || d.count("pattern.algorithm", "pattern.tree_type") != 3 {
+		t.Errorf("kept %q, want %q with every algorithm", note, want)
+	}
+}
+
+func TestEveryKindDrawsOrRefusesAnyRun(t *testing.T) {
+	random := sim.Seed(1).Stream(0)
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	axis := func() string { return pick("", "", "", "nodes", "ranks", "size", "algorithm", "tree_type", "mean_s") }
+	kinds, drawn := []string{Lines, Bars, Winner, Distribution, CDF, Scaling, Phases, Loads}, map[string]int{}
+	for range 300 {
+		run := sweep([]float64{0, 8, 1 << 30}[:1+random.IntN(3)], []float64{1, 2, 64}[:1+random.IntN(3)])
+		kept := 1 + random.IntN(len(run.Summary.Rows)) // as if the others had failed
+		run.Summary.Rows, run.Samples.Rows = run.Summary.Rows[:kept], run.Samples.Rows[:5*kept]
+		run.Details = map[string]*table.Table{Phases: run.Samples, Loads: run.Samples}
+		spec := Spec{
+			Kind: pick(kinds...), X: axis(), Y: pick("", "", "busbw", Speedup), Formats: []string{"svg"},
+			XScale: chart.Scale(random.IntN(3)), YScale: chart.Scale(random.IntN(3)),
+		}
+		if name := axis(); name != "" {
+			spec.Panels = []string{name}
+		}
+		files, err := Render(spec, run)
+		if _, refused := errors.AsType[*SpecError](err); refused {
+			continue
+		}
+		if drawn[spec.Kind]++; err != nil || bytes.Contains(files[0].Data, []byte("NaN")) {
+			t.Fatalf("%+v on %d points gave a NaN or %v", spec, kept, err)
+		}
+	}
+	if len(drawn) != len(kinds) {
+		t.Errorf("only these were ever drawn: %v", drawn)
 	}
 }
 

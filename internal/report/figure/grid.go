@@ -81,6 +81,10 @@ func (d data) pickColumn(key, name string, taken ...string) (string, error) {
 	return slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(merit(a), merit(b)) }), nil
 }
 
+func (d data) numbersFirst(a, b string) int {
+	return cmp.Compare(min(d.unit(b), table.Number), min(d.unit(a), table.Number))
+}
+
 // named returns the axes that the spec gives to series and panels.
 func (d data) named() (columns []string) {
 	for _, name := range slices.Concat(d.spec.Series, d.spec.Panels) {
@@ -128,7 +132,7 @@ func (d data) deal(along ...string) (*grid, error) {
 	// Numbers make the better panels, since names are what people compare.
 	candidates := slices.Clone(rest)
 	slices.Reverse(candidates)
-	slices.SortStableFunc(candidates, func(a, b string) int { return cmp.Compare(min(d.unit(b), table.Number), min(d.unit(a), table.Number)) })
+	slices.SortStableFunc(candidates, d.numbersFirst)
 	for _, column := range candidates {
 		others := slices.DeleteFunc(slices.Clone(rest), func(c string) bool { return c == column })
 		crowded := d.count(rest...) > usualSeries && d.count(others...) > 1 || d.spec.Kind == Winner && len(others) > 0 && d.unit(column) != table.Text

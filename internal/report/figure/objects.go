@@ -4,35 +4,48 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"simrun/internal/report/figure/chart"
 	"simrun/internal/table"
 )
 
-// largest narrows a table of details that has more than so many points: first to
-// the largest machine, then to the last points. The note says what was left out.
+// largest narrows a table of details to so many points, by holding one axis after
+// another at its last value: the size of the machine first, and names last. The
+// note says where they are held.
 func (d data) largest(most int) (narrowed data, note string) {
-	points := d.split(d.allRows(), d.identity()...)
-	all := len(points)
-	if all <= most {
-		return d, ""
+	axes, all := d.free(), d.count(d.identity()...)
+	slices.Reverse(axes)
+	slices.SortStableFunc(axes, d.numbersFirst)
+	var held []string
+	for _, axis := range axes {
+		if d.count(d.identity()...) <= most {
+			break
+		}
+		i := d.Index(axis)
+		rows := slices.DeleteFunc(d.allRows(), func(row int) bool { return d.Rows[row][i].Unit == table.Empty })
+		if len(rows) == 0 {
+			continue
+		}
+		slices.Reverse(rows)
+		last := slices.MaxFunc(rows, func(a, b int) int { return cmp.Compare(d.Rows[a][i].Number, d.Rows[b][i].Number) })
+		value := d.Rows[last][i]
+		held = append(held, d.describe(last, []string{axis}))
+		d.Table = &table.Table{Columns: d.Columns, Axes: d.Axes, Rows: slices.DeleteFunc(slices.Clone(d.Rows), func(row []table.Cell) bool {
+			return row[i] != value && row[i].Unit != table.Empty
+		})}
 	}
-	size := func(rows []int) float64 { return d.Cell(rows[0], ranks).Number }
-	greatest := size(slices.MaxFunc(points, func(a, b []int) int { return cmp.Compare(size(a), size(b)) }))
-	points = slices.DeleteFunc(points, func(rows []int) bool { return size(rows) < greatest })
-	points = points[max(0, len(points)-most):]
-	t := &table.Table{Columns: d.Columns, Axes: d.Axes}
-	for _, row := range slices.Concat(points...) {
-		t.Rows = append(t.Rows, d.Rows[row])
+	if held != nil {
+		note = fmt.Sprintf("%d of %d points: %s", d.count(d.identity()...), all, strings.Join(held, ", "))
 	}
-	return data{t, d.spec}, fmt.Sprintf("%d of the run's %d points, at %.0f ranks", len(points), all, greatest)
+	return d, note
 }
 
 // phases draws the time of each phase, with a marker on each balancing step.
 func (d data) phases() (*chart.Chart, error) {
 	note := ""
 	if d.spec.Series == nil && d.spec.Panels == nil && d.spec.SeriesLabels == nil {
-		d, note = d.largest(24)
+		d, note = d.largest(12)
 	}
 	g, err := d.deal()
 	if err != nil {
@@ -52,13 +65,16 @@ func (d data) phases() (*chart.Chart, error) {
 	across := &chart.Axis{Label: "Phase", Unit: table.Number, Swept: true, Scale: chart.Linear}
 	d.styleAxes(across, up)
 	value := func(row int) (chart.Point, bool) { return chart.At(0, d.Cell(row, column).Number), true }
-	balanced := make([]bool, len(g.series))
+	balanced, cost := make([]bool, len(g.series)), make([]float64, len(g.series))
 	c := g.draw(across, up, chart.Line, func(i int, rows []int) []chart.Mark {
 		style := g.series[i].style
 		steps := slices.DeleteFunc(slices.Clone(rows), func(row int) bool {
 			return d.Cell(row, "balance_s").Number == 0 && d.Cell(row, "migrations").Number == 0
 		})
 		balanced[i] = balanced[i] || len(steps) > 0
+		for _, row := range steps {
+			cost[i] += d.Cell(row, "balance_s").Number
+		}
 		line := chart.Curve{Style: style, Form: chart.Line, Points: d.trace(rows, "phase", value)}
 		return []chart.Mark{line, chart.Curve{Style: style, Form: chart.Markers, Points: d.trace(steps, "phase", value)}}
 	})
@@ -66,9 +82,12 @@ func (d data) phases() (*chart.Chart, error) {
 		if balanced[i] {
 			c.Legend[i].Form |= chart.Markers
 		}
+		if cost[i] > 0 && len(g.panels) == 1 { // or the dearest balancer would look best
+			c.Legend[i].Name += " (+" + strings.Replace(table.Seconds.Of(cost[i]).String(), "us", "µs", 1) + ")"
+		}
 	}
 	if slices.Contains(balanced, true) {
-		annotate(c, "Markers: balancing steps")
+		annotate(c, "Markers: balancing steps, whose time comes on top")
 	}
 	annotate(c, note)
 	return c, nil

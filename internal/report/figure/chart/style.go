@@ -138,9 +138,11 @@ func (s shape) path(radius vg.Length, centres []vg.Point) (p vg.Path) {
 
 // drawMarkers leaves hollow ones open, so that a series beneath still shows.
 func (s Style) drawMarkers(on surface, centres ...vg.Point) {
-	if s.hollow {
+	switch {
+	case s.shape == nil: // a guide has no markers
+	case s.hollow:
 		on.stroke(s.shape.path(2.2, centres), pen{color: s.color, width: 0.7})
-	} else {
+	default:
 		on.fill(s.shape.path(2, centres), s.color)
 	}
 }
