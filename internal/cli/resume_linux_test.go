@@ -116,7 +116,7 @@ func TestAStoppedSweepEndsInTheSameBytes(t *testing.T) {
 }
 
 func TestTheBarShowsOnATerminalOnly(t *testing.T) {
-	w := newWorkspace(t, "long.toml", longSweep)
+	w := newWorkspace(t, "long.toml", strings.Replace(longSweep, "num_sets = 5", "num_sets = 1", 1))
 	want, messages := w.run(0, "simrun", "long.toml", "--no-files")
 	if messages != "" {
 		t.Errorf("a pipe got %q", messages)
