@@ -1,0 +1,145 @@
+package calibrate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"simrun/internal/calibrate/measured"
+	"simrun/internal/scenario"
+	"simrun/internal/table"
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/patterns/nccl"
+	"simrun/sim"
+)
+
+// A Fit is a cluster's costs, as fitted to some rows.
+type Fit struct {
+	// Fitted has the costs that the rows determined, and Unfitted the others.
+	Fitted, Unfitted []Setting
+	// Predictions are of the same rows, simulated at the fitted costs.
+	Predictions []Prediction
+	// Notes are cautions for the user.
+	Notes []string
+}
+
+// A Setting is a key with its value, as a file has it within quotes.
+type Setting struct{ Key, Value string }
+
+// Fit finds the costs at which the cluster's simulations come closest to the rows.
+// A closed form guides the search, and is corrected by each round's simulations.
+func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fit, error) {
+	s, err := c.newSearch(rows)
+	if err != nil {
+		return nil, err
+	}
+	x := s.release(s.explore())
+	var best *Fit
+	least := math.Inf(1)
+	const rounds = 3
+	for range rounds {
+		if len(x) > 0 {
+			x = s.descend(s.descend(x, 2*tolerance), tolerance)
+		}
+		fit := s.fit(x)
+		if fit.Predictions, _, err = c.With(fit).Predict(ctx, rows, workers); err != nil {
+			return nil, err
+		}
+		costs := s.costs(x)
+		for i, p := range fit.Predictions {
+			s.targets[i].ratio = p.Seconds / max(s.targets[i].plan.Estimate(costs), 1e-30)
+		}
+		if loss := s.loss(x, tolerance); best == nil || loss < least {
+			best, least = fit, loss
+		}
+	}
+	best.addNotes()
+	return best, nil
+}
+
+// With returns the cluster at the costs of a fit.
+func (c Cluster) With(fit *Fit) Cluster {
+	c.Overrides = slices.Clone(c.Overrides)
+	for _, s := range fit.Fitted {
+		c.Overrides = append(c.Overrides, s.Key+"="+quote(s.Value))
+	}
+	return c
+}
+
+func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
+	t, err := c.trial(rows)
+	if err != nil {
+		return nil, err
+	}
+	s := &search{}
+	for i, r := range rows {
+		p := t.points[t.places[i]]
+		instance, err := p.Workload.Start(0)
+		if err != nil {
+			return nil, err
+		}
+		call, ok := instance.Machine.(*nccl.Call)
+		if !ok {
+			return nil, fmt.Errorf("%s has no costs to fit", p.Workload.Name)
+		}
+		plan, err := call.Plan(p.Topology, collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+		if err != nil {
+			return nil, err
+		}
+		// The larger runs say most about those that are to be predicted.
+		weight := math.Sqrt(float64(r.Nodes))
+		s.base, s.targets = call.Costs, append(s.targets, target{plan, r.Time.Seconds(), weight, 1})
+	}
+	for _, cost := range scenario.NCCLCosts {
+		s.free = append(s.free, parameter{cost, cost.Get(&s.base)})
+	}
+	return s, nil
+}
+
+func (s *search) fit(x []float64) *Fit {
+	fit, costs := &Fit{}, s.costs(x)
+	for _, cost := range scenario.NCCLCosts {
+		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
+			const digits = 3
+			fit.Fitted = append(fit.Fitted, setting(cost, cost.Get(costs), digits))
+		} else {
+			fit.Unfitted = append(fit.Unfitted, setting(cost, cost.Get(costs), 12))
+		}
+	}
+	return fit
+}
+
+func setting(cost scenario.NCCLCost, value float64, digits int) Setting {
+	rounded := func(v float64) float64 {
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64) // it reads what it writes
+		return v
+	}
+	switch cost.Unit {
+	case table.Seconds:
+		return Setting{cost.Key, sim.Time(rounded(value)).String()}
+	case table.Rate:
+		return Setting{cost.Key, sim.Rate(rounded(value)).String()}
+	}
+	return Setting{cost.Key, strconv.FormatFloat(rounded(100*value), 'f', -1, 64) + "%"}
+}
+
+// addNotes points to signs that the base file is not the machine that was measured.
+func (f *Fit) addNotes() {
+	const poor, tooFast = 0.2, 0.8
+	if e := Summarize(f.Predictions); e.Median > poor {
+		f.Notes = append(f.Notes, "the fit is poor; check that the files are of one machine, and that the base cluster describes it")
+	}
+	for _, link := range []struct{ efficiency, keys string }{
+		{"nccl.intra_efficiency", "cluster.intra.bandwidth"},
+		{"nccl.network_efficiency", "cluster.nic.bandwidth and cluster.nic.per_node"},
+	} {
+		if slices.Contains(f.Fitted, Setting{link.efficiency, "100%"}) && slices.ContainsFunc(f.Predictions, func(p Prediction) bool {
+			return p.Bytes >= 32*sim.MiB && p.Time.Seconds() < tooFast*p.Seconds
+		}) {
+			f.Notes = append(f.Notes, link.efficiency+" is at its limit and large messages were still faster; check "+link.keys+" in the base cluster")
+		}
+	}
+}

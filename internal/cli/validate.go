@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"simrun/internal/calibrate"
+	"simrun/internal/input"
+	"simrun/internal/report"
+	"simrun/internal/sweep/folder"
+	"simrun/internal/table"
+)
+
+func init() { subcommands = append(subcommands, validateCommand) }
+
+const validationName = "validation.csv"
+
+func validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate MEASUREMENTS... --cluster FITTED.toml",
+		Short: "Predict measurements and report the error",
+		Long: `validate simulates each measured row on the cluster with algorithm = "nccl", and prints
+its error, which is predicted / measured - 1. It writes the rows, and a figure of the
+measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
+		Example: "  simrun validate logs/64-nodes.log --cluster ours.toml",
+	}
+	cluster, load := takesMeasurements(cmd, "the cluster")
+	overrides, workers, format := setFlag(cmd), workersFlag(cmd), formatFlag(cmd, report.Formats...)
+	out := cmd.Flags().String("out", "", "write the rows and the figure to `DIR`")
+	force := cmd.Flags().Bool("force", false, "let --out be a folder with other figures, which are replaced")
+	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
+	cmd.MarkFlagsMutuallyExclusive("out", "no-files")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		cluster.Overrides = *overrides
+		rows, err := load(paths)
+		if err != nil {
+			return err
+		}
+		if *out == "" {
+			*out = folder.Usual("validate-" + fileStem(cluster.Name) + "-" + fileStem(paths[0]))
+		}
+		if !*noFiles && !*force && holdsOtherFigures(*out) {
+			return input.Bad(fmt.Errorf("%s holds other figures, which would be replaced; name another folder with --out, or add --force", *out))
+		}
+		predictions, notes, err := cluster.Predict(cmd.Context(), rows, *workers)
+		if err != nil {
+			return err
+		}
+		printCautions(cmd, notes)
+		if err := printValidation(cmd, *format, cluster.Name, predictions); err != nil || *noFiles {
+			return err
+		}
+		return saveValidation(cmd, *out, predictions)
+	}
+	return cmd
+}
+
+func fileStem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+func holdsOtherFigures(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a folder that is not there holds none
+	figures := false
+	for _, entry := range entries {
+		if entry.Name() == validationName {
+			return false
+		}
+		figures = figures || strings.HasPrefix(entry.Name(), "figure.")
+	}
+	return figures
+}
+
+func printValidation(cmd *cobra.Command, format, cluster string, predictions []calibrate.Prediction) error {
+	rows, summaries := calibrate.Table(predictions), cmd.ErrOrStderr()
+	if format == "table" {
+		rows, summaries = calibrate.ReadableTable(predictions), cmd.OutOrStdout()
+	}
+	if err := report.Print(cmd.OutOrStdout(), format, table.Printable(cluster)+": NCCL as measured and as simulated", rows); err != nil {
+		return err
+	}
+	var text strings.Builder
+	if groups := calibrate.ByCollective(predictions); len(groups) > 1 {
+		for _, group := range groups {
+			fmt.Fprintf(&text, "%s, %d rows: %v\n", group[0].Collective, len(group), calibrate.Summarize(group))
+		}
+	}
+	_, err := fmt.Fprintf(summaries, "\n%sAbsolute error of %d rows: %v\n", &text, len(predictions), calibrate.Summarize(predictions))
+	return err
+}
+
+func saveValidation(cmd *cobra.Command, dir string, predictions []calibrate.Prediction) error {
+	var rows bytes.Buffer
+	if err := calibrate.Table(predictions).WriteCSV(&rows); err != nil {
+		return err
+	}
+	if err := saveFile(filepath.Join(dir, validationName), rows.Bytes()); err != nil {
+		return err
+	}
+	files, err := calibrate.Draw(predictions, []string{"pdf", "png"})
+	if err != nil {
+		return fmt.Errorf("the rows are in %s, but there is no figure: %w", dir, err)
+	}
+	for _, file := range files {
+		if err := saveFile(filepath.Join(dir, file.Name), file.Data); err != nil {
+			return err
+		}
+	}
+	cmd.PrintErrln("simrun: wrote", table.Printable(dir))
+	return nil
+}

@@ -1,0 +1,212 @@
+package nccl
+
+import (
+	"math"
+
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// Costs are what the library adds to the links' own latency and bandwidth.
+type Costs struct {
+	// Delays are paid under every protocol. LL128 and Simple add their own.
+	Delays
+	LL128, Simple Delays
+	// These are the rates at which one channel moves data. Zero is no limit.
+	LLIntraRate, LLNetworkRate, LL128Rate, SimpleRate sim.Rate
+	// These are the shares of a link's bandwidth that data gets, above zero. A
+	// tree's is a share of the network's, and that of NVLS stands for the intra one.
+	IntraEfficiency, NetworkEfficiency, TreeEfficiency, NVLSEfficiency float64
+	// NetworkSpread is the deviation among the nodes' network rates. A collective
+	// goes at the slowest.
+	NetworkSpread float64
+	// ChunkGap holds a tree's connection between nodes before each chunk.
+	ChunkGap sim.Time
+	// Launch is the host's time for each GPU of a one-node job, where one process
+	// drives them all. Calls overlap it, so it is only a floor.
+	Launch sim.Time
+	// PointToPoint is added to a call made of sends and receives.
+	PointToPoint sim.Time
+}
+
+// Delays are the times that do not depend on the size.
+type Delays struct {
+	// Call is paid once, and the others for each hop.
+	Call, Intra, Network sim.Time
+}
+
+func (d Delays) plus(e Delays) Delays {
+	return Delays{d.Call.Add(e.Call), d.Intra.Add(e.Intra), d.Network.Add(e.Network)}
+}
+
+// of returns a protocol's delays, and the rates of a channel inside and between nodes.
+func (c *Costs) of(p Protocol) (d Delays, intra, network sim.Rate) {
+	const slots = 8 // of a connection's buffer, each of which holds a chunk
+	switch p {
+	case LL:
+		return c.Delays, c.LLIntraRate, slots * min(c.LLNetworkRate, math.MaxInt64/slots)
+	case LL128:
+		return c.plus(c.LL128), c.LL128Rate, c.LL128Rate
+	}
+	return c.plus(c.Simple), c.SimpleRate, c.SimpleRate
+}
+
+// A price is a plan's costs in the terms of the simulation.
+type price struct {
+	// base is the kernel's start, and ends is the first and last copies, which no
+	// transfer hides. No call takes less than floor.
+	base, ends, floor sim.Time
+	protocol          network.Protocol
+	// intra and network are the payload that a GPU's links and a NIC carry, in bytes a second.
+	intra, network float64
+}
+
+func (p *Plan) price(c *Costs) price {
+	d, intraRate, networkRate := c.of(p.Protocol)
+	intraShare, networkShare := p.shares(c)
+	intraShare *= p.meshLinks()
+	r := price{
+		base: d.Call, ends: p.ends(c),
+		intra: float64(p.inside.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
+		protocol: network.Protocol{
+			Local:  network.Transport{Latency: d.Intra, Framing: 1/intraShare - 1},
+			Remote: network.Transport{Latency: d.Network, Framing: 1/networkShare - 1},
+		},
+	}
+	if p.nodes == 1 {
+		r.floor = c.Launch.Scale(float64(p.ranks))
+	}
+	local, remote := &r.protocol.Local, &r.protocol.Remote
+	switch p.Algorithm {
+	case NVLS: // the switch does the channels' work
+		return r
+	case Direct:
+		// One thread of the host serves a GPU's peers on other nodes.
+		r.base = c.Call.Add(c.PointToPoint).Add(c.Network.Scale(float64(p.remotePeers())))
+		if p.Protocol == LL {
+			local.Limit = intraRate
+		}
+		return r
+	}
+	local.Limit, remote.Limit = p.ofStrand(intraRate), p.ofStrand(networkRate)
+	// The host reads a chunk's flags before the NIC may send it.
+	var firstChunk sim.Bytes
+	if p.Protocol == LL {
+		firstChunk = min(ceilDiv(p.message*sim.Bytes(p.strands), sim.Bytes(p.Channels)), largestChunks[LL-1])
+		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
+	}
+	switch {
+	case p.nodes == 1 || p.message == 0 || p.operation.rooted():
+	case p.Algorithm == Ring:
+		p.keepInStep(&r, intraRate.Time(firstChunk))
+	default:
+		p.paceTree(&r, c.ChunkGap)
+	}
+	return r
+}
+
+// paceTree has each chunk after the first wait for a gap before it leaves its node.
+func (p *Plan) paceTree(r *price, gap sim.Time) {
+	if p.Protocol == LL128 { // it passes through a node line by line, so only the network limits it
+		r.protocol.Local.Limit = 0
+	}
+	if gap > 0 && p.chunk*sim.Bytes(p.Channels) < p.size {
+		size := float64(p.chunk) * float64(p.Channels) / float64(p.strands)
+		hold(&r.protocol.Remote, gap, size, r.network/p.treeSharers())
+	}
+}
+
+// treeSharers is how many of a tree's connections leave by one NIC.
+func (p *Plan) treeSharers() float64 { return [...]float64{0, 2, 4}[p.spread()] }
+
+// hold lowers a transport's rate so that size bytes, which the link would carry at
+// some rate, take so much longer. Meanwhile the link is free for others.
+func hold(t *network.Transport, longer sim.Time, size, rate float64) {
+	if t.Limit > 0 {
+		rate = min(rate, float64(t.Limit))
+	}
+	t.Limit = whole(size / (longer.Seconds() + size/rate))
+}
+
+// keepInStep makes a ring's latency add to its time on the links. The GPUs move
+// in step, so each step waits for a mean hop, in which the NIC is idle. That much
+// of the network's latency holds the connection.
+func (p *Plan) keepInStep(r *price, copying sim.Time) {
+	local, remote := &r.protocol.Local, &r.protocol.Remote
+	inside := p.inside.Latency.Add(p.cluster.Intra.Overhead).Add(local.Latency).Add(copying)
+	between := p.between.Latency.Add(p.cluster.NIC.Overhead).Add(remote.Latency)
+	idle := min(inside.Scale(float64(p.perNode-1)).Add(between)/sim.Time(p.perNode), remote.Latency)
+	if idle > 0 {
+		remote.Latency -= idle
+		hold(remote, idle, float64(p.message), r.network)
+	}
+}
+
+// ofStrand turns the rate of a channel into that of a strand.
+func (p *Plan) ofStrand(rate sim.Rate) sim.Rate {
+	if rate == 0 {
+		return 0
+	}
+	return whole(float64(rate) * float64(p.Channels) / float64(p.strands))
+}
+
+func whole(rate float64) sim.Rate { return sim.Rate(max(1, min(math.Round(rate), 1<<62))) }
+
+// shares returns how much of the links' bandwidth is payload.
+func (p *Plan) shares(c *Costs) (intra, network float64) {
+	intra, network = c.IntraEfficiency, c.NetworkEfficiency
+	switch p.Algorithm {
+	case NVLS:
+		intra, network = c.NVLSEfficiency, network*c.TreeEfficiency
+	case Tree:
+		network *= c.TreeEfficiency
+	}
+	network /= 1 + product(c.NetworkSpread, p.slowest)
+	return intra * payloadShares.of(p.Protocol), network * payloadShares.of(p.Protocol)
+}
+
+// meshLinks is how many links of a full mesh the one that a strand takes stands
+// for. NCCL orders each channel's GPUs another way, so as to use them all.
+func (p *Plan) meshLinks() float64 {
+	switch {
+	case p.cluster.Intra.Kind != topology.FullMesh || p.Algorithm == Direct:
+		return 1
+	case p.Algorithm == Tree: // a chain has a link to either side
+		return max(1, float64(p.perNode-1)/2)
+	}
+	return max(1, float64(p.perNode-1))
+}
+
+func (p *Plan) remotePeers() int {
+	if p.operation == SendRecv {
+		return min(p.nodes-1, 1)
+	}
+	return p.ranks - p.perNode
+}
+
+// ends is the time of the copies that overlap no transfer.
+func (p *Plan) ends(c *Costs) (t sim.Time) {
+	const (
+		ringChunk      = 2 * sim.MiB
+		directChunk    = sim.MiB
+		directChannels = 32
+	)
+	block, firstChunk := ceilDiv(p.size, sim.Bytes(p.ranks)), sim.Bytes(0)
+	switch {
+	case p.Algorithm == Direct:
+		firstChunk = min(p.size/directChannels, directChunk)
+	case p.Algorithm == Ring && !p.operation.rooted():
+		firstChunk = min(block/sim.Bytes(p.Channels), ringChunk)
+	default:
+		return 0
+	}
+	if p.Protocol == Simple {
+		t = c.SimpleRate.Time(firstChunk)
+	}
+	// A GPU copies its own block. Between nodes it has time to spare for that.
+	if p.nodes == 1 && p.operation != SendRecv {
+		t = t.Add(p.cluster.GPU.Copy.Time(block))
+	}
+	return t
+}

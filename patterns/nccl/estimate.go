@@ -1,0 +1,139 @@
+package nccl
+
+import (
+	"math"
+
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// Estimate is a closed form for the seconds that each of many calls in a row takes
+// at some costs. It knows nothing of the fabric or of noise. Its use is to guide a
+// fit, and no result comes from it.
+func (p *Plan) Estimate(c *Costs) float64 {
+	r := p.price(c)
+	e := estimate{
+		Plan: p, size: float64(p.message),
+		local:  newRoute(p.inside, r.protocol.Local, p.cluster.Intra.Overhead.Seconds(), r.intra),
+		remote: newRoute(p.between, r.protocol.Remote, p.cluster.NIC.Overhead.Seconds(), r.network),
+	}
+	var transfers float64
+	switch {
+	case p.Algorithm == Direct:
+		transfers = e.direct()
+	case p.Algorithm == Tree:
+		transfers = e.tree()
+	case p.Algorithm == NVLS:
+		transfers = e.nvls()
+	case p.operation.rooted():
+		transfers = product(p.chunks, e.ringPeriod())
+	default:
+		transfers = e.ring()
+	}
+	return max(r.floor.Seconds(), r.base.Add(r.ends).Seconds()+transfers)
+}
+
+type estimate struct {
+	*Plan
+	size          float64 // of a message
+	local, remote route
+}
+
+// A route has its times in seconds, and its rates in bytes a second.
+type route struct{ overhead, latency, capacity, limit float64 }
+
+func newRoute(path topology.Link, t network.Transport, overhead, capacity float64) route {
+	r := route{overhead, path.Latency.Add(t.Latency).Seconds(), capacity, float64(t.Limit)}
+	if r.limit == 0 {
+		r.limit = math.Inf(1)
+	}
+	if r.capacity == 0 { // there is no such route
+		r.capacity = math.Inf(1)
+	}
+	return r
+}
+
+// busy is how long a message holds its connection, while so many share the link.
+func (r *route) busy(size, sharers float64) float64 {
+	return max(r.overhead+size/min(r.limit, r.capacity), size*sharers/r.capacity)
+}
+
+func (r *route) hop(size, sharers float64) float64 { return r.latency + r.busy(size, sharers) }
+
+// ringSharers is how many rings leave a GPU for another of its node.
+func (e *estimate) ringSharers() float64 {
+	if e.nodes == 1 {
+		return 1
+	}
+	return float64(e.rails*(e.perNode-1)) / float64(e.perNode)
+}
+
+func (e *estimate) ringPeriod() float64 {
+	period := e.local.busy(e.size, e.ringSharers())
+	if e.nodes > 1 {
+		period = max(period, e.remote.busy(e.size, 1))
+	}
+	return period
+}
+
+// ring takes as long as a block's way round, or as the busiest connection.
+func (e *estimate) ring() float64 {
+	steps := float64(e.operation.steps(e.ranks) * e.chunks)
+	local := e.local.hop(e.size, e.ringSharers())
+	if e.nodes == 1 {
+		return product(steps, local)
+	}
+	mean := (product(e.perNode-1, local) + e.remote.hop(e.size, 1)) / float64(e.perNode)
+	return max(product(steps, mean), product(steps, e.ringPeriod())+e.remote.latency)
+}
+
+// pipeline takes as long as the first chunk's way, and then a period for each other.
+func (e *estimate) pipeline(first, period, perNIC float64) float64 {
+	if e.nodes > 1 {
+		sharers := perNIC * e.treeSharers()
+		first += product(2*e.levels(), e.remote.hop(e.size, sharers/2))
+		period = max(period, e.remote.busy(e.size, sharers))
+	}
+	return first + product(e.chunks-1, period)
+}
+
+func (e *estimate) tree() float64 {
+	if e.perNode == 1 {
+		return e.pipeline(0, 0, 1)
+	}
+	strands := float64(e.strands)
+	first := product(2*(e.perNode-1), e.local.hop(e.size, strands))
+	return e.pipeline(first, e.local.busy(e.size, 2*strands*float64(e.perNode-1)/float64(e.perNode)), 1)
+}
+
+// nvls sends whole chunks and shares of them to and from the switch.
+func (e *estimate) nvls() float64 {
+	strands, members := float64(e.strands), float64(e.perNode)
+	e.local.latency /= 2
+	first := e.local.hop(e.size*members, strands) + e.local.hop(e.size, strands)
+	period := e.local.busy(e.size*members, strands)
+	if e.operation == Allreduce {
+		first, period = product(2, first), e.local.busy(e.size*(members+1), strands)
+	}
+	return e.pipeline(first, period, members/float64(e.nics))
+}
+
+func (e *estimate) direct() float64 {
+	near, far := float64(e.perNode-1), float64(e.remotePeers())
+	sharers := far
+	switch {
+	case e.operation == SendRecv:
+		near = min(near, 1)
+	case e.operation == Alltoall:
+		sharers *= float64(e.perNode) / float64(e.nics)
+	}
+	localSharers := near
+	if e.cluster.Intra.Kind == topology.FullMesh {
+		localSharers = 1
+	}
+	t := max(e.local.hop(e.size, localSharers), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
+	if far > 0 {
+		t = max(t, e.remote.hop(e.size, sharers), e.remote.hop(e.size, 1)+product(far-1, e.remote.overhead))
+	}
+	return t
+}

@@ -1,0 +1,151 @@
+// Package nccl models NVIDIA's collective library. It picks an algorithm, a
+// protocol and a count of channels by NCCL's own rules, and runs the choice with
+// the algorithms of package collective, as messages that pay the protocol's costs.
+//
+// The rules are fixed, and the Costs are what calibration fits to a cluster. A
+// node is a set of ranks that reach each other without a NIC.
+package nccl
+
+import (
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/sim"
+)
+
+// An Operation is what one of the nccl-tests programs times.
+type Operation uint8
+
+// The operations. Member 0 is the root of those that have one, and in SendRecv
+// each member sends to the next.
+const (
+	Allreduce               = Operation(collective.Allreduce)
+	Broadcast               = Operation(collective.Broadcast)
+	Reduce                  = Operation(collective.Reduce)
+	Allgather               = Operation(collective.Allgather)
+	ReduceScatter           = Operation(collective.ReduceScatter)
+	Alltoall                = Operation(collective.Alltoall)
+	SendRecv      Operation = 100
+	Gather        Operation = 101
+	Scatter       Operation = 102
+)
+
+func (o Operation) String() string {
+	if o >= SendRecv {
+		return [...]string{"sendrecv", "gather", "scatter"}[o-SendRecv]
+	}
+	return collective.Kind(o).String()
+}
+
+// PointToPoint reports whether NCCL runs the operation as a group of sends and
+// receives, for which it has no choice of algorithm.
+func (o Operation) PointToPoint() bool { return o == Alltoall || o >= SendRecv }
+
+// BusFactor is bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
+func (o Operation) BusFactor(ranks int) float64 {
+	switch o {
+	case SendRecv:
+		return 1
+	case Gather, Scatter:
+		o = Alltoall
+	}
+	return collective.Kind(o).BusFactor(ranks)
+}
+
+func (o Operation) rooted() bool { return o == Broadcast || o == Reduce }
+
+// An Algorithm is one of NCCL's. The zero value leaves the choice to NCCL.
+type Algorithm uint8
+
+// The algorithms. Between nodes, NVLS is NCCL's NVLS tree.
+const (
+	Ring Algorithm = iota + 1
+	Tree
+	NVLS
+	// Direct is that of the point-to-point operations.
+	Direct
+)
+
+func (a Algorithm) String() string { return [...]string{"auto", "ring", "tree", "nvls", "direct"}[a] }
+
+// A Protocol is how data is handed over. The zero value leaves the choice to NCCL.
+type Protocol uint8
+
+// The protocols. The first two send flags with the data, and Simple synchronises
+// apart from it.
+const (
+	LL Protocol = iota + 1
+	LL128
+	Simple
+)
+
+func (p Protocol) String() string { return [...]string{"auto", "ll", "ll128", "simple"}[p] }
+
+// Config describes the library on one cluster.
+type Config struct {
+	Costs
+	// Generation picks the constants by which NCCL ranks its options.
+	Generation Generation
+	// These force what NCCL would otherwise choose, unless they are zero. Chunk is
+	// that of one channel.
+	Algorithm Algorithm
+	Protocol  Protocol
+	Channels  int
+	Chunk     sim.Bytes
+}
+
+// A Call is a patterns.Machine that runs an operation on any group. It keeps its
+// plan for each group, so it serves one simulation at a time.
+type Call struct {
+	Config
+	Operation Operation
+	// Size is as nccl-tests counts it.
+	Size sim.Bytes
+
+	prepared map[patterns.Group]*prepared
+}
+
+type prepared struct {
+	price
+	machine patterns.Machine
+}
+
+func (call *Call) String() string { return "NCCL's " + call.Operation.String() }
+
+// React launches the kernel, and then runs the algorithm.
+func (call *Call) React(c *patterns.Context, w patterns.Wake) {
+	s := c.State()
+	if c.Size() == 1 || w.Reason == patterns.Done || s.Step > 0 {
+		return
+	}
+	p := call.prepare(c)
+	switch {
+	case p == nil:
+	case w.Reason == patterns.Begin:
+		// The next call cannot begin before the host has launched this one everywhere.
+		if p.floor > 0 {
+			c.PauseUntil(c.Now().Add(p.floor)).Notify(0)
+		}
+		c.PauseUntil(c.Now().Add(p.base).Add(p.ends))
+		c.Compute(p.base)
+	default:
+		s.Step++
+		c.Call(p.machine, c.Group()).Using(c.Protocol(p.protocol))
+	}
+}
+
+func (call *Call) prepare(c *patterns.Context) *prepared {
+	if p := call.prepared[c.Group()]; p != nil {
+		return p
+	}
+	plan, err := call.Plan(c.Topology(), collective.ShapeOf(c.Topology(), c.Group()))
+	if err != nil {
+		c.Fail(err)
+		return nil
+	}
+	if call.prepared == nil {
+		call.prepared = map[patterns.Group]*prepared{}
+	}
+	p := &prepared{plan.price(&call.Costs), plan.machine()}
+	call.prepared[c.Group()] = p
+	return p
+}

@@ -1,0 +1,250 @@
+package nccl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/sim"
+	"simrun/topology"
+)
+
+// A Plan is what NCCL chooses for a call on one group.
+//
+// Channels that take the same links are simulated together, as one strand whose
+// messages carry the data of them all.
+type Plan struct {
+	Algorithm Algorithm
+	Protocol  Protocol
+	Channels  int
+
+	hardware
+	operation Operation
+	size      sim.Bytes
+	// chunk is NCCL's own, for one channel.
+	chunk sim.Bytes
+	// rails counts the NICs of a node that the strands use, and is 1 on one node.
+	rails, strands int
+	// A strand cuts what it moves into so many messages. In a ring that is a
+	// member's block, and under NVLS a member's share.
+	chunks  int
+	message sim.Bytes
+	// inside and between are the routes from the first member to a near and a far one.
+	inside, between topology.Link
+}
+
+// The protocols' payload, their largest chunks and the least that a channel takes.
+var (
+	payloadShares = byProtocol{0.5, 120.0 / 128, 1}
+	largestChunks = [3]sim.Bytes{32 * sim.KiB, 576_000, 512 * sim.KiB}
+	leastShares   = [3]sim.Bytes{4 * sim.KiB, 5 * sim.KiB, 32 * sim.KiB}
+)
+
+// Plan makes the choices for a group. It fails if what is forced cannot run there.
+func (call *Call) Plan(t *topology.Topology, s collective.Shape) (Plan, error) {
+	p := Plan{hardware: survey(t, s, call.Generation), operation: call.Operation, size: call.Size}
+	if t.DomainSize() > 1 && t.Ranks() > 1 {
+		p.inside = t.Path(topology.Flow{Dst: 1})
+	}
+	if t.Ranks() > t.DomainSize() {
+		p.between = t.Path(topology.Flow{Dst: int32(t.DomainSize())})
+	}
+	if p.operation.PointToPoint() {
+		p.planDirect(call.Protocol)
+		return p, nil
+	}
+	if err := p.choose(&call.Config); err != nil {
+		return p, err
+	}
+	least := leastShares[p.Protocol-1]
+	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.rooted() {
+		least *= sim.Bytes(p.ranks)
+	}
+	if p.Channels = call.Channels; p.Channels == 0 {
+		p.Channels = int(max(1, min(p.size/least, sim.Bytes(p.running(p.Algorithm)))))
+	}
+	p.divide(call.Chunk)
+	return p, nil
+}
+
+// choose takes the allowed option of which NCCL expects the least time.
+func (p *Plan) choose(c *Config) error {
+	if err := p.obstacle(c.Algorithm, c.Protocol); err != nil {
+		return err
+	}
+	least := math.Inf(1)
+	for a := Ring; a <= NVLS; a++ {
+		for protocol := LL; protocol <= Simple; protocol++ {
+			usualAlgorithm := a != NVLS || p.generation >= Hopper && p.perNode > 2
+			usualProtocol := protocol != LL128 || p.nvlink()
+			if (a == c.Algorithm || c.Algorithm == 0 && usualAlgorithm) && (protocol == c.Protocol || c.Protocol == 0 && usualProtocol) &&
+				p.obstacle(a, protocol) == nil {
+				if t := p.expected(p.operation, p.size, a, protocol); t < least || p.Algorithm == 0 {
+					p.Algorithm, p.Protocol, least = a, protocol, t
+				}
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	errNoSwitch  = errors.New(`NVLS needs a switch inside the node; write "ring", or "auto"`)
+	errNotSimple = errors.New(`NVLS has only the protocol "simple"; write that, or another algorithm`)
+	errTooWide   = errors.New(`between nodes only allreduce has NVLS; write "ring", or "auto"`)
+)
+
+// obstacle says why NCCL cannot run an option, if it cannot.
+func (p *Plan) obstacle(a Algorithm, protocol Protocol) error {
+	switch {
+	case a == Direct, a == Tree && p.operation != Allreduce, a == NVLS && p.operation.rooted():
+		return fmt.Errorf(`NCCL has no %v for %v; write "ring", or "auto"`, a, p.operation)
+	case a != NVLS:
+		return nil
+	case p.cluster.Intra.Kind != topology.IntraSwitch:
+		return errNoSwitch
+	case protocol == LL || protocol == LL128:
+		return errNotSimple
+	case p.nodes > 1 && p.operation != Allreduce:
+		return errTooWide
+	}
+	return nil
+}
+
+func (p *Plan) planDirect(forced Protocol) {
+	const largestLL = 32 * sim.KiB
+	p.Algorithm, p.Protocol, p.message = Direct, forced, p.size
+	p.Channels, p.rails, p.strands, p.chunks = 1, 1, 1, 1
+	if p.operation != SendRecv {
+		p.message = ceilDiv(p.size, sim.Bytes(p.ranks))
+	}
+	if forced == 0 {
+		if p.Protocol = Simple; p.nodes == 1 && p.message <= largestLL {
+			p.Protocol = LL
+		}
+	}
+}
+
+// divide deals the channels out to strands, and cuts their data into messages.
+func (p *Plan) divide(forcedChunk sim.Bytes) {
+	if p.rails = 1; p.nodes > 1 {
+		p.rails = min(p.nics, p.Channels)
+	}
+	p.strands = p.rails
+	parts := 1
+	switch {
+	case p.Algorithm == NVLS: // all rails are in each of its trees
+		p.strands, parts = min(p.nodes, 2), p.perNode
+	case p.Algorithm == Tree:
+		p.strands *= 2
+	case !p.operation.rooted():
+		parts = p.ranks
+	}
+	share := ceilDiv(p.size, sim.Bytes(parts*p.Channels))
+	switch p.chunk = cmp.Or(forcedChunk, p.usualChunk(share)); {
+	case forcedChunk > 0:
+		p.chunks = int(min(ceilDiv(share, forcedChunk), collective.MaxChunks/sim.Bytes(parts*p.strands)/2))
+	case p.Algorithm == Ring && !p.operation.rooted():
+		p.chunks = 1 // a block's chunks follow one another with no pause
+	case p.Algorithm == Tree && p.Protocol == LL128: // a GPU does not wait for a whole chunk
+		const smallest = 18_000
+		p.chunks = int(min(ceilDiv(share, smallest), sim.Bytes(p.mostChunks())))
+	default:
+		p.chunks = int(min(ceilDiv(share, p.chunk), sim.Bytes(p.mostChunks())))
+	}
+	p.chunks = max(p.chunks, 1)
+	p.message = ceilDiv(p.size, sim.Bytes(parts*p.strands)*sim.Bytes(p.chunks))
+}
+
+// hops is the length of a chunk's way through a pipeline.
+func (p *Plan) hops() int {
+	switch p.Algorithm {
+	case Tree:
+		return 2 * (p.perNode - 1 + p.levels())
+	case NVLS:
+		return 4 + 2*p.levels()
+	}
+	return p.ranks - 1
+}
+
+// mostChunks bounds the cost of simulating a pipeline. Longer chunks take longer
+// to fill it, so a long or a cheap pipeline gets more of them.
+func (p *Plan) mostChunks() int {
+	const affordableMessages = 1 << 17
+	return max(4*p.hops(), affordableMessages/(p.ranks*max(p.strands, 4)*2)/p.repeats())
+}
+
+// repeats allows for the many calls with which small jobs are timed.
+func (p *Plan) repeats() int {
+	if p.ranks < 16 {
+		return 16
+	}
+	return 1
+}
+
+// usualChunk halves the chunk of a channel while its share would not fill the pipeline.
+func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
+	chunk := largestChunks[p.Protocol-1]
+	halve := func(wanted float64, above sim.Bytes) {
+		for float64(share) < wanted*float64(chunk) && chunk > above {
+			chunk /= 2
+		}
+	}
+	depth := float64(p.hops()) / 2
+	switch {
+	case p.Algorithm == NVLS:
+		chunk = 128 * sim.KiB
+		halve(depth, 16*sim.KiB)
+	case p.Algorithm == Tree && p.Protocol == LL128:
+		steps := (float64(1+p.levels()) + float64(p.perNode)/10) / float64(p.perNode)
+		halve(64*steps, 128*sim.KiB)
+		halve(16*steps, 32*sim.KiB)
+	case p.Algorithm == Tree:
+		halve(8*depth, 128*sim.KiB)
+		halve(4*depth, 64*sim.KiB)
+		halve(depth, 32*sim.KiB)
+	}
+	return chunk
+}
+
+// simulated returns the algorithm that runs the plan, or nil for a few direct messages.
+func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
+	kind := collective.Kind(p.operation)
+	// NCCL reduces data as it moves it, which a channel's rate accounts for.
+	o := collective.Options{Size: p.size, Channels: p.rails, NoLocalCost: true, Window: 2}
+	if p.chunks > 1 {
+		o.Chunk = p.message
+	}
+	switch {
+	case p.operation >= SendRecv:
+		return nil, o
+	case p.Algorithm == Direct:
+		return collective.Find(kind, "direct"), o
+	case p.Algorithm == Ring:
+		return collective.Find(kind, "ring"), o
+	case p.Algorithm == Tree:
+		return collective.Find(kind, "double-binary-tree"), o
+	}
+	if o.Channels = 1; p.operation != Allreduce {
+		return collective.InOneNode(kind), o
+	}
+	return collective.Find(kind, "nvls-tree"), o
+}
+
+func (p *Plan) machine() patterns.Machine {
+	if a, o := p.simulated(); a != nil {
+		return a.New(o)
+	}
+	return &direct{p.operation, patterns.Span{Size: p.size}, p.operation == SendRecv && p.nodes > 1}
+}
+
+// Traffic estimates what one call costs to simulate.
+func (p *Plan) Traffic() collective.Traffic {
+	if a, o := p.simulated(); a != nil {
+		return a.Traffic(o, collective.Shape{Ranks: p.ranks, PerNode: p.perNode})
+	}
+	return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
+}
