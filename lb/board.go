@@ -200,13 +200,13 @@ func (b *board) lightest(gpu int32) [3]int32 {
 
 // reach returns the larger of the loads that an item would raise by going to a
 // PE, or infinity if there is no memory for it.
-func (b *board) reach(it item, to int32) float64 {
+func (b *board) reach(it item, from, to int32) float64 {
 	var load float64
 	if it.cpu > 0 {
 		load = b.bins[to].with(it.cpu)
 	}
 	switch gpu := b.pes[to].gpu; {
-	case gpu == b.pes[b.at[it.object]].gpu:
+	case gpu == b.pes[from].gpu:
 	case it.size > max(b.gpus[gpu].room, 0):
 		return math.Inf(1)
 	case it.gpu > 0:
@@ -219,7 +219,7 @@ func (b *board) reach(it item, to int32) float64 {
 func (b *board) roomiest(it item, pes []int32) (int32, float64) {
 	best, least := int32(-1), math.Inf(1)
 	for _, pe := range pes {
-		if load := b.reach(it, pe); load < least {
+		if load := b.reach(it, b.at[it.object], pe); load < least {
 			best, least = pe, load
 		}
 	}
@@ -240,7 +240,7 @@ func (b *board) evacuate() error {
 		to, load := b.roomiest(it, likely[:])
 		for i := 0; i < len(b.open) && math.IsInf(load, 1); i++ {
 			to = b.lightestOf(b.open[i])
-			load = b.reach(it, to)
+			load = b.reach(it, it.home, to)
 		}
 		if math.IsInf(load, 1) {
 			return &ObjectError{int(it.object), errors.New("its PE is unavailable and no GPU has memory left for it; give the GPUs more memory")}

@@ -142,11 +142,11 @@ func (d *descent) shift(object, to int32) {
 	d.move(object, to)
 }
 
-// homeReach returns the load that an object would cause by going home, or
+// homeReach returns the load that an item would cause by going home from a PE, or
 // infinity if it cannot.
-func (d *descent) homeReach(object int32) float64 {
-	if it := d.item(object); d.pes[it.home].member >= 0 {
-		return d.reach(it, it.home)
+func (d *descent) homeReach(it item, from int32) float64 {
+	if d.pes[it.home].member >= 0 {
+		return d.reach(it, from, it.home)
 	}
 	return math.Inf(1)
 }
@@ -155,10 +155,13 @@ func (d *descent) homeReach(object int32) float64 {
 func (d *descent) sendHome() {
 	const passes = 3
 	_, objective := d.heaviest.largest()
-	for range passes {
-		for i := range int32(len(d.at)) {
-			if home := d.problem.Objects[i].PE; d.at[i] != home && d.homeReach(i) <= objective {
-				d.shift(i, home)
+	for pass, before := 0, math.MaxInt; pass < passes && d.moved < before; pass++ {
+		before = d.moved
+		for pe := range int32(len(d.pes)) {
+			for _, it := range slices.Backward(d.pes[pe].items) { // a move refills its slot from the end
+				if it.home != pe && d.homeReach(it, pe) <= objective {
+					d.shift(it.object, it.home)
+				}
 			}
 		}
 	}
@@ -174,7 +177,7 @@ func (d *descent) economise(ctx context.Context) {
 		for ; d.at[object] == d.problem.Objects[object].PE; d.work++ {
 			object = (object + 1) % int32(len(d.at))
 		}
-		if d.work++; !math.IsInf(d.homeReach(object), 1) {
+		if d.work++; !math.IsInf(d.homeReach(d.item(object), d.at[object]), 1) {
 			d.held, d.allowed = object, min(allowed, d.moved+1)
 			d.take(object, d.problem.Objects[object].PE)
 			d.search(ctx, d.work+budgetForEach, patience)

@@ -53,8 +53,9 @@ type Object struct {
 
 // Limits under which no sum overflows.
 const (
-	MaxLoad            = 1e18
-	MinSpeed, MaxSpeed = 1e-6, 1e6
+	MaxLoad  = 1e18
+	MinSpeed = 1e-6
+	MaxSpeed = 1e6
 	// MaxBytes bounds the sizes of all objects together.
 	MaxBytes = 1 << 62
 )

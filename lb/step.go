@@ -47,7 +47,7 @@ func (d *descent) bestStep(bin int32) (best step, possible bool) {
 	const fewPlaces, manyPlaces, manyOffers, widestSwap = 4, 512, 1024, 64
 	l := look{descent: d, bin: bin}
 	d.gatherOffers(bin, d.width)
-	d.gatherPlaces(bin, fewPlaces)
+	d.gatherPlaces(bin, min(fewPlaces, d.width/8))
 	ideal := l.tryMoves()
 	if l.best.gain > ideal/2 {
 		return l.best, true

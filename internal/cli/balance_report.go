@@ -65,9 +65,18 @@ func (b *balanced) add(phase string, p *lb.Problem, assignment []int32) {
 	b.rows.Columns = []string{"phase", "imbalance_before", "imbalance_after", "before_s", "after_s", "lower_bound_s", "migrations", "moved", "bytes_migrated"}
 	b.rows.Rows = append(b.rows.Rows, []table.Cell{
 		table.Label(phase), table.Number.Of(r.ImbalanceBefore), table.Number.Of(r.ImbalanceAfter),
-		table.Seconds.Of(r.ObjectiveBefore), table.Seconds.Of(r.Objective), table.Seconds.Of(r.LowerBound),
+		loadCell(r.ObjectiveBefore), loadCell(r.Objective), loadCell(r.LowerBound),
 		table.Count(r.Migrations), table.Share.Of(float64(r.Migrations) / float64(max(len(assignment), 1))), table.Bytes.Of(float64(r.BytesMigrated)),
 	})
+}
+
+// loadCell shows a load that no simulated time could hold, such as a count of
+// tokens, as a plain number.
+func loadCell(seconds float64) table.Cell {
+	if sim.Seconds(seconds) > sim.EndOfTime {
+		return table.Number.Of(seconds)
+	}
+	return table.Seconds.Of(seconds)
 }
 
 // notes says where the last phase's result is not what one might assume.
@@ -89,7 +98,7 @@ func (b *balanced) notes() (notes []string) {
 	}
 	if b.last.Objective > b.last.ObjectiveBefore && stranded == 0 {
 		notes = append(notes, fmt.Sprintf("%v makes the largest load worse, from %v to %v; descent never does",
-			b.strategy, table.Seconds.Of(b.last.ObjectiveBefore), table.Seconds.Of(b.last.Objective)))
+			b.strategy, loadCell(b.last.ObjectiveBefore), loadCell(b.last.Objective)))
 	}
 	return notes
 }

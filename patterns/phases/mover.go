@@ -39,10 +39,10 @@ func (m *mover) String() string { return "the migration" }
 // can have been worked on. The phase's own work, which includes theirs, gives the
 // other bound on its end.
 func (m *mover) React(c *patterns.Context, w patterns.Wake) {
-	switch {
-	case w.Reason == patterns.Begin:
+	switch w.Reason {
+	case patterns.Begin:
 		m.issue(c, m.run.Balancer.Overlap)
-	case w.Reason == patterns.Done:
+	case patterns.Done:
 		r, me := m.run, c.Member()
 		var through sim.Time
 		for _, i := range m.cargo.of(int(w.Token)) {
