@@ -84,7 +84,7 @@ func TestCommandsInTheDocsWork(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			dir, printed := t.TempDir(), ""
-			for _, folder := range []string{"scenarios", "results"} {
+			for _, folder := range []string{"scenarios", "results", "lb/testdata"} {
 				if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(filepath.Join(root, folder))); err != nil {
 					t.Fatal(err)
 				}
