@@ -14,9 +14,11 @@ type Spec struct{}
 
 // Start implements network.Spec.
 func (Spec) Start(n *network.Net) (network.Model, error) {
-	m := &model{net: n, slow: n.SlowLinks()}
-	m.traffic.init(&n.Queue, n.Topology.Links(), n.Topology.Link)
-	m.slowLinks()
+	m := &model{net: n, slow: n.SlowLinks(), routes: newRoutes(n.Topology)}
+	m.traffic.init(&n.Queue, 2*n.Topology.Ranks()+8, n.Topology.Links(), n.Topology.Link)
+	if len(m.slow) > 0 {
+		m.slowLinks()
+	}
 	return m, nil
 }
 
@@ -34,7 +36,7 @@ type model struct {
 	net     *network.Net
 	traffic traffic
 	slow    []network.SlowLink // those yet to come
-	route   []topology.LinkID
+	routes  routes
 }
 
 func (m *model) Compute(id network.OpID) { m.net.Work(id) }
@@ -87,24 +89,19 @@ func (m *model) Handle(e sim.Event) {
 }
 
 func (m *model) drain(id network.OpID, op *network.Op) {
-	n, t := m.net, &m.traffic
-	m.route = n.Topology.Route(m.route[:0], op.Flow())
-	if op.Plain() {
-		latency := t.start(int32(id), m.route, op.Size, unlimited)
-		t.flows[id].delay = latency
-		return
+	route, path := m.routes.find(op.Flow(), &m.traffic)
+	wire, limit := op.Size, unlimited
+	if !op.Plain() {
+		transport := m.net.Transport(op)
+		wire, limit = onWire(transport, op.Size)
+		if op.Via() != topology.Direct { // merged with others in a switch, it crosses links that it does not load
+			whole := m.net.Topology.Path(op.Flow())
+			limit, path.latency = min(limit, rate(whole.Bandwidth)), whole.Latency
+		}
+		path.latency = path.latency.Add(transport.Latency)
 	}
-	transport := n.Transport(op)
-	wire, limit := onWire(transport, op.Size)
-	var latency sim.Time
-	if op.Via() == topology.Direct {
-		latency = t.start(int32(id), m.route, wire, limit)
-	} else { // merged with others in a switch, it crosses links that it does not load
-		path := n.Topology.Path(op.Flow())
-		t.start(int32(id), m.route, wire, min(limit, rate(path.Bandwidth)))
-		latency = path.Latency
-	}
-	t.flows[id].delay = latency.Add(transport.Latency)
+	m.traffic.start(int32(id), route, wire, path.bandwidth, limit)
+	m.traffic.flows[id].delay = path.latency
 }
 
 func rate(r sim.Rate) float64 {
@@ -141,6 +138,7 @@ func (m *model) deliver(id network.OpID) {
 // slowLinks applies the slowdowns that are due, and waits for the next.
 func (m *model) slowLinks() {
 	q := &m.net.Queue
+	m.routes.forget()
 	for ; len(m.slow) > 0 && m.slow[0].From <= q.Now(); m.slow = m.slow[1:] {
 		m.traffic.slow(m.slow[0].Link, m.slow[0].Factor)
 	}

@@ -186,6 +186,16 @@ func TestSlowLink(t *testing.T) {
 	}
 }
 
+// The second message takes the route of the first, after it has slowed.
+func TestSlowLinkReachesLaterMessages(t *testing.T) {
+	config := patterntest.Config(t, cluster(0, 100*us), 2, flow.Spec{})
+	config.Noise.Slow = network.Slow{Factor: 4, From: 150 * us, NICs: network.Selection{Chosen: []int{1}}}
+	r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}, {to: 1, size: sim.MB}}}))
+	if r.Time != 280*us {
+		t.Errorf("it takes %v, want 280 us", r.Time)
+	}
+}
+
 // Only one message of a leaf loads its uplink, but each takes the time to cross it.
 func TestMessagesToASpineAllCrossTheUplink(t *testing.T) {
 	c := fatTree(topology.Destination, 0)

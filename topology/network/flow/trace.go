@@ -21,9 +21,9 @@ func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
 	wire, limit := onWire(n.Transport(op), op.Size)
-	m.route = n.Topology.Route(m.route[:0], op.Flow())
+	_, path := m.routes.find(op.Flow(), &m.traffic)
 	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
-	slowed := min(healthy, m.traffic.path(m.route).bandwidth)
+	slowed := min(healthy, path.bandwidth)
 	began := mark.End
 	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))
 	mark = t.Extend(mark, id, network.Disturbance, op.Src, min(now, began.Add(duration(work(wire), slowed))))

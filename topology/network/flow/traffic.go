@@ -98,36 +98,30 @@ func duration(work, rate float64) sim.Time {
 	return sim.Picoseconds(work/rate + nudge)
 }
 
-func (t *traffic) init(queue *sim.Queue, links int, describe func(topology.LinkID) topology.Link) {
+// init makes room for about so many flows at once.
+func (t *traffic) init(queue *sim.Queue, flows, links int, describe func(topology.LinkID) topology.Link) {
 	*t = traffic{
 		queue: queue, describe: describe, links: sim.Flat[link](links, links),
-		grades: make([]grade, 1), gradeIDs: map[grade]int32{}, hops: make([]hop, 1),
+		grades: make([]grade, 1), gradeIDs: map[grade]int32{},
+		flows: sim.Flat[flow](0, flows), places: sim.Flat[int32](0, flows), hops: sim.Flat[hop](1, 2*flows+1),
 		junctions: make([]junction, 1),
 	}
 }
 
-// path sums up a route as one link. Its bandwidth is 0 if a link is yet to be
-// looked up.
+// path sums up a route as one link.
 func (t *traffic) path(route []topology.LinkID) grade {
-	links, grades, path := t.links, t.grades, grade{bandwidth: unlimited}
+	links, path := t.links, grade{bandwidth: unlimited}
 	for _, id := range route {
-		g := &grades[links[id].grade]
+		if links[id].grade == 0 {
+			l := t.describe(id)
+			t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
+		}
+		g := &t.grades[links[id].grade]
 		if path.latency = path.latency.Add(g.latency); g.bandwidth < path.bandwidth {
 			path.bandwidth = g.bandwidth
 		}
 	}
 	return path
-}
-
-// lookUp is path for links that may not have been used before.
-func (t *traffic) lookUp(route []topology.LinkID) grade {
-	for _, id := range route {
-		if t.links[id].grade == 0 {
-			l := t.describe(id)
-			t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
-		}
-	}
-	return t.path(route)
 }
 
 func (t *traffic) setGrade(id topology.LinkID, g grade) {
@@ -145,7 +139,7 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	if t.flood != nil {
 		t.endFlood()
 	}
-	g := t.lookUp([]topology.LinkID{id})
+	g := t.path([]topology.LinkID{id})
 	g.bandwidth /= factor
 	if t.links[id].user != 0 { // the peaks of its flows no longer vouch for it
 		at := t.junctionOn(id, 0)
@@ -156,17 +150,13 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	t.setGrade(id, g)
 }
 
-// start begins flow id, at no more than a limit, and returns the latency of its route.
-func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit float64) sim.Time {
+// start begins flow id, on a route with the bandwidth that path gave, and with a limit.
+func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, bandwidth, limit float64) {
 	if int(id) >= len(t.flows) || int(t.flows[id].room) < len(route) {
 		t.makeRoom(id, len(route))
 	}
 	f := &t.flows[id]
-	path := t.path(route)
-	if path.bandwidth == 0 {
-		path = t.lookUp(route)
-	}
-	if f.peak, f.limited = path.bandwidth, limit < path.bandwidth; f.limited {
+	if f.peak, f.limited = bandwidth, limit < bandwidth; f.limited {
 		f.peak = limit
 	}
 	if size == 0 {
@@ -175,7 +165,6 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, limit
 	if t.flood == nil || len(route) == 0 || !t.joinFlood(id, f, route, work(size)) {
 		t.admit(id, f, route, work(size))
 	}
-	return path.latency
 }
 
 func (t *traffic) admit(id int32, f *flow, route []topology.LinkID, left float64) {

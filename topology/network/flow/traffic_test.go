@@ -37,7 +37,7 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 		queue sim.Queue
 		t     traffic
 	)
-	t.init(&queue, len(p.Links), func(id topology.LinkID) topology.Link {
+	t.init(&queue, 0, len(p.Links), func(id topology.LinkID) topology.Link {
 		return topology.Link{Bandwidth: sim.Rate(p.Links[id].Bandwidth)}
 	})
 	for id, f := range p.Flows {
@@ -53,7 +53,7 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 		switch e.Kind {
 		case drainBegins:
 			f := p.Flows[e.Ref]
-			t.start(e.Ref, f.Route, sim.Bytes(f.Size), f.peak())
+			t.start(e.Ref, f.Route, sim.Bytes(f.Size), t.path(f.Route).bandwidth, f.peak())
 		case flowAlarm:
 			if t.flowEnds(e.Ref) {
 				ends[e.Ref] = e.At.Seconds()
