@@ -118,9 +118,23 @@ func TestNoResultBeatsItsBounds(t *testing.T) {
 	}
 }
 
+// randomConfig draws a machine that has the switches which an algorithm needs.
+func randomConfig(t *testing.T, r *sim.Stream, algorithm *collective.Algorithm) patterns.Config {
+	for {
+		c := randomCluster(r)
+		if algorithm.Has(collective.NeedsNodeSwitch) {
+			c.Intra.Kind = topology.IntraSwitch
+		}
+		config := patterntest.Config(t, c, 2+r.IntN(19), flow.Spec{})
+		if !algorithm.Has(collective.NeedsFabricSwitch) || config.Topology.FabricReduces() {
+			return config
+		}
+	}
+}
+
 func checkBounds(t *testing.T, algorithm *collective.Algorithm, seed sim.Seed) {
 	r := new(seed.Stream(0))
-	config := patterntest.Config(t, randomCluster(r), 2+r.IntN(19), flow.Spec{})
+	config := randomConfig(t, r, algorithm)
 	config.Seed, config.Noise.MessageJitter = seed, pick(r, 0, us/10)
 	config.Noise.Slow = network.Slow{Factor: 3, From: pick(r, 0, 5*us), NICs: network.Selection{Count: r.IntN(2)}}
 	options := collective.Options{Size: sim.Bytes(r.IntN(1 << r.IntN(24)))}
