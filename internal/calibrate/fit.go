@@ -39,7 +39,7 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 	x := s.release(s.explore())
 	var best *Fit
 	least := math.Inf(1)
-	const rounds = 3
+	const rounds = 2
 	for range rounds {
 		if len(x) > 0 {
 			x = s.descend(s.descend(x, 2*tolerance), tolerance)

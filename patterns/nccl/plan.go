@@ -32,6 +32,8 @@ type Plan struct {
 	// member's block, and under NVLS a member's share.
 	chunks  int
 	message sim.Bytes
+	// streamed is set where all chunks but the last are simulated as one message.
+	streamed bool
 	// inside and between are the routes from the first member to a near and a far one.
 	inside, between topology.Link
 }
@@ -144,45 +146,18 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 		parts = p.ranks
 	}
 	share := ceilDiv(p.size, sim.Bytes(parts*p.Channels))
-	switch p.chunk = cmp.Or(forcedChunk, p.usualChunk(share)); {
+	p.chunk = cmp.Or(forcedChunk, p.usualChunk(share))
+	step := p.chunk
+	switch {
 	case forcedChunk > 0:
-		p.chunks = int(min(ceilDiv(share, forcedChunk), collective.MaxChunks/sim.Bytes(parts*p.strands)/2))
-	case p.Algorithm == Ring && !p.operation.rooted():
-		p.chunks = 1 // a block's chunks follow one another with no pause
+	case p.Algorithm == Ring && !p.operation.rooted(): // a block's chunks follow one another with no pause
+		step = max(share, 1)
 	case p.Algorithm == Tree && p.Protocol == LL128: // a GPU does not wait for a whole chunk
-		const smallest = 18_000
-		p.chunks = int(min(ceilDiv(share, smallest), sim.Bytes(p.mostChunks())))
-	default:
-		p.chunks = int(min(ceilDiv(share, p.chunk), sim.Bytes(p.mostChunks())))
+		step = 18_000
 	}
-	p.chunks = max(p.chunks, 1)
+	p.chunks = int(max(1, min(ceilDiv(share, step), collective.MaxChunks/sim.Bytes(2*parts*p.strands))))
 	p.message = ceilDiv(p.size, sim.Bytes(parts*p.strands)*sim.Bytes(p.chunks))
-}
-
-// hops is the length of a chunk's way through a pipeline.
-func (p *Plan) hops() int {
-	switch p.Algorithm {
-	case Tree:
-		return 2 * (p.perNode - 1 + p.levels())
-	case NVLS:
-		return 4 + 2*p.levels()
-	}
-	return p.ranks - 1
-}
-
-// mostChunks bounds the cost of simulating a pipeline. Longer chunks take longer
-// to fill it, so a long or a cheap pipeline gets more of them.
-func (p *Plan) mostChunks() int {
-	const affordableMessages = 1 << 17
-	return max(4*p.hops(), affordableMessages/(p.ranks*max(p.strands, 4)*2)/p.repeats())
-}
-
-// repeats allows for the many calls with which small jobs are timed.
-func (p *Plan) repeats() int {
-	if p.ranks < 16 {
-		return 16
-	}
-	return 1
+	p.streamed = forcedChunk == 0 && p.chunks > 2
 }
 
 // usualChunk halves the chunk of a channel while its share would not fill the pipeline.
@@ -193,16 +168,16 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 			chunk /= 2
 		}
 	}
-	depth := float64(p.hops()) / 2
 	switch {
 	case p.Algorithm == NVLS:
 		chunk = 128 * sim.KiB
-		halve(depth, 16*sim.KiB)
+		halve(float64(2+p.levels()), 16*sim.KiB)
 	case p.Algorithm == Tree && p.Protocol == LL128:
 		steps := (float64(1+p.levels()) + float64(p.perNode)/10) / float64(p.perNode)
 		halve(64*steps, 128*sim.KiB)
 		halve(16*steps, 32*sim.KiB)
 	case p.Algorithm == Tree:
+		depth := float64(p.perNode - 1 + p.levels())
 		halve(8*depth, 128*sim.KiB)
 		halve(4*depth, 64*sim.KiB)
 		halve(depth, 32*sim.KiB)
@@ -235,16 +210,24 @@ func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 }
 
 func (p *Plan) machine() patterns.Machine {
-	if a, o := p.simulated(); a != nil {
+	switch a, o := p.simulated(); {
+	case a == nil:
+		return &direct{p.operation, patterns.Span{Size: p.size}, p.operation == SendRecv && p.nodes > 1}
+	case p.streamed:
+		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
+	default:
 		return a.New(o)
 	}
-	return &direct{p.operation, patterns.Span{Size: p.size}, p.operation == SendRecv && p.nodes > 1}
 }
 
 // Traffic estimates what one call costs to simulate.
 func (p *Plan) Traffic() collective.Traffic {
-	if a, o := p.simulated(); a != nil {
-		return a.Traffic(o, collective.Shape{Ranks: p.ranks, PerNode: p.perNode})
+	a, o := p.simulated()
+	if a == nil {
+		return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
 	}
-	return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
+	if p.streamed {
+		o.Chunk = ceilDiv(p.message*sim.Bytes(p.chunks), 2) // it costs what two chunks do
+	}
+	return a.Traffic(o, collective.Shape{Ranks: p.ranks, PerNode: p.perNode})
 }
