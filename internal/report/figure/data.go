@@ -139,7 +139,7 @@ var titles = map[string]string{
 	"pattern.size": "Message size", "rate_Gflops": "Rate (Gflop/s)", "pattern.num_doubles": "Doubles",
 }
 
-var acronyms = map[string]string{"gpu": "GPU", "gpus": "GPUs", "nic": "NIC", "pes": "PEs", "os": "OS", "sms": "SMs", "cpu": "CPU", "intra": "intra-node"}
+var acronyms = map[string]string{"gpu": "GPU", "gpus": "GPUs", "nic": "NIC", "nccl": "NCCL", "pes": "PEs", "os": "OS", "sms": "SMs", "cpu": "CPU", "intra": "intra-node"}
 
 // words turns a column's name into prose: "cluster.nic.bandwidth" is "NIC bandwidth".
 func words(column string) string {

@@ -38,11 +38,13 @@ type panel struct {
 }
 
 // free returns what still tells points apart once some columns are drawn along
-// the axes. Nodes and ranks count only if they do not follow from the rest.
+// the axes. Nodes, ranks and an axis with one value where it applies count only if
+// they do not follow from the rest.
 func (d data) free(taken ...string) []string {
 	columns := slices.DeleteFunc(d.identity(), func(c string) bool { return slices.Contains(taken, c) || d.count(c) == 1 })
-	for _, size := range []string{ranks, nodes} {
-		without := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return c == size })
+	doubtful := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return d.count(c) > 2 || !d.partial(c) })
+	for _, column := range append(doubtful, ranks, nodes) {
+		without := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return c == column })
 		if len(without) < len(columns) && d.count(slices.Concat(taken, without)...) == d.count(slices.Concat(taken, columns)...) {
 			columns = without
 		}

@@ -125,6 +125,9 @@ func (d data) loads() (*chart.Chart, error) {
 		c.Panels = append(c.Panels, drawn)
 	}
 	c.Legend = []chart.Entry{{Name: "before balancing", Style: styles[0], Form: form}, {Name: "after", Style: styles[1], Form: form}}
+	if d.Index(ranks) >= 0 { // simulated loads drift too, so the change is not all the balancer's
+		c.Legend[0].Name, c.Legend[1].Name = "before (first phase)", "after (last phase)"
+	}
 	return c, nil
 }
 
