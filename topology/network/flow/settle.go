@@ -27,16 +27,18 @@ func (t *traffic) unsettle(at int32, j *junction) {
 
 // settle balances junctions until none is unsettled.
 func (t *traffic) settle() {
-	for len(t.unsettled)+len(t.waiting) > 0 {
+	for first := true; len(t.unsettled)+len(t.waiting) > 0; first = false {
 		for i := 0; i < len(t.unsettled); i++ { //nolint:intrange // the list grows meanwhile
 			at := t.unsettled[i]
 			switch j := &t.junctions[at]; {
 			case !j.crowded():
 				t.balance(at, j)
-			case len(j.members) > 0:
-				t.await(at, j.level)
-			default:
+			case len(j.members) == 0:
 				t.await(at, j.guess(1))
+			case first: // new flows may have left its level far too high
+				t.await(at, min(j.level, j.guess(len(j.members))))
+			default:
+				t.await(at, j.level)
 			}
 		}
 		t.unsettled = t.unsettled[:0]
