@@ -115,6 +115,10 @@ func (d data) describe(row int, columns []string) string {
 			if text += " " + column; c.Number == 1 {
 				text = strings.TrimSuffix(text, "s")
 			}
+		case strings.Contains(column, "s_per_") && c.Unit == table.Number:
+			if text += " " + words(column); c.Number == 1 {
+				text = strings.Replace(text, "s per ", " per ", 1)
+			}
 		case text == "none" && column == "balancer.strategy":
 			text = "no balancing"
 		case text == "true":

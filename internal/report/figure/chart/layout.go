@@ -45,7 +45,11 @@ func newLayout(c *Chart) *layout {
 		}
 	}
 	width := l.size.X - 2*edge
-	most := max(1, min(int(width/leastWidth), 4))
+	most := 3 // four abreast are cramped, and pay only where they save rows
+	if n > 6 {
+		most = 4
+	}
+	most = max(1, min(int(width/leastWidth), most))
 	rows := (n + most - 1) / most
 	l.columns = (n + rows - 1) / rows
 	l.title, l.note, l.legend = large.paragraph(c.Title, width), small.paragraph(c.Note, width), newLegend(c.Legend, width)
