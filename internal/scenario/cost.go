@@ -15,9 +15,11 @@ type Cost struct {
 // Cost estimates the point's cost, to within a small factor.
 func (p *Point) Cost() Cost {
 	const (
-		secondsForSet  = 10e-6
-		secondsForRank = 100e-9
-		bytesForRank   = 200
+		secondsForSet   = 10e-6
+		secondsForRank  = 100e-9
+		secondsForByte  = 0.2e-9 // to clear it
+		bytesForRank    = 300
+		bytesForWaiting = 160 // of a message that has arrived
 	)
 	w, ranks := &p.Workload, float64(p.Ranks)
 	operations, messages := 1.0, w.Messages
@@ -29,10 +31,12 @@ func (p *Point) Cost() Cost {
 	if p.Random() {
 		sets = float64(p.Sets)
 	}
+	links := float64(p.Topology.Links()) * p.Network.BytesForLink
 	return Cost{
 		Messages: sets * messages,
-		Seconds:  sets * (secondsForSet + operations*(ranks*secondsForRank+w.Seconds) + messages*p.Network.SecondsEach),
-		Bytes:    ranks*bytesForRank + w.InFlight*p.Network.BytesEach + w.Bytes,
+		Seconds:  sets * (secondsForSet + links*secondsForByte + operations*(ranks*secondsForRank+w.Seconds) + messages*p.Network.SecondsEach),
+		// The last set's links are still there when the next lays out its own.
+		Bytes: 2*links + ranks*bytesForRank + w.InFlight*p.Network.BytesEach + float64(p.Ops)*w.Backlog*bytesForWaiting + w.Bytes,
 	}
 }
 

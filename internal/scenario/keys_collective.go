@@ -174,7 +174,7 @@ func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shap
 	traffic := choice.Traffic(size, s)
 	w := Workload{
 		Name: fmt.Sprintf("%v (%s)", kind, choice.Name), Repeatable: true, Size: size,
-		Messages: traffic.Messages, InFlight: traffic.InFlight, Bytes: traffic.Bytes, Seconds: traffic.Seconds,
+		Messages: traffic.Messages, InFlight: traffic.InFlight, Backlog: traffic.Backlog, Bytes: traffic.Bytes, Seconds: traffic.Seconds,
 		Start: func(sim.Seed) (Instance, error) { return Instance{Machine: choice.New(size)}, nil },
 	}
 	if kind != collective.Barrier {

@@ -75,6 +75,7 @@ func (k hopKeys) read(r *reader) hop.Costs {
 
 func init() {
 	models.add("hop", func(r *reader, _ *Point) Network {
-		return Network{Name: "hop", SecondsEach: 800e-9, BytesEach: 300, Spec: hop.Params{Intra: hopIntraKeys.read(r), Inter: hopInterKeys.read(r)}}
+		costs := hop.Params{Intra: hopIntraKeys.read(r), Inter: hopInterKeys.read(r)}
+		return Network{Name: "hop", SecondsEach: 800e-9, BytesEach: 500, BytesForLink: 24, Spec: costs}
 	})
 }

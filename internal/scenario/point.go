@@ -44,6 +44,8 @@ type Network struct {
 	// A message takes about this long to simulate, and this much memory while it
 	// is in flight.
 	SecondsEach, BytesEach float64
+	// BytesForLink is kept for each link of the whole machine, used or not.
+	BytesForLink float64
 }
 
 // A Workload is a pattern with all its settings.
@@ -62,6 +64,9 @@ type Workload struct {
 	// simulate.
 	Messages, InFlight float64
 	Seconds, Bytes     float64
+	// Backlog is how many messages each operation of a loop may leave unreceived,
+	// where some ranks wait for nobody.
+	Backlog float64
 	// Start prepares one sample.
 	Start func(seed sim.Seed) (Instance, error)
 	// Derive, if set, gives the columns that follow from the mean time.

@@ -28,9 +28,9 @@ func init() {
 		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
 		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
 		{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Broadcast, "ring", pipelined, planChain, treeTraffic},
+		{Broadcast, "ring", pipelined, planChain, chainTraffic},
 		{Reduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Reduce, "ring", pipelined, planChain, treeTraffic},
+		{Reduce, "ring", pipelined, planChain, chainTraffic},
 		{Allgather, "ring", pipelined, planRing, ringTraffic},
 		{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
 		{Allgather, "bruck", 0, planBruck, logTraffic},
@@ -133,6 +133,8 @@ func (s Shape) nodes() int { return (s.Ranks + s.PerNode - 1) / s.PerNode }
 type Traffic struct {
 	// Messages is how many are sent, and InFlight how many are live at once.
 	Messages, InFlight float64
+	// Backlog is how many may be left unreceived when their senders have ended.
+	Backlog float64
 	// Bytes and Seconds are the memory and the CPU time that it takes beside them.
 	Bytes, Seconds float64
 }

@@ -60,7 +60,7 @@ func pairUp(c *patterns.Context, j *job, round int) (combine sim.Bytes) {
 
 func (q cube) traffic(rounds int) Traffic {
 	corners := float64(int(1) << q.dimensions)
-	return Traffic{Messages: corners*float64(rounds) + float64(2*q.pairs), InFlight: corners + float64(q.pairs)}
+	return Traffic{Messages: corners*float64(rounds) + float64(2*q.pairs), InFlight: 1.5 * (corners + float64(q.pairs))}
 }
 
 // planDoubling exchanges the whole buffer along each dimension in turn.

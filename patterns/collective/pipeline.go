@@ -90,9 +90,11 @@ func newPipeline(j job, part, parts, shares int) *pipeline {
 // messages for a chunk.
 func pipelineTraffic(o Options, s Shape, pipelines, shares, messages int) Traffic {
 	perChunk, chunks := float64(pipelines)*float64(messages), float64(o.chunks(pipelines*shares))
+	// Each connection has a receive posted, but not all carry a message at once.
+	const busy = 0.7
 	return Traffic{
-		Messages: perChunk * chunks, InFlight: perChunk * min(chunks, 2),
-		Bytes: 350 * float64(pipelines) * float64(s.Ranks), Seconds: secondsForStreamed * perChunk * chunks,
+		Messages: perChunk * chunks, InFlight: busy * perChunk * min(chunks, 2),
+		Bytes: 200 * float64(pipelines) * float64(s.Ranks), Seconds: secondsForStreamed * perChunk * chunks,
 	}
 }
 

@@ -93,8 +93,17 @@ func planTree(j job) patterns.Machine {
 func treeTraffic(k Kind, o Options, s Shape) Traffic {
 	t := pipelineTraffic(o, s, o.channels(), 1, int(k.passes())*(s.Ranks-1))
 	if k == Barrier || (job{Options: o, kind: k}).plainTree() {
-		return Traffic{Messages: t.Messages, InFlight: 1.5 * float64(s.Ranks)}
+		return Traffic{Messages: t.Messages, InFlight: float64(s.Ranks)}
 	}
+	if k == Reduce { // the leaves wait for nobody, and soon their parents follow
+		t.Backlog = t.Messages
+	}
+	return t
+}
+
+func chainTraffic(_ Kind, o Options, s Shape) Traffic {
+	t := pipelineTraffic(o, s, o.channels(), 1, s.Ranks-1)
+	t.Backlog = t.Messages / float64(s.Ranks) // of the first sender
 	return t
 }
 
