@@ -17,18 +17,18 @@ import (
 // size. The machine must say what its messages hold, with Send.Carry.
 func Check(ctx context.Context, t *topology.Topology, seed sim.Seed, kind Kind, size sim.Bytes, m patterns.Machine) error {
 	all := patterns.Range(0, 1, t.Ranks())
-	audit := NewAudit(kind, size, all)
+	a := newAudit(kind, size, all)
 	config := network.Config{Topology: t, Model: shuffle.Spec{}, Seed: seed}
-	if _, err := patterns.Run(ctx, patterns.Config{Config: config, Auditor: audit}, audit.Watch(m)); err != nil {
+	if _, err := patterns.Run(ctx, patterns.Config{Config: config, Auditor: a}, a.Watch(m)); err != nil {
 		return err
 	}
-	return audit.Err()
+	return a.Err()
 }
 
-// An Audit follows one collective on one group, and knows whose contributions
+// An audit follows one collective on one group, and knows whose contributions
 // each byte of each member's buffer holds. In an all-to-all, member i's buffer
 // is named by the bytes from i times the size on.
-type Audit struct {
+type audit struct {
 	kind    Kind
 	group   patterns.Group
 	blocks  blocks
@@ -56,9 +56,9 @@ type carried struct {
 	effect patterns.Effect
 }
 
-// NewAudit returns a patterns.Auditor for a collective that runs under Watch.
-func NewAudit(kind Kind, size sim.Bytes, g patterns.Group) *Audit {
-	a := &Audit{
+// newAudit returns a patterns.Auditor for a collective that runs under Watch.
+func newAudit(kind Kind, size sim.Bytes, g patterns.Group) *audit {
+	a := &audit{
 		kind: kind, group: g, blocks: cut(patterns.Span{Size: size}, g.Size()),
 		members: make([]audited, g.Size()), flying: map[network.OpID]*cargo{},
 	}
@@ -77,10 +77,10 @@ func NewAudit(kind Kind, size sim.Bytes, g patterns.Group) *Audit {
 }
 
 // Watch returns m, made to tell the audit when each member leaves.
-func (a *Audit) Watch(m patterns.Machine) patterns.Machine { return &watched{a, m} }
+func (a *audit) Watch(m patterns.Machine) patterns.Machine { return &watched{a, m} }
 
 type watched struct {
-	audit   *Audit
+	audit   *audit
 	machine patterns.Machine
 }
 
@@ -93,7 +93,7 @@ func (w *watched) React(c *patterns.Context, wake patterns.Wake) {
 }
 
 // Sent implements patterns.Auditor.
-func (a *Audit) Sent(id network.OpID, src, dst int) {
+func (a *audit) Sent(id network.OpID, src, dst int) {
 	from, inside := a.group.Member(src)
 	to, alsoInside := a.group.Member(dst)
 	if !inside || !alsoInside {
@@ -104,7 +104,7 @@ func (a *Audit) Sent(id network.OpID, src, dst int) {
 }
 
 // Carried implements patterns.Auditor.
-func (a *Audit) Carried(id network.OpID, piece patterns.Span, effect patterns.Effect) {
+func (a *audit) Carried(id network.OpID, piece patterns.Span, effect patterns.Effect) {
 	message := a.flying[id]
 	for _, e := range a.members[message.from].memory.read(piece) {
 		message.pieces = append(message.pieces, carried{e, effect})
@@ -112,7 +112,7 @@ func (a *Audit) Carried(id network.OpID, piece patterns.Span, effect patterns.Ef
 }
 
 // Received implements patterns.Auditor.
-func (a *Audit) Received(id network.OpID) {
+func (a *audit) Received(id network.OpID) {
 	message := a.flying[id]
 	delete(a.flying, id)
 	to := &a.members[message.to]
@@ -126,7 +126,7 @@ func (a *Audit) Received(id network.OpID) {
 }
 
 // leave checks a member's result at the moment at which it leaves.
-func (a *Audit) leave(member int) {
+func (a *audit) leave(member int) {
 	m, n := &a.members[member], len(a.members)
 	m.left = true
 	everyone := tally(slices.Repeat([]uint8{1}, n))
@@ -156,7 +156,7 @@ func (a *Audit) leave(member int) {
 	}
 }
 
-func (a *Audit) expect(member int, span patterns.Span, want tally) {
+func (a *audit) expect(member int, span patterns.Span, want tally) {
 	for _, e := range a.members[member].memory.read(span) {
 		for from, count := range want {
 			if got := e.holds.count(from); got != count {
@@ -175,14 +175,14 @@ func times(count uint8) string {
 	return fmt.Sprintf("%d times", count)
 }
 
-func (a *Audit) fail(format string, args ...any) {
+func (a *audit) fail(format string, args ...any) {
 	if a.err == nil {
 		a.err = fmt.Errorf("wrong %v: %s", a.kind, fmt.Sprintf(format, args...))
 	}
 }
 
 // Err returns the first fault, once the run has ended.
-func (a *Audit) Err() error {
+func (a *audit) Err() error {
 	if member := slices.IndexFunc(a.members, func(m audited) bool { return !m.left }); member >= 0 {
 		a.fail("member %d never ran it to its end", member)
 	}

@@ -1,0 +1,6 @@
+package collective
+
+// The tests audit collectives on parts of a job too.
+type Audit = audit
+
+var NewAudit = newAudit
