@@ -1,0 +1,228 @@
+package calibrate
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"simrun/internal/calibrate/measured"
+	"simrun/internal/testdir"
+)
+
+var update = flag.Bool("update", false, "rewrite the tables of docs/accuracy.md")
+
+const accuracyPage = "../../docs/accuracy.md"
+
+// A system has measurements under its file's name, and its hardware in testdata.
+type system struct{ file, name string }
+
+var (
+	pooled = []system{
+		{"marenostrum5-h100", "MareNostrum 5"}, {"azure-ndv4-a100", "Azure NDv4"}, {"abci-v100", "ABCI V100"},
+		{"node-a100", "A100 node"}, {"node-h100", "H100 node"}, {"node-b200", "B200 node"},
+	}
+	tenNodes = system{"h100-10node", "Ten H100 nodes"}
+	unpooled = []system{{"abci-a100", "ABCI A100"}, tenNodes}
+)
+
+func (s system) rows(t *testing.T) []measured.Row {
+	t.Helper()
+	set, err := measured.Load([]string{testdir.Shared(t, "data/measured/"+s.file+".csv")}, measured.Hints{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set.Rows
+}
+
+func (s system) hardware() Cluster { return Cluster{Name: "testdata/" + s.file + ".toml"} }
+
+func predict(t *testing.T, c Cluster, rows []measured.Row) []Prediction {
+	t.Helper()
+	predictions, _, err := c.Predict(t.Context(), rows, runtime.GOMAXPROCS(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return predictions
+}
+
+func fit(t *testing.T, c Cluster, rows []measured.Row) *Fit {
+	t.Helper()
+	f, err := c.Fit(t.Context(), rows, runtime.GOMAXPROCS(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+}
+
+func of(c measured.Collective, all []Prediction) []Prediction {
+	return where(all, func(p Prediction) bool { return p.Collective == c })
+}
+
+// heldOut are predictions of other sizes on the fitted nodes, and of all on more nodes.
+type heldOut struct{ sizes, nodes []Prediction }
+
+// split fits every other size, from the first or the second on, up to a quarter of the most nodes.
+func (s system) split(t *testing.T, from int) heldOut {
+	t.Helper()
+	rows := s.rows(t)
+	most := slices.MaxFunc(rows, func(a, b measured.Row) int { return a.Nodes - b.Nodes }).Nodes
+	small := func(r measured.Row) bool { return r.Nodes <= max(1, most/4) }
+	var sizes []int64
+	for _, r := range where(rows, small) {
+		sizes = append(sizes, int64(r.Bytes))
+	}
+	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
+	seen := func(r measured.Row) bool { return small(r) && slices.Index(sizes, int64(r.Bytes))%2 == from }
+	fitted := s.hardware().With(fit(t, s.hardware(), where(rows, seen)))
+	all := predict(t, fitted, where(rows, func(r measured.Row) bool { return !seen(r) }))
+	return heldOut{where(all, func(p Prediction) bool { return small(p.Row) }), where(all, func(p Prediction) bool { return !small(p.Row) })}
+}
+
+func splitAll(t *testing.T, systems []system, from int) (each []heldOut, pool heldOut) {
+	t.Helper()
+	for _, s := range systems {
+		h := s.split(t, from)
+		each, pool = append(each, h), heldOut{append(pool.sizes, h.sizes...), append(pool.nodes, h.nodes...)}
+	}
+	return each, pool
+}
+
+func median(p []Prediction) string { return fmt.Sprintf("%.1f%%", 100*Summarize(p).Median) }
+
+// figures are the rows, the median, the 90th percentile and the worst, as cells.
+func figures(p []Prediction) string {
+	if len(p) == 0 {
+		return " | | | "
+	}
+	e := Summarize(p)
+	return fmt.Sprintf("%d | %s | %.0f%% | %.0f%%", e.Rows, median(p), 100*e.P90, 100*e.Worst)
+}
+
+type page struct {
+	t    *testing.T
+	text string
+}
+
+// table checks the rows of the table after a marker, or replaces them.
+func (p *page) table(marker string, rows ...string) {
+	p.t.Helper()
+	at := regexp.MustCompile(`<!-- ` + marker + ` -->\n\n?\|.*\n\|.*\n((?:\|.*\n)*)`).FindStringSubmatchIndex(p.text)
+	if at == nil {
+		p.t.Fatalf("%s has no table %q", accuracyPage, marker)
+	}
+	want := "| " + strings.Join(rows, " |\n| ") + " |\n"
+	if got := p.text[at[2]:at[3]]; got != want && !*update {
+		p.t.Errorf("%s is out of date; run this test with -update. It has\n%sand should have\n%s", accuracyPage, got, want)
+	}
+	p.text = p.text[:at[2]] + want + p.text[at[3]:]
+}
+
+func TestAccuracy(t *testing.T) {
+	each, pool := splitAll(t, pooled, 0)
+	var presets []Prediction
+	for _, p := range presetData[:4] {
+		presets = append(presets, predict(t, Cluster{Name: p.preset}, where(p.rows(t), func(r measured.Row) bool { return r.Collective == measured.Allreduce }))...)
+	}
+	var headline []string
+	for _, c := range []struct {
+		what        string
+		predictions []Prediction
+		limit       float64
+	}{
+		{"allreduce, other sizes on the fitted nodes", of(measured.Allreduce, pool.sizes), 0.045},
+		{"allreduce, all sizes on 2 and 4 times the nodes", of(measured.Allreduce, pool.nodes), 0.07},
+		{"allgather, other sizes on one node", of(measured.Allgather, pool.sizes), 0.1},
+		{"reduce-scatter, other sizes on one node", of(measured.ReduceScatter, pool.sizes), 0.1},
+		{"alltoall, other sizes on one node", of(measured.Alltoall, pool.sizes), 0.1},
+		{"allreduce with the presets, on the data that they were fitted to", presets, 0.12},
+	} {
+		if e := Summarize(c.predictions); e.Median > c.limit {
+			t.Errorf("%s: %v, past the limit of %g%%", c.what, e, 100*c.limit)
+		}
+		headline = append(headline, fmt.Sprintf("%s | %s | %.3g%%", c.what, figures(c.predictions), 100*c.limit))
+	}
+	text, err := os.ReadFile(accuracyPage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &page{t, string(text)}
+	p.table("headline", headline...)
+	if !*update {
+		return
+	}
+	more, _ := splitAll(t, unpooled, 0)
+	p.table("systems", systemRows(slices.Concat(pooled, unpooled), slices.Concat(each, more))...)
+	p.table("variants", variantRows(t, pool)...)
+	p.table("sixteenfold", sixteenfoldRows(t)...)
+	p.table("presets", presetRows(t)...)
+	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func systemRows(systems []system, each []heldOut) (rows []string) {
+	for i, h := range each {
+		for _, group := range ByCollective(slices.Concat(h.sizes, h.nodes)) {
+			c := group[0].Collective
+			rows = append(rows, fmt.Sprintf("%s | %s | %s | %s", systems[i].name, c.Kind(), figures(of(c, h.sizes)), figures(of(c, h.nodes))))
+		}
+	}
+	return rows
+}
+
+func variantRows(t *testing.T, first heldOut) (rows []string) {
+	_, second := splitAll(t, pooled, 1)
+	for i, h := range []heldOut{first, second} {
+		rows = append(rows, fmt.Sprintf("%s | %s | %s", [...]string{"1st, 3rd, 5th, ...", "2nd, 4th, 6th, ..."}[i],
+			median(of(measured.Allreduce, h.sizes)), median(of(measured.Allreduce, h.nodes))))
+	}
+	return rows
+}
+
+func sixteenfoldRows(t *testing.T) (rows []string) {
+	s := pooled[0]
+	on := func(nodes int) []measured.Row {
+		return where(s.rows(t), func(r measured.Row) bool { return r.Nodes == nodes })
+	}
+	all := predict(t, s.hardware().With(fit(t, s.hardware(), on(4))), on(64))
+	cells := func(p Prediction) string {
+		return fmt.Sprintf("%.0f | %.0f | %+.0f%%", 1e6*p.Time.Seconds(), 1e6*p.Seconds, 100*p.Error())
+	}
+	rings, trees := where(all, func(p Prediction) bool { return p.Algorithm == "ring" }), where(all, func(p Prediction) bool { return p.Algorithm == "tree" })
+	for i, ring := range rings {
+		rows = append(rows, fmt.Sprintf("%v | %s | %s", ring.Bytes, cells(ring), cells(trees[i])))
+	}
+	return append(rows, fmt.Sprintf("median absolute | | | %s | | | %s", median(rings), median(trees)))
+}
+
+// presetData begins with the four sets that presets were fitted to.
+var presetData = []struct {
+	system
+	preset, fitted string
+}{
+	{pooled[3], "dgx-a100", "yes"}, {pooled[4], "dgx-h100", "yes"}, {pooled[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "two keys"},
+	{pooled[1], "dgx-a100", "no"}, {system{"extra/aws-p5-h100", "AWS p5, two nodes"}, "dgx-h100", "no"},
+	{system{"coreweave-gb200-nvl72", "CoreWeave GB200"}, "gb200-nvl72", "no"},
+}
+
+func presetRows(t *testing.T) (rows []string) {
+	add := func(cluster, data, fitted string, all []Prediction) {
+		others := where(all, func(p Prediction) bool { return p.Collective != measured.Allreduce })
+		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %s", cluster, data, fitted, figures(of(measured.Allreduce, all)), figures(others)))
+	}
+	for _, p := range presetData {
+		add("`"+p.preset+"`", p.name, p.fitted, predict(t, Cluster{Name: p.preset}, p.rows(t)))
+	}
+	node := pooled[4]
+	add("fitted to the H100 node alone", tenNodes.name, "no", predict(t, node.hardware().With(fit(t, node.hardware(), node.rows(t))), tenNodes.rows(t)))
+	return rows
+}
