@@ -36,10 +36,7 @@ func (r *routes) find(f topology.Flow, t *traffic) ([]topology.LinkID, grade) {
 	r.scratch = r.topology.Route(r.scratch[:0], f)
 	path := t.path(r.scratch)
 	if len(r.scratch) <= len(k.links) {
-		k.flow, k.length, k.path = f, int32(len(r.scratch)), path
-		for i, link := range r.scratch {
-			k.links[i] = link
-		}
+		k.flow, k.length, k.path = f, int32(copy(k.links[:], r.scratch)), path
 	}
 	return r.scratch, path
 }
