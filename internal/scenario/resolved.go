@@ -16,7 +16,7 @@ import (
 // storedTable holds the checksums in a resolved scenario.
 const storedTable = "sha256"
 
-var tableOrder = []string{"", "sweep", "cluster", "network", "pattern", "noise", "objects", "balancer", "plot"}
+var tableOrder = []string{"", "sweep", "cluster", "network", "pattern", "nccl", "noise", "objects", "balancer", "plot"}
 
 // steeringKeys decide what the other keys of their table mean. The last comes first.
 var steeringKeys = []string{"generator", "algorithm", "strategy", "model", "preset", "kind"}
