@@ -83,7 +83,6 @@ type model struct {
 	messages []message // by operation
 	routes   []topology.LinkID
 	scratch  []topology.LinkID
-	last     wireTime
 	marks    []marks // by operation, if there is a trace
 }
 

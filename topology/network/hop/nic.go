@@ -65,7 +65,7 @@ func (m *model) price(msg *message, op *network.Op) (overhead, transfer sim.Time
 	}
 	least := transport.Limit.Time(op.Size)
 	if costs.NIC == nil {
-		msg.tail = max(m.last.of(path.Bandwidth, msg.wire), least)
+		msg.tail = max(path.Bandwidth.Time(msg.wire), least)
 		msg.receive = msg.tail
 		return t.Overhead(op.Src, op.Dst), 0
 	}

@@ -102,19 +102,5 @@ func (m *model) hold(msg *message, link topology.LinkID) sim.Time {
 	if m.sides[msg.side].Hold != nil {
 		return msg.hold
 	}
-	return m.last.of(m.link(link).Bandwidth, msg.wire)
-}
-
-// A wireTime spares a division where links and messages are like the last.
-type wireTime struct {
-	rate sim.Rate
-	size sim.Bytes
-	time sim.Time
-}
-
-func (w *wireTime) of(rate sim.Rate, size sim.Bytes) sim.Time {
-	if rate != w.rate || size != w.size {
-		*w = wireTime{rate, size, rate.Time(size)}
-	}
-	return w.time
+	return m.link(link).Bandwidth.Time(msg.wire)
 }
