@@ -109,7 +109,7 @@ func (m *model) send(e sim.Event) {
 	leaves := n.Busy(op.Src, op.Lane, now, c.overhead)
 	arrives, kind := leaves.Add(c.latency).Add(n.Jitter(op.Src)), messageArrives|e.Kind&simple
 	if op.Via() == topology.ToSwitch {
-		kind = switchReceives
+		arrives, kind = arrives.Add(m.wire(c)), switchReceives
 	}
 	n.Queue.Schedule(arrives, kind, e.Ref)
 	if n.Trace != nil {

@@ -6,8 +6,8 @@ import (
 )
 
 // A switch that reduces or multicasts has a port for each rank and no processor
-// to wait for, so its end of a message is free. The bytes are paid for once, by
-// the rank that receives the result.
+// to wait for, so its end of a message occupies nothing. It has a contribution
+// when the last byte is in.
 const (
 	switchSends = computeBegins + 1 + iota
 	switchReceives
@@ -31,3 +31,6 @@ func (m *model) inSwitch(e sim.Event) {
 		t.Set(id, t.Extend(mark, id, network.Disturbance, rank, arrives))
 	}
 }
+
+// wire returns how long a message's bytes take.
+func (m *model) wire(c *cost) sim.Time { return c.port - m.params.Gap }

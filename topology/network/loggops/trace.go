@@ -2,6 +2,7 @@ package loggops
 
 import (
 	"simrun/sim"
+	"simrun/topology"
 	"simrun/topology/network"
 )
 
@@ -16,6 +17,9 @@ func (m *model) tracedSend(id network.OpID, op *network.Op, c *cost, r resources
 
 	mark = t.Extend(mark, id, network.Disturbance, op.Src, leaves)
 	mark = t.Extend(mark, id, network.Latency, op.Src, leaves.Add(c.latency))
+	if op.Via() == topology.ToSwitch {
+		mark = t.Extend(mark, id, network.Transfer, op.Src, mark.End.Add(m.wire(c)))
+	}
 	mark = t.Extend(mark, id, network.Disturbance, op.Src, arrives)
 	m.reportSend(id, op)
 	t.Set(id, mark)
