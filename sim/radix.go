@@ -8,6 +8,8 @@ const (
 	levels    = (63 + digitBits - 1) / digitBits
 	// So many events are cheaper to sort by insertion than to split further.
 	shortRun = 24
+	// A bucket up to this level spans a few nanoseconds, in which few new events fall.
+	narrowDepth = 2
 )
 
 // radix holds a queue's later events. Each waits in the bucket of the highest
@@ -23,6 +25,7 @@ type radix struct {
 	used   uint32
 	levels [levels]*level
 	slicePool
+	counts []int32 // distribute's
 }
 
 type level struct {
@@ -97,7 +100,7 @@ func (q *Queue) refill() {
 		}
 		if short {
 			q.gather(b)
-		} else {
+		} else if !b.mixed || depth > narrowDepth || !q.distribute(b, depth) {
 			q.promote(b)
 		}
 	}
@@ -116,6 +119,45 @@ func (q *Queue) gather(b *bucket) {
 	}
 	q.run, b.events, b.mixed = q.run[:start+len(run)], b.events[:0], false
 	q.base, q.limit = run[0].At, run[len(run)-1].At
+}
+
+// distribute makes a whole bucket the run, by a counting sort on its times. It
+// reports false if they are too bunched for that.
+func (q *Queue) distribute(b *bucket, depth int) bool {
+	events := b.events
+	cellBits := min(bits.Len(uint(len(events))), depth*digitBits)
+	if len(events) > shortRun<<cellBits {
+		return false
+	}
+	shift, mask := uint(depth*digitBits-cellBits)%64, Time(1)<<cellBits-1
+	q.counts = append(q.counts[:0], make([]int32, mask+1)...)
+	counts := q.counts
+	for i := range events {
+		counts[events[i].At>>shift&mask]++
+	}
+	var start int32
+	for i, count := range counts {
+		if count > shortRun {
+			return false
+		}
+		counts[i], start = start, start+count
+	}
+	q.release(q.run)
+	run := q.take(len(events))[:len(events)]
+	for i := range events {
+		cell := &counts[events[i].At>>shift&mask]
+		run[*cell] = events[i]
+		*cell++
+	}
+	for i := 1; i < len(run); i++ {
+		if run[i].Before(run[i-1]) {
+			settleLast(run[:i+1])
+		}
+	}
+	q.release(events)
+	*b = bucket{}
+	q.run, q.base, q.limit = run, run[0].At, run[len(run)-1].At
+	return true
 }
 
 // promote makes the earliest events of a long bucket the run, and moves the
