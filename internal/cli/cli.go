@@ -32,6 +32,10 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	for _, subcommand := range subcommands {
 		root.AddCommand(subcommand())
 	}
+	root.SetFlagErrorFunc(adviseOnFlag)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	addCompletion(root)
 	// Whatever fails before a command starts is a mistake in its usage.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -40,8 +44,6 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return err
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
-	root.SetOut(stdout)
-	root.SetErr(stderr)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -59,4 +61,12 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return badInput
 	}
 	return failed
+}
+
+// addCompletion adds cobra's command, with an example.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.Short, cmd.Example = "Print a shell's script that completes commands, scenarios and keys", "  source <(simrun completion bash)"
+	}
 }

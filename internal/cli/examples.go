@@ -12,7 +12,7 @@ import (
 	"simrun/internal/scenario"
 )
 
-func init() { subcommands = append(subcommands, examplesCommand, keysCommand) }
+func init() { subcommands = append(subcommands, examplesCommand) }
 
 func examplesCommand() *cobra.Command {
 	return &cobra.Command{
@@ -56,17 +56,4 @@ func listExamples(w io.Writer) error {
 		}
 	}
 	return out.Flush()
-}
-
-func keysCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "keys",
-		Short:   "Print every scenario key with its unit, default and meaning",
-		Example: "  simrun keys | grep jitter",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := io.WriteString(cmd.OutOrStdout(), scenario.Reference())
-			return err
-		},
-	}
 }

@@ -2,8 +2,9 @@ package cli
 
 import (
 	"errors"
-	"fmt"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,26 @@ import (
 // The flags that several commands share.
 
 func setFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("set", nil, "override a key, as `KEY=VALUE`; may be repeated")
+	overrides := cmd.Flags().StringArray("set", nil, "override a key, as `KEY=VALUE`; may be repeated, and simrun keys lists them")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("set", completeOverride))
+	return overrides
+}
+
+func completeOverride(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	words, before, after, directive := scenario.Keys(), "", "=", cobra.ShellCompDirectiveNoSpace
+	if key, _, ok := strings.Cut(typed, "="); ok {
+		words, before, after, directive = scenario.Choices(key), key+"=", "", cobra.ShellCompDirectiveDefault
+	}
+	var offers []string
+	for _, word := range words {
+		if word = before + word + after; strings.HasPrefix(word, typed) {
+			offers = append(offers, word)
+		}
+	}
+	if len(offers) > 0 {
+		directive |= cobra.ShellCompDirectiveNoFileComp
+	}
+	return offers, directive
 }
 
 // A choice is a flag that takes one of a few names.
@@ -69,13 +89,16 @@ func workersFlag(cmd *cobra.Command) *int {
 
 // takesScenario makes a command take one scenario file or built-in name.
 func takesScenario(cmd *cobra.Command) {
-	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return fmt.Errorf("name one scenario, not %d: a TOML file, or one that `simrun examples` lists", len(args))
+	cmd.Args = oneScenario
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return nil
+		// A shell offers files only if it is given nothing else, so they are listed here.
+		files, _ := filepath.Glob(typed + "*.toml") // a malformed pattern matches nothing
+		return append(slices.DeleteFunc(scenario.Examples(), func(name string) bool { return !strings.HasPrefix(name, typed) }), files...),
+			cobra.ShellCompDirectiveDefault
 	}
-	cmd.ValidArgsFunction = cobra.FixedCompletions(scenario.Examples(), cobra.ShellCompDirectiveDefault)
 }
 
 // loadScenario reads a scenario and passes its cautions on.

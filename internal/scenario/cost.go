@@ -1,10 +1,5 @@
 package scenario
 
-import "fmt"
-
-// MaxMessages is the most that one point may simulate.
-const MaxMessages = 1e12
-
 // A Cost estimates what it takes to simulate a point.
 type Cost struct {
 	Messages float64 // over all sets
@@ -37,13 +32,5 @@ func (p *Point) Cost() Cost {
 		Seconds:  sets * (secondsForSet + links*secondsForByte + operations*(ranks*secondsForRank+w.Seconds) + messages*p.Network.SecondsEach),
 		// The last set's links are still there when the next lays out its own.
 		Bytes: 2*links + ranks*bytesForRank + w.InFlight*p.Network.BytesEach + float64(p.Ops)*w.Backlog*bytesForWaiting + w.Bytes,
-	}
-}
-
-func refuseCostly(r *reader, p *Point) {
-	if messages := p.Cost().Messages; !r.failed && messages > MaxMessages {
-		r.refuse(sizeKeyName(r), fmt.Sprintf(
-			"%s on %d ranks takes about %.2g messages, past the limit of %.0g in a point; use fewer ranks or sets, or another algorithm",
-			p.Workload.Name, p.Ranks, messages, MaxMessages))
 	}
 }

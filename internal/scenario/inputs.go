@@ -3,8 +3,10 @@ package scenario
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"simrun/internal/input"
 )
@@ -64,4 +66,16 @@ func (in *inputs) readFile(path string, read func(io.Reader) error) error {
 	_, err = io.Copy(sum, f)
 	in.checksums[path] = hex.EncodeToString(sum.Sum(nil))
 	return err
+}
+
+// refuseChanged reports the inputs that differ from when a scenario was stored,
+// since it would no longer repeat its run.
+func (s *shared) refuseChanged(file *layer) {
+	for _, stored := range file.checksums {
+		path := file.source.resolve(filepath.FromSlash(stored.name))
+		if now, read := s.inputs.checksums[path]; read && now != stored.text {
+			s.add(file.label, storedTable, fmt.Sprintf(
+				"%s has changed since this scenario was stored; restore it to repeat that run, or delete the table [%s] to use it as it is now", path, storedTable))
+		}
+	}
 }

@@ -3,7 +3,6 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"simrun/internal/input"
@@ -20,6 +19,8 @@ type keyInfo struct {
 	isPath bool
 	lists  int
 	parse  func(value) (choices, error)
+	// names are the values that it takes, if it has a fixed set.
+	names []string
 	// rivals are the keys that this one displaces.
 	rivals []string
 }
@@ -54,7 +55,7 @@ type key[T any] struct {
 // works that out, a description in round brackets. A key of pattern is also a
 // key of each step of a sequence; "pattern.step.*.name" is one of steps alone.
 func newKey[T any](name string, t valueType[T], fallback, doc string) *key[T] {
-	k := &key[T]{keyInfo: &keyInfo{name: name, typeName: t.name, fallback: fallback, doc: doc, lists: t.lists}, valueType: t}
+	k := &key[T]{keyInfo: &keyInfo{name: name, typeName: t.name, fallback: fallback, doc: doc, lists: t.lists, names: t.names}, valueType: t}
 	k.parse = k.parseChoices
 	if !strings.HasPrefix(fallback, "(") {
 		v, err := decodeValue(fallback)
@@ -193,36 +194,4 @@ func findKey(name string) *keyInfo {
 		return allKeys["pattern."+rest]
 	}
 	return allKeys[name]
-}
-
-// unknownKey says what to write in place of a name that no key has.
-func unknownKey(name string) string {
-	step, _, _ := splitStep(name)
-	last := func(s string) string { return input.Fold(s[strings.LastIndexByte(s, '.')+1:]) }
-	known := []string{"extends", "case"}
-	var namesakes, members []string
-	for k := range allKeys {
-		k = inStep(k, step)
-		known = append(known, k)
-		if last(k) == last(name) {
-			namesakes = append(namesakes, k)
-		}
-		if strings.HasPrefix(k, name+".") {
-			members = append(members, k)
-		}
-	}
-	slices.Sort(known)
-	slices.Sort(namesakes)
-	nearest, near := input.Nearest(name, known)
-	switch {
-	case len(members) > 0:
-		return fmt.Sprintf("this is a table; write one of its keys, such as %s", slices.Min(members))
-	case near && input.Fold(nearest) == input.Fold(name):
-		return fmt.Sprintf("unknown key; keys are in lower case with underscores, so write %s", nearest)
-	case len(namesakes) > 0 && !slices.Contains(namesakes, nearest):
-		return fmt.Sprintf("unknown key; did you mean %s?", strings.Join(slices.Compact(namesakes), " or "))
-	case near:
-		return fmt.Sprintf("unknown key; did you mean %s?", nearest)
-	}
-	return "unknown key; `simrun keys` lists them all"
 }

@@ -165,7 +165,7 @@ func startPhaseLoop(c phases.Config) (Instance, error) {
 	if err != nil {
 		return Instance{}, input.Bad(err)
 	}
-	return Instance{Machine: run, Report: func(_ patterns.Result, s *Sample) { reportPhases(run.Record(), s) }}, nil
+	return Instance{Machine: run, stopOn: run.StopOn, Report: func(_ patterns.Result, s *Sample) { reportPhases(run.Record(), s) }}, nil
 }
 
 func reportPhases(record phases.Record, s *Sample) {

@@ -83,7 +83,7 @@ type workloadColumns func(workload.Report) []table.Field
 
 // addedTo returns an instance that reports on run before all else.
 func (columns workloadColumns) addedTo(instance Instance, run *workload.Run) Instance {
-	return Instance{Machine: instance.Machine, Report: func(result patterns.Result, sample *Sample) {
+	return Instance{Machine: instance.Machine, stopOn: instance.stopOn, Report: func(result patterns.Result, sample *Sample) {
 		if sample.Metrics = columns(run.Report(result)); instance.Report != nil {
 			instance.Report(result, sample)
 		}

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
-
-	"simrun/internal/input"
 )
 
 // An entry is a key with the value that one layer gives it.
@@ -35,6 +33,8 @@ type layer struct {
 	extends string
 	cases   []*layer
 	name    string // of a case
+	// checksums are those that a stored scenario has of its inputs, by path.
+	checksums []field
 }
 
 // A loader reads layers and collects their mistakes.
@@ -72,24 +72,6 @@ func (l *loader) readText(s source, text string) *layer {
 	return file
 }
 
-func syntaxMessage(text string, err error) string {
-	syntax, ok := errors.AsType[toml.ParseError](err)
-	if !ok {
-		return err.Error()
-	}
-	message := fmt.Sprintf("line %d: %s", syntax.Position.Line, syntax.Message)
-	lines := strings.Split(text, "\n")
-	name, given, _ := strings.Cut(lines[max(0, min(syntax.Position.Line, len(lines))-1)], "=")
-	given, _, _ = strings.Cut(given, "#")
-	if given = strings.TrimSpace(given); strings.ContainsAny(given, "“”‘’") {
-		return message + `; write straight quotes (") in place of the curly ones`
-	}
-	if _, err := decodeValue(given); err != nil && given != "" && !strings.ContainsAny(given, `"'[{`) {
-		return fmt.Sprintf("%s; text and quantities need quotes: %.60s = %.60q", message, strings.TrimSpace(name), given)
-	}
-	return message
-}
-
 func (l *loader) addTable(to *layer, prefix string, t value) {
 	spellings := map[string]string{}
 	for _, f := range t.fields {
@@ -117,7 +99,7 @@ func (l *loader) addValue(to *layer, name string, v value) {
 	case name == stepsKey && (v.form != tableForm || slices.ContainsFunc(v.fields, func(f field) bool { return f.form != tableForm })):
 		l.addSteps(to, v)
 	case name == storedTable:
-		// A stored run's notes on its inputs, which set nothing.
+		to.checksums = v.fields
 	case info != nil:
 		l.addEntry(to, name, info, v)
 	case v.form == tableForm && len(v.fields) > 0 && !isRange(v):
@@ -128,21 +110,10 @@ func (l *loader) addValue(to *layer, name string, v value) {
 	}
 }
 
-// steers reports whether a key, perhaps misspelt, decides what other keys mean.
-func steers(name string) bool {
-	nearest, _ := input.Nearest(name, slices.Sorted(maps.Keys(allKeys)))
-	_, key := splitKey(nearest)
-	return slices.Contains(steeringKeys, key)
-}
-
 func isRange(v value) bool {
 	_, from := v.field("from")
 	_, to := v.field("to")
 	return from && to
-}
-
-func isTable(name string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(allKeys)), func(k string) bool { return strings.HasPrefix(k, name+".") })
 }
 
 func (l *loader) addEntry(to *layer, name string, info *keyInfo, v value) {
@@ -229,30 +200,6 @@ func (l *loader) addSteps(to *layer, v value) {
 		}
 		l.addTable(to, stepsKey+"."+name+".", tables[i])
 	}
-}
-
-// readFlags makes a layer of KEY=VALUE overrides, and returns the cases that
-// "case=" picks.
-func (l *loader) readFlags(overrides []string) (flags *layer, cases []value) {
-	flags = newLayer(source{}, "--set")
-	for _, override := range overrides {
-		name, text, ok := strings.Cut(override, "=")
-		name = strings.TrimSpace(name)
-		v, err := parseValue(text)
-		switch {
-		case !ok:
-			l.add(flags.label, name, "write KEY=VALUE, such as pattern.size=1MiB")
-		case err != nil:
-			l.add(flags.label, name, err.Error())
-		case name == "case" && v.form == listForm:
-			cases = v.items
-		case name == "case":
-			cases = []value{v}
-		default:
-			l.addValue(flags, name, v)
-		}
-	}
-	return flags, cases
 }
 
 // bases returns the files that a layer extends, from the lowest up.

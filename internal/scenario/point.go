@@ -33,6 +33,7 @@ type Point struct {
 	Workload Workload
 
 	notes    []string
+	reader   *reader
 	branches []branch
 	order    []int
 }
@@ -78,6 +79,8 @@ type Instance struct {
 	Machine patterns.Machine
 	// Report, if set, adds to a sample with single timing what the machine recorded.
 	Report func(result patterns.Result, sample *Sample)
+	// stopOn, if set, lets a machine that computes at length be interrupted.
+	stopOn func(context.Context)
 }
 
 // stateless starts a machine that keeps nothing of a run.
@@ -103,9 +106,12 @@ type Watchers struct {
 	Progress func(messages int64)
 }
 
-func (p *Point) start(set int, w Watchers) (patterns.Config, Instance, error) {
+func (p *Point) start(ctx context.Context, set int, w Watchers) (patterns.Config, Instance, error) {
 	seed := sim.NewSeed(p.Seed, set)
 	instance, err := p.Workload.Start(seed)
+	if instance.stopOn != nil {
+		instance.stopOn(ctx)
+	}
 	return patterns.Config{Config: network.Config{
 		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed,
 		Observer: w.Observer, Progress: w.Progress,
@@ -118,7 +124,7 @@ func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error)
 		sample, _, err := p.Single(ctx, set, w)
 		return sample, err
 	}
-	config, instance, err := p.start(set, w)
+	config, instance, err := p.start(ctx, set, w)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -128,7 +134,7 @@ func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error)
 
 // Single simulates one set with single timing, whatever the point's own is.
 func (p *Point) Single(ctx context.Context, set int, w Watchers) (Sample, patterns.Result, error) {
-	config, instance, err := p.start(set, w)
+	config, instance, err := p.start(ctx, set, w)
 	if err != nil {
 		return Sample{}, patterns.Result{}, err
 	}
@@ -155,13 +161,12 @@ func (p *Point) Label() string {
 }
 
 func readPoint(r *reader) *Point {
-	p := &Point{Seed: int64(seedKey.get(r))}
+	p := &Point{reader: r, Seed: int64(seedKey.get(r))}
 	readCluster(r, p)
 	p.Network = readNetwork(r, p)
 	p.Workload = readWorkload(r, p)
 	readSize(r, p)
 	readNoise(r, p)
 	readTiming(r, p)
-	refuseCostly(r, p)
 	return p
 }

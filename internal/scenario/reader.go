@@ -109,7 +109,7 @@ func (r *reader) use(name, fallback string) (*entry, int) {
 func (r *reader) branch(name string, count int) int {
 	for _, b := range r.path[:r.depth] {
 		if b.name == name {
-			return b.choice
+			return min(b.choice, count-1) // Blame may have shortened the axis
 		}
 	}
 	if r.depth == len(r.path) {

@@ -7,12 +7,17 @@ import (
 	"strings"
 )
 
-// Reference describes every key as Markdown, with a heading for each table.
-func Reference() string {
+// Reference describes as Markdown, under a heading for each table, the keys that
+// have all the given words in their name or description.
+func Reference(words ...string) string {
 	var b strings.Builder
 	open := "none"
 	for _, name := range slices.SortedFunc(maps.Keys(allKeys), compareKeys) {
 		k := allKeys[name]
+		all := strings.ToLower(name + " " + k.typeName + " " + k.doc + " " + k.when)
+		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, strings.ToLower(word)) }) {
+			continue
+		}
 		table, key := splitKey(name)
 		if table != open {
 			heading := "`[" + table + "]`"

@@ -112,16 +112,10 @@ func (c resolvedCase) lines(place func(string) string) map[string]string {
 	return lines
 }
 
-func splitKey(name string) (table, key string) {
-	dot := strings.LastIndexByte(name, '.')
-	return name[:max(dot, 0)], name[dot+1:]
-}
-
 // compareKeys orders keys by table as the manual does, with each table's kind first.
 func compareKeys(a, b string) int {
-	place := func(table string) int {
-		top, _, _ := strings.Cut(table, ".")
-		return slices.Index(tableOrder, top)
+	place := func(table string) int { // a table that is not listed comes last
+		return (slices.Index(tableOrder, topTable(table)) + len(tableOrder) + 1) % (len(tableOrder) + 1)
 	}
 	tableA, keyA := splitKey(a)
 	tableB, keyB := splitKey(b)

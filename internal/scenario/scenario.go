@@ -13,11 +13,7 @@ import (
 
 	"simrun/internal/input"
 	"simrun/internal/table"
-	"simrun/sim"
 )
-
-// MaxPoints is the size of the largest sweep.
-const MaxPoints = 100_000
 
 // A Scenario is a sweep of points.
 type Scenario struct {
@@ -74,6 +70,7 @@ func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	}
 	if len(l.lines) == 0 {
 		common.refuseIgnored(stacks, file, flags)
+		common.refuseChanged(file)
 		refuseLonely(common.newReader(stacks[0].layers), s.Points)
 	}
 	if err := l.err(); err != nil {
@@ -142,7 +139,7 @@ func (c *shared) newReader(layers []*layer) *reader {
 
 func (s *Scenario) readCase(common *shared, c stack, first bool) {
 	r, estimated := common.newReader(c.layers), false
-	for more, read := true, len(s.Points); more && !r.full(); more, read = r.advance(), read+1 {
+	for more, read := true, len(s.Points); more && !r.full() && !r.lost; more, read = r.advance(), read+1 {
 		p := readPoint(r)
 		if read == MaxPoints {
 			r.refuseTooMany(fmt.Sprint("over ", MaxPoints))
@@ -163,6 +160,7 @@ func (s *Scenario) readCase(common *shared, c stack, first bool) {
 			p.branches = append(p.branches, branch{name: "case", choice: len(s.cases), cell: table.Label(c.name)})
 		}
 		p.branches = append(p.branches, r.path[:r.depth]...)
+		refuseCostly(r, p)
 		s.Points = append(s.Points, p)
 		for _, note := range p.notes {
 			if !slices.Contains(s.Notes, note) {
@@ -171,94 +169,6 @@ func (s *Scenario) readCase(common *shared, c stack, first bool) {
 		}
 	}
 	s.cases = append(s.cases, resolvedCase{c.name, r.given.steps, r.settings})
-}
-
-func product(path []branch) float64 {
-	points := 1.0
-	for _, b := range path {
-		points *= float64(b.count)
-	}
-	return points
-}
-
-// estimatePoints walks to random points: the mean product of their axes' lengths
-// is the size of the sweep.
-func (c *shared) estimatePoints(layers []*layer) (points float64) {
-	const walks = 500
-	r := c.newReader(layers)
-	r.dice = new(sim.NewSeed(0, 0).Stream(0))
-	for range walks {
-		r.path, r.depth, r.preset = r.path[:0], 0, nil
-		readPoint(r)
-		points += product(r.path)
-	}
-	return points / walks
-}
-
-func (r *reader) refuseTooMany(points string) {
-	longest := branch{name: "case"}
-	for _, b := range r.path {
-		if b.count > longest.count {
-			longest = b
-		}
-	}
-	name := longest.name
-	if name == sizeAxis {
-		name = sizeKeyName(r)
-	}
-	r.refuse(name, fmt.Sprintf("the sweep has %s points, past the limit of %d; give this axis fewer values", points, MaxPoints))
-}
-
-// refuseIgnored reports the keys of the file, its cases and the flags that no
-// point has read. A key that would be read but for an override is let go.
-func (c *shared) refuseIgnored(stacks []stack, file, flags *layer) {
-	ignored := func() (entries []*entry) {
-		for _, s := range stacks {
-			for _, e := range merge(s.layers).entries {
-				if !e.used && (e.layer == flags || e.layer == file || slices.Contains(file.cases, e.layer)) {
-					entries = append(entries, e)
-				}
-			}
-		}
-		slices.SortFunc(entries, func(a, b *entry) int {
-			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.layer.label, b.layer.label))
-		})
-		return slices.Compact(entries)
-	}
-	for _, e := range ignored() {
-		for i := 0; i < len(stacks) && !e.used; i++ {
-			layers := stacks[i].layers
-			for top := slices.Index(layers, e.layer) + 1; top > 0 && top < len(layers) && !e.used; top++ {
-				c.rehearse(layers[:top], e)
-			}
-		}
-		if !e.used {
-			c.add(e.layer.label, e.name, whyIgnored(e, stacks))
-		}
-	}
-}
-
-// rehearse reads the points of some layers, only to see whether any uses e.
-func (c *shared) rehearse(layers []*layer, e *entry) {
-	kept := c.problems
-	c.problems = problems{}
-	r := c.newReader(layers)
-	for more, read := true, 0; more && !e.used && read < MaxPoints; more, read = r.advance(), read+1 {
-		readPoint(r)
-		readPlot(r)
-	}
-	c.problems = kept
-}
-
-func whyIgnored(e *entry, stacks []stack) string {
-	steps := merge(stacks[0].layers).steps
-	if step, _, ok := splitStep(e.name); ok && steps != nil && !slices.Contains(steps, step) {
-		return fmt.Sprintf("there is no step %q; write %s", step, input.Either(steps))
-	}
-	if e.info.when == "" {
-		return "this applies to none of the points; leave it out"
-	}
-	return fmt.Sprintf("this applies only %s, which is none of the points; leave it out, or change that", e.info.when)
 }
 
 // arrange orders the axes, and the points by the axes, with the node count varying
@@ -293,7 +203,6 @@ func (s *Scenario) arrange() {
 			}
 			p.Axes[i].Cell, p.order[i] = b.cell, b.choice
 		}
-		p.branches = nil
 	}
 	slices.SortStableFunc(s.Points, func(a, b *Point) int { return slices.Compare(a.order, b.order) })
 }

@@ -176,6 +176,15 @@ func TestMistakesSayWhatToWrite(t *testing.T) {
 		"pattern.kind = “barrier”":                               "straight quotes",
 		"[[case]]\nname = 'a'\nnetwork.gap = '1ns'":              `case "a": network.gap: this applies only`,
 		"seed = { from = 1, to = 90000, step = 1 }":              "past the limit of 100000",
+		"[pattern]\rsize = 8\r":                                  "bare CR",
+		"seed\u00a0= 8":                                          "column 5 has a non-breaking or invisible space (U+00A0)",
+		"# caf\xe9\nseed = 2":                                    "text in UTF-8",
+		`pattern.file = "C:\Users\a.goal"`:                       "forward slashes",
+		"pattern:\n  kind: barrier":                              "a scenario is TOML",
+		"[pattern]\n[sweep]\n[pattern]":                          "each table and each key once",
+		"pattern.algorithm = [ring, tree]":                       `pattern.algorithm = ["ring", "tree"]`,
+		"network.kind = 'hop'":                                   "did you mean network.model?",
+		"cluster.bandwidth = '1GB/s'":                            "cluster.intra.bandwidth or cluster.nic.bandwidth?",
 		"sweep.num_set = 1\npattern.algorithm = 'rign'\nseed=2 ": `pattern.algorithm: "rign" is unknown`,
 	} {
 		_, err := scenario.Parse("test.toml", text, nil)

@@ -72,10 +72,15 @@ func (s source) locate(name string) (source, error) {
 	if !s.builtIn && statErr == nil && !info.IsDir() {
 		return file, nil
 	}
+	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
 	builtIn, err := builtInSource(name)
-	switch {
+	switch stored := filepath.Join(file.path, "scenario.toml"); {
 	case err == nil:
 		return builtIn, nil
+	case statErr == nil && exists(stored):
+		return file, fmt.Errorf("%s is a run's folder; name its scenario, %s", file.path, stored)
+	case statErr != nil && exists(file.path+".toml"):
+		return file, fmt.Errorf("there is no file %s; did you mean %[1]s.toml?", file.path) //nolint:staticcheck // a question
 	case statErr == nil:
 		return file, fmt.Errorf("%s is a folder; name a scenario file", file.path)
 	case !errors.Is(statErr, fs.ErrNotExist):
@@ -83,7 +88,10 @@ func (s source) locate(name string) (source, error) {
 	case strings.ContainsAny(name, `./\`):
 		return file, fmt.Errorf("there is no file %s", file.path)
 	}
-	return file, fmt.Errorf("there is no file %s, and the built-in name %w", file.path, err)
+	if nearest, near := input.Nearest(name, slices.Concat(Examples(), Presets())); near {
+		return file, fmt.Errorf("there is no file or built-in scenario %s; did you mean %q? `simrun examples` lists them", file.path, nearest)
+	}
+	return file, fmt.Errorf("there is no file or built-in scenario %s; `simrun examples` lists them", file.path)
 }
 
 // resolve makes a path that stands in this file relative to the working folder.

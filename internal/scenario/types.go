@@ -17,6 +17,8 @@ type valueType[T any] struct {
 	name  string // for the reference
 	parse func(value) (T, error)
 	cell  func(T) table.Cell
+	// names are its values, if it has a fixed set.
+	names []string
 	// lists counts the levels of list that a single value has by nature.
 	lists int
 	// A type that ranges can run over maps to and from plain numbers.
@@ -109,7 +111,7 @@ var (
 		name: "text", parse: scalar(func(s string) (string, error) { return s, nil }), cell: table.Label,
 	}
 	flags = valueType[bool]{
-		name: "true or false",
+		name: "true or false", names: []string{"false", "true"},
 		parse: scalar(func(s string) (bool, error) {
 			i, err := input.Choose(s, []string{"false", "true"})
 			return i == 1, err
@@ -139,7 +141,7 @@ func (t valueType[T]) where(ok func(T) bool, advice string) valueType[T] {
 // names takes one of a fixed set of names, and gives its usual spelling.
 func names(choices ...string) valueType[string] {
 	t := texts
-	t.name = input.Either(choices)
+	t.name, t.names = input.Either(choices), choices
 	t.parse = scalar(func(s string) (string, error) {
 		i, err := input.Choose(s, choices)
 		return choices[i], err
@@ -154,7 +156,7 @@ func enum[T fmt.Stringer](choices ...T) valueType[T] {
 		spellings[i] = c.String()
 	}
 	return valueType[T]{
-		name: input.Either(spellings),
+		name: input.Either(spellings), names: spellings,
 		parse: scalar(func(s string) (T, error) {
 			i, err := input.Choose(s, spellings)
 			return choices[i], err

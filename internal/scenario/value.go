@@ -3,7 +3,6 @@ package scenario
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,32 +117,6 @@ func (v value) String() string {
 		return "{ " + strings.Join(parts, ", ") + " }"
 	}
 	return v.text
-}
-
-// A word is a quoted string, or a run of text between TOML's punctuation along
-// with the equals sign that would make it a key.
-var word = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|[^\s\[\]{},="'](?:[^\[\]{},=]*[^\s\[\]{},=])?(?:\s*=)?`)
-
-// parseValue reads a TOML value in which the quotes around strings are optional.
-func parseValue(text string) (value, error) {
-	text = strings.TrimSpace(text)
-	v, err := decodeValue(text)
-	switch {
-	case err == nil:
-		return v, nil
-	case !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{"):
-		return textValue(text), nil
-	}
-	v, err = decodeValue(word.ReplaceAllStringFunc(text, func(w string) string {
-		if _, err := decodeValue(w); err == nil || strings.HasSuffix(w, "=") {
-			return w
-		}
-		return textValue(w).String()
-	}))
-	if err != nil {
-		return v, fmt.Errorf("%.60s is not a list like [a, b] or a range like {from=1, to=8, step=x2}", text)
-	}
-	return v, nil
 }
 
 func decodeValue(text string) (value, error) {

@@ -3,8 +3,6 @@ package scenario
 import (
 	"maps"
 	"slices"
-
-	"simrun/internal/input"
 )
 
 // variants is a key whose value picks a function that reads the keys of that
@@ -22,7 +20,7 @@ func newVariants[T any](name, usual, doc string) *variants[T] {
 func (v *variants[T]) add(name string, read func(r *reader, p *Point) T) {
 	v.readers[name] = read
 	v.valueType = names(slices.Sorted(maps.Keys(v.readers))...)
-	v.typeName = input.Either(slices.Sorted(maps.Keys(v.readers)))
+	v.typeName, v.names = v.valueType.name, v.valueType.names
 }
 
 func (v *variants[T]) read(r *reader, p *Point) T { return v.readers[v.get(r)](r, p) }

@@ -60,6 +60,9 @@ func (c Cell) String() string {
 	case Number:
 		return rounded(c.Number)
 	case Seconds:
+		if !(math.Abs(c.Number) < sim.EndOfTime.Seconds()) { // an estimate or a sum may pass what a sim.Time holds
+			return rounded(c.Number) + " s"
+		}
 		if c.Number < 0 {
 			return "-" + sim.Seconds(-c.Number).Rounded()
 		}

@@ -11,6 +11,7 @@ func TestCellsForPeople(t *testing.T) {
 	for cell, want := range map[table.Cell]string{
 		table.Seconds.Of(1.23456e-5): "12.35 us",
 		table.Seconds.Of(-2):         "-2.000 s",
+		table.Seconds.Of(3e9):        "3000000000 s",
 		table.Bytes.Of(1e9):          "1 GB",
 		table.Bytes.Of(512 << 20):    "512 MiB",
 		table.Bytes.Of(128 << 10):    "128 KiB",

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -17,6 +18,7 @@ import (
 // then done the phase's work, so nothing is known sooner than it could be.
 type Run struct {
 	Config
+	ctx context.Context
 	// phase is the one that the shared state describes, and entered counts the
 	// ranks that have reached its End.
 	phase, entered int

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 
 	"simrun/lb"
@@ -35,12 +36,16 @@ const tree = collective.Deep
 
 var barrier = collective.Find(collective.Barrier, "tree").New(collective.Options{})
 
+// StopOn makes the end of ctx interrupt a decision, during which the simulation
+// itself cannot notice it.
+func (r *Run) StopOn(ctx context.Context) { r.ctx = ctx }
+
 // balance decides on the step after a phase, and records it there.
 func (r *Run) balance(done *Phase) error {
 	seen := r.seen()
 	options := lb.Options{MaxMigrations: r.Balancer.MaxMigrations, Payback: r.prices}
 	options.Payback.Phases = r.Phases - r.phase
-	assignment, err := r.Balancer.Strategy.Balance(context.Background(), seen, options)
+	assignment, err := r.Balancer.Strategy.Balance(cmp.Or(r.ctx, context.Background()), seen, options)
 	if err != nil {
 		return err
 	}

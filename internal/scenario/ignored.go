@@ -1,0 +1,61 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"simrun/internal/input"
+)
+
+// refuseIgnored reports the keys of the file, its cases and the flags that no
+// point has read. A key that would be read but for an override is let go.
+func (c *shared) refuseIgnored(stacks []stack, file, flags *layer) {
+	ignored := func() (entries []*entry) {
+		for _, s := range stacks {
+			for _, e := range merge(s.layers).entries {
+				if !e.used && (e.layer == flags || e.layer == file || slices.Contains(file.cases, e.layer)) {
+					entries = append(entries, e)
+				}
+			}
+		}
+		slices.SortFunc(entries, func(a, b *entry) int {
+			return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.layer.label, b.layer.label))
+		})
+		return slices.Compact(entries)
+	}
+	for _, e := range ignored() {
+		for i := 0; i < len(stacks) && !e.used; i++ {
+			layers := stacks[i].layers
+			for top := slices.Index(layers, e.layer) + 1; top > 0 && top < len(layers) && !e.used; top++ {
+				c.rehearse(layers[:top], e)
+			}
+		}
+		if !e.used {
+			c.add(e.layer.label, e.name, whyIgnored(e, stacks))
+		}
+	}
+}
+
+// rehearse reads the points of some layers, only to see whether any uses e.
+func (c *shared) rehearse(layers []*layer, e *entry) {
+	kept := c.problems
+	c.problems = problems{}
+	r := c.newReader(layers)
+	for more, read := true, 0; more && !e.used && read < MaxPoints; more, read = r.advance(), read+1 {
+		readPoint(r)
+		readPlot(r)
+	}
+	c.problems = kept
+}
+
+func whyIgnored(e *entry, stacks []stack) string {
+	steps := merge(stacks[0].layers).steps
+	if step, _, ok := splitStep(e.name); ok && steps != nil && !slices.Contains(steps, step) {
+		return fmt.Sprintf("there is no step %q; write %s", step, input.Either(steps))
+	}
+	if e.info.when == "" {
+		return "this applies to none of the points; leave it out"
+	}
+	return fmt.Sprintf("this applies only %s, which is none of the points; leave it out, or change that", e.info.when)
+}
