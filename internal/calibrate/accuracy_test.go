@@ -71,7 +71,7 @@ func of(c measured.Collective, all []Prediction) []Prediction {
 type heldOut struct{ sizes, nodes []Prediction }
 
 // split fits every other size, from the first or the second on, up to a quarter of the most nodes.
-func (s system) split(t *testing.T, from int) heldOut {
+func (s system) split(t *testing.T, from int, overrides []string) heldOut {
 	t.Helper()
 	rows := s.rows(t)
 	most := slices.MaxFunc(rows, func(a, b measured.Row) int { return a.Nodes - b.Nodes }).Nodes
@@ -82,15 +82,16 @@ func (s system) split(t *testing.T, from int) heldOut {
 	}
 	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
 	seen := func(r measured.Row) bool { return small(r) && slices.Index(sizes, int64(r.Bytes))%2 == from }
-	fitted := s.hardware().With(fit(t, s.hardware(), where(rows, seen)))
+	start := Cluster{s.hardware().Name, overrides}
+	fitted := start.With(fit(t, start, where(rows, seen)))
 	all := predict(t, fitted, where(rows, func(r measured.Row) bool { return !seen(r) }))
 	return heldOut{where(all, func(p Prediction) bool { return small(p.Row) }), where(all, func(p Prediction) bool { return !small(p.Row) })}
 }
 
-func splitAll(t *testing.T, systems []system, from int) (each []heldOut, pool heldOut) {
+func splitAll(t *testing.T, systems []system, from int, overrides ...string) (each []heldOut, pool heldOut) {
 	t.Helper()
 	for _, s := range systems {
-		h := s.split(t, from)
+		h := s.split(t, from, overrides)
 		each, pool = append(each, h), heldOut{append(pool.sizes, h.sizes...), append(pool.nodes, h.nodes...)}
 	}
 	return each, pool
@@ -181,8 +182,11 @@ func systemRows(systems []system, each []heldOut) (rows []string) {
 
 func variantRows(t *testing.T, first heldOut) (rows []string) {
 	_, second := splitAll(t, pooled, 1)
-	for i, h := range []heldOut{first, second} {
-		rows = append(rows, fmt.Sprintf("%s | %s | %s", [...]string{"1st, 3rd, 5th, ...", "2nd, 4th, 6th, ..."}[i],
+	_, third := splitAll(t, pooled, 0, "cluster.preset=dgx-h100")
+	_, fourth := splitAll(t, pooled, 1, "cluster.preset=dgx-h100")
+	for i, h := range []heldOut{first, second, third, fourth} {
+		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s", [...]string{"1st, 3rd, 5th, ...", "2nd, 4th, 6th, ..."}[i%2],
+			[...]string{"default costs, one switch", "costs and rail fabric of `dgx-h100`"}[i/2],
 			median(of(measured.Allreduce, h.sizes)), median(of(measured.Allreduce, h.nodes))))
 	}
 	return rows

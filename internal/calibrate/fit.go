@@ -128,18 +128,21 @@ func setting(cost scenario.NCCLCost, value float64, digits int) Setting {
 
 // addNotes points to signs that the base file is not the machine that was measured.
 func (f *Fit) addNotes() {
-	const poor, tooFast = 0.2, 0.8
-	if e := Summarize(f.Predictions); e.Median > poor {
+	const poor = 0.2
+	if Summarize(f.Predictions).Median > poor {
 		f.Notes = append(f.Notes, "the fit is poor; check that the files are of one machine, and that the base cluster describes it")
 	}
-	for _, link := range []struct{ efficiency, keys string }{
-		{"nccl.intra_efficiency", "cluster.intra.bandwidth"},
-		{"nccl.network_efficiency", "cluster.nic.bandwidth and cluster.nic.per_node"},
-	} {
-		if slices.Contains(f.Fitted, Setting{link.efficiency, "100%"}) && slices.ContainsFunc(f.Predictions, func(p Prediction) bool {
-			return p.Bytes >= 32*sim.MiB && p.Time.Seconds() < tooFast*p.Seconds
-		}) {
-			f.Notes = append(f.Notes, link.efficiency+" is at its limit and large messages were still faster; check "+link.keys+" in the base cluster")
+	for i, keys := range []string{"cluster.intra.bandwidth", "cluster.nic.bandwidth and cluster.nic.per_node"} {
+		var large, tooFast int
+		for _, p := range f.Predictions {
+			if p.Bytes >= 64*sim.MiB && min(p.Nodes-1, 1) == i {
+				if large++; p.Error() > poor {
+					tooFast++
+				}
+			}
+		}
+		if 2*tooFast > large {
+			f.Notes = append(f.Notes, "large messages were faster than the base cluster's links allow; check its "+keys)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func TestFitKeepsWhatTheRowsDoNotShow(t *testing.T) {
 }
 
 func TestFitSaysWhenTheLinksAreTooSlowForTheRows(t *testing.T) {
-	f := fit(t, Cluster{"dgx-a100", []string{"cluster.nic.bandwidth=100Gb/s"}}, simulated(t, base, 2))
+	f := fit(t, Cluster{"dgx-a100", []string{"cluster.nic.bandwidth=100Gb/s"}}, simulated(t, base, 4))
 	if !strings.Contains(strings.Join(f.Notes, "\n"), "cluster.nic.bandwidth") {
 		t.Errorf("got the notes %q", f.Notes)
 	}

@@ -26,7 +26,7 @@ func (p *Plan) Estimate(c *Costs) float64 {
 	case p.Algorithm == NVLS:
 		transfers = e.nvls()
 	case p.operation.rooted():
-		transfers = product(p.chunks, e.ringPeriod())
+		transfers = e.chain()
 	default:
 		transfers = e.ring()
 	}
@@ -87,6 +87,16 @@ func (e *estimate) ring() float64 {
 	return max(product(steps, mean), product(steps, e.ringPeriod())+e.remote.latency)
 }
 
+// chain overlaps one call with the next, unless its channels cross a node in
+// different orders, so that each GPU is last in one of them.
+func (e *estimate) chain() float64 {
+	t := product(e.chunks, e.ringPeriod())
+	if e.rails > 1 {
+		t += product(e.perNode-1, e.local.hop(e.size, e.ringSharers())) + e.remote.hop(e.size, 1)
+	}
+	return t
+}
+
 // pipeline takes as long as the first chunk's way, and then a period for each other.
 func (e *estimate) pipeline(first, period, perNIC float64) float64 {
 	if e.nodes > 1 {
@@ -103,13 +113,17 @@ func (e *estimate) tree() float64 {
 	}
 	strands := float64(e.strands)
 	first := product(2*(e.perNode-1), e.local.hop(e.size, strands))
-	return e.pipeline(first, e.local.busy(e.size, 2*strands*float64(e.perNode-1)/float64(e.perNode)), 1)
+	sharers := strands * float64(min(e.perNode-1, 2)) // a chain's GPU sends up and down
+	if e.rails > 1 {                                  // and is at an end of some chains
+		sharers = 2 * strands * float64(e.perNode-1) / float64(e.perNode)
+	}
+	return e.pipeline(first, e.local.busy(e.size, sharers), 1)
 }
 
 // nvls sends whole chunks and shares of them to and from the switch.
 func (e *estimate) nvls() float64 {
 	strands, members := float64(e.strands), float64(e.perNode)
-	e.local.latency /= 2
+	e.local.latency -= e.inside.Latency.Seconds() / 2
 	first := e.local.hop(e.size*members, strands) + e.local.hop(e.size, strands)
 	period := e.local.busy(e.size*members, strands)
 	if e.operation == Allreduce {

@@ -80,7 +80,7 @@ func (p *Plan) choose(c *Config) error {
 	least := math.Inf(1)
 	for a := Ring; a <= NVLS; a++ {
 		for protocol := LL; protocol <= Simple; protocol++ {
-			usualAlgorithm := a != NVLS || p.generation >= Hopper && p.perNode > 2
+			usualAlgorithm := a != NVLS || p.generation >= Hopper && p.perNode > 2 && p.ranks%p.perNode == 0
 			usualProtocol := protocol != LL128 || p.nvlink()
 			if (a == c.Algorithm || c.Algorithm == 0 && usualAlgorithm) && (protocol == c.Protocol || c.Protocol == 0 && usualProtocol) &&
 				p.obstacle(a, protocol) == nil {
@@ -226,8 +226,11 @@ func (p *Plan) Traffic() collective.Traffic {
 	if a == nil {
 		return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
 	}
-	if p.streamed {
-		o.Chunk = ceilDiv(p.message*sim.Bytes(p.chunks), 2) // it costs what two chunks do
+	shape := collective.Shape{Ranks: p.ranks, PerNode: p.perNode}
+	if !p.streamed {
+		return a.Traffic(o, shape)
 	}
-	return a.Traffic(o, collective.Shape{Ranks: p.ranks, PerNode: p.perNode})
+	o.Chunk = 0
+	one := a.Traffic(o, shape)
+	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds}
 }
