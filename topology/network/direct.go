@@ -9,8 +9,8 @@ import (
 // The calls in this file let a model take short cuts with simple messages. They
 // give the same results as the general calls, and are for runs without a Trace.
 
-// A Drainer is a model with its own loop over a batch of events, and no use for
-// EndInstant.
+// A Drainer is a model with its own loop over a batch of events. After the Net's
+// first call of EndInstant, it ends each instant itself.
 type Drainer interface {
 	// Drain handles e and then each event that Queue.Next gives. It passes those
 	// that it has no short cut for to Net.Dispatch.
@@ -26,13 +26,23 @@ const (
 	SimpleRX = 3
 )
 
-// Shorten has d handle all events, if the run allows short cuts. The Net then
+// Drive has d handle all events, if the run allows short cuts.
+func (n *Net) Drive(d Drainer) {
+	if n.Trace == nil {
+		n.drainer = d
+	}
+}
+
+// Begin names the event that a Drainer is about to handle.
+func (n *Net) Begin(e *sim.Event) { n.seq = e.Seq }
+
+// Shorten is Drive for a model that needs SimpleClocks. The Net also
 // queues each Simple send as an event of the given kind, in place of calling
 // Model.Send. The model promises that it starts such sends in order, once the lane
 // and the port are free, and at least spacing apart.
 func (n *Net) Shorten(d Drainer, kind uint32, spacing sim.Time) {
 	if n.Trace == nil && n.simpleClocks != nil {
-		n.drainer, n.sendKind, n.spacing = d, kind, spacing
+		n.drainer, n.queuesSends, n.sendKind, n.spacing = d, true, kind, spacing
 	}
 }
 
@@ -75,5 +85,6 @@ func (o *Op) Unsent() bool { return o.state&sendDone == 0 }
 // Deliver ends a message that is sent and Awaited. Call Flush after it.
 func (n *Net) Deliver(id OpID, op *Op) {
 	op.state, op.next, n.free = 0, n.free, id
+	n.messages++
 	n.host.Notify(op.Receiver, Received, id)
 }

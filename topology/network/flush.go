@@ -20,11 +20,17 @@ func (n *Net) flush() {
 	// The commonest reaction is one send and one receive.
 	if r := n.issued; len(r) == 2 && r[0].order%(1<<requestBits) == sendRequest && r[1].order == r[0].order+recvRequest &&
 		n.drainer != nil && len(n.accepted) == 0 {
-		if send, recv := &n.ops[r[0].id], &n.ops[r[1].id]; send.Simple() && recv.state&(recvDone|arrived) == 0 {
+		switch send, recv := &n.ops[r[0].id], &n.ops[r[1].id]; {
+		case recv.state&(recvDone|arrived) != 0:
+		case !n.queuesSends:
+			n.issued = n.issued[:0]
+			n.model.Send(r[0].id)
+			n.stamp(&n.ops[r[1].id])
+			return
+		case send.Simple():
 			q, clocks := &n.Queue, n.ClocksOf(send.Src)
 			free := max(q.Now(), clocks[HostLane])
 			n.issued = n.issued[:0]
-			n.messages++
 			if at := max(free, clocks[SimpleTX]); !q.Follow(at, n.sendKind, int32(r[0].id)) {
 				q.Schedule(at, n.sendKind, int32(r[0].id))
 			}
@@ -54,8 +60,7 @@ func (n *Net) flushAll() {
 		op := &n.ops[r.id]
 		switch r.order % (1 << requestBits) {
 		case sendRequest:
-			n.messages++
-			if n.drainer == nil || !op.Simple() {
+			if !n.queuesSends || !op.Simple() {
 				n.model.Send(r.id)
 				continue
 			}

@@ -72,7 +72,7 @@ type Config struct {
 	Lanes, Ports int
 	// Observer, if set, is told of all that happens.
 	Observer Observer
-	// Progress, if set, is told now and then how many more messages were sent.
+	// Progress, if set, is told now and then how many more messages were received.
 	Progress func(messages int64)
 }
 
@@ -119,10 +119,12 @@ type Net struct {
 	touched   uint64    // keeps prefetch's loads from being optimised away
 	first     sim.Event // of a batch
 	err       error
+	interrupt func() error
 
-	// See Shorten.
+	// See Drive and Shorten.
 	simpleClocks []SimpleClocks // the memory of Clocks, if each rank has four
 	drainer      Drainer
+	queuesSends  bool
 	sendKind     uint32
 	spacing      sim.Time
 }
@@ -180,6 +182,7 @@ const batchSize = 64
 func (n *Net) Run(ctx context.Context) error {
 	const checkEvery = 1 << 12
 	q := &n.Queue
+	n.interrupt = ctx.Err
 	if !q.Due() {
 		n.endInstant()
 	}
@@ -206,12 +209,21 @@ func (n *Net) Run(ctx context.Context) error {
 		}
 		if unchecked += 1 + len(batch); unchecked > checkEvery {
 			unchecked = 0
-			n.reportProgress()
-			n.Fail(ctx.Err())
+			n.Poll()
 		}
 	}
 	n.reportProgress()
 	return n.err
+}
+
+// Poll reports progress, and ends a run that was cancelled. Run calls it by a count
+// of events, so a model calls it too where a few of them take long.
+func (n *Net) Poll() {
+	n.reportProgress()
+	if err := n.interrupt(); err != nil {
+		n.Fail(err)
+		n.Queue.Batch(0, 0)
+	}
 }
 
 func (n *Net) endInstant() {
@@ -221,7 +233,7 @@ func (n *Net) endInstant() {
 
 // Dispatch handles one event, and what the host issues in reaction.
 func (n *Net) Dispatch(e *sim.Event) {
-	n.seq = e.Seq
+	n.Begin(e)
 	if e.Kind >= FirstModelEvent {
 		n.model.Handle(*e)
 	} else {

@@ -53,6 +53,7 @@ func (n *Net) match(id OpID, op *Op) {
 		op = &n.ops[id]
 	}
 	w := op.Receiver
+	n.messages++
 	n.finish(id, op, recvDone)
 	if w.Owner != 0 {
 		n.noteCause(id)

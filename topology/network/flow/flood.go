@@ -58,6 +58,9 @@ const (
 	fillsInAFlood = 600
 )
 
+// settled reports whether update has nothing to do.
+func (t *traffic) settled() bool { return len(t.unsettled)|len(t.retimed) == 0 && t.flood == nil }
+
 // update makes the rates fair again after all the changes of an instant.
 func (t *traffic) update() {
 	if d := t.flood; d != nil && (d.fills == 0 || 2*len(d.active) <= d.began || len(d.active) > 2*d.began) {
@@ -76,6 +79,7 @@ func (t *traffic) update() {
 func (t *traffic) shouldFlood() bool {
 	// One dear settling, such as the first of a pattern, says little of the next.
 	effort := min(t.effort, floodingCost/10*t.draining)
+	t.toil += t.effort
 	t.effort, t.regret = 0, max(0, t.regret+effort-fillCost*t.draining-fillOverhead)
 	if t.regret <= floodingCost*t.draining+len(t.flows) {
 		return false
@@ -205,6 +209,7 @@ func (t *traffic) fillFlood() {
 			d.order.push(entry{toKey(l.spare / l.open), int32(at + 1)}, d.places)
 		}
 	}
+	t.toil += fillCost * len(d.active)
 	first := sim.Forever
 	for len(d.order) > 0 {
 		at := d.order[0].id

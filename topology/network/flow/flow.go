@@ -19,6 +19,9 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 	if len(m.slow) > 0 {
 		m.slowLinks()
 	}
+	c := &n.Topology.Cluster
+	m.instant = c.Intra.Overhead == 0 && c.NIC.Overhead == 0 && !n.Interrupted() && n.Trace == nil
+	n.Drive(m)
 	return m, nil
 }
 
@@ -37,18 +40,32 @@ type model struct {
 	traffic traffic
 	slow    []network.SlowLink // those yet to come
 	routes  routes
+	// instant is set if a send takes no time on its lane, and leaves no trace.
+	instant bool
+	touched int32 // keeps prefetch's loads from being optimised away
 }
 
 func (m *model) Compute(id network.OpID) { m.net.Work(id) }
 func (m *model) Matched(network.OpID)    {}
-func (m *model) EndInstant()             { m.traffic.update() }
+
+func (m *model) EndInstant() {
+	const aWhile = 1 << 20 // steps
+	if m.traffic.update(); m.traffic.toil > aWhile {
+		m.traffic.toil = 0
+		m.net.Poll()
+	}
+}
 
 func (m *model) Send(id network.OpID) {
 	n := m.net
 	op := n.Op(id)
 	begin := n.Queue.Now()
-	if op.Via() != topology.FromSwitch { // a switch has no processor to wait for
-		lane := n.Lane(op.Src, op.Lane)
+	switch lane := n.Lane(op.Src, op.Lane); {
+	case op.Via() == topology.FromSwitch: // a switch has no processor to wait for
+	case m.instant:
+		begin = n.Free(lane)
+		n.Clocks[lane] = begin
+	default:
 		start, overhead := n.Free(lane), n.Topology.Overhead(op.Src, op.Dst)
 		begin = n.Busy(op.Src, op.Lane, start, overhead)
 		n.Clocks[lane] = begin
@@ -74,9 +91,7 @@ func (m *model) Handle(e sim.Event) {
 			m.deliver(id)
 		}
 	case junctionAlarm:
-		for member, ok := m.traffic.memberEnds(e.Ref); ok; member, ok = m.traffic.memberEnds(e.Ref) {
-			m.deliver(network.OpID(member))
-		}
+		m.endMembers(e.Ref)
 	case floodAlarm:
 		for _, ended := range m.traffic.floodEnds() {
 			m.deliver(network.OpID(ended))
@@ -85,6 +100,12 @@ func (m *model) Handle(e sim.Event) {
 		m.net.Arrived(id)
 	case linksSlow:
 		m.slowLinks()
+	}
+}
+
+func (m *model) endMembers(at int32) {
+	for member, ok := m.traffic.memberEnds(at); ok; member, ok = m.traffic.memberEnds(at) {
+		m.deliver(network.OpID(member))
 	}
 }
 

@@ -35,8 +35,10 @@ func (r *routes) find(f topology.Flow, t *traffic) ([]topology.LinkID, grade) {
 	}
 	r.scratch = r.topology.Route(r.scratch[:0], f)
 	path := t.path(r.scratch)
-	if len(r.scratch) <= len(k.links) {
-		k.flow, k.length, k.path = f, int32(copy(k.links[:], r.scratch)), path
+	if k.flow != f { // most routes are not asked for twice running
+		k.flow, k.length = f, 0
+	} else if len(r.scratch) <= len(k.links) {
+		k.length, k.path = int32(copy(k.links[:], r.scratch)), path
 	}
 	return r.scratch, path
 }

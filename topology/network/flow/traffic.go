@@ -42,6 +42,7 @@ type traffic struct {
 	draining int    // flows, but for those of a flood
 	// effort is the cost of the last settling, and regret what a flood would have saved.
 	effort, regret int
+	toil           int // the sum of such costs, for the model to reset
 }
 
 type link struct {
@@ -110,18 +111,31 @@ func (t *traffic) init(queue *sim.Queue, flows, links int, describe func(topolog
 
 // path sums up a route as one link.
 func (t *traffic) path(route []topology.LinkID) grade {
-	links, path := t.links, grade{bandwidth: unlimited}
+	path := t.sum(route)
+	if path.bandwidth == 0 {
+		t.lookUp(route)
+		return t.sum(route)
+	}
+	return path
+}
+
+// sum has a bandwidth of zero if a link is yet to be looked up.
+func (t *traffic) sum(route []topology.LinkID) grade {
+	links, grades, least, latency := t.links, t.grades, toKey(unlimited), sim.Time(0)
 	for _, id := range route {
-		if links[id].grade == 0 {
+		g := &grades[links[id].grade]
+		least, latency = min(least, toKey(g.bandwidth)), latency.Add(g.latency)
+	}
+	return grade{fromKey(least), latency}
+}
+
+func (t *traffic) lookUp(route []topology.LinkID) {
+	for _, id := range route {
+		if t.links[id].grade == 0 {
 			l := t.describe(id)
 			t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
 		}
-		g := &t.grades[links[id].grade]
-		if path.latency = path.latency.Add(g.latency); g.bandwidth < path.bandwidth {
-			path.bandwidth = g.bandwidth
-		}
 	}
-	return path
 }
 
 func (t *traffic) setGrade(id topology.LinkID, g grade) {
