@@ -62,8 +62,9 @@ type edgeWalk struct {
 	overrides []string
 	scenario  *Scenario
 	// tried counts the uses of each key, and of each KEY=VALUE.
-	tried  map[string]int
-	values map[*keyInfo][]string
+	tried     map[string]int
+	values    map[*keyInfo][]string
+	unreached map[string]*keyInfo
 }
 
 func (w *edgeWalk) parse(overrides []string) (*Scenario, error) {
@@ -89,7 +90,10 @@ func (w *edgeWalk) edges(name string) []string {
 	if w.values[k] == nil {
 		w.values[k] = append(typeEdges(k), edgeWords[k.name]...)
 	}
-	values := slices.Clip(w.values[k])
+	values := slices.Concat(w.values[k], k.names)
+	if k.typeName != texts.name {
+		return values
+	}
 	if _, err := w.parse(append(slices.Clip(w.overrides), name+"=?")); err != nil {
 		_, choices, _ := strings.Cut(err.Error(), `"?" is unknown`)
 		choices, _, _ = strings.Cut(choices, "\n")
@@ -194,7 +198,11 @@ func (w *edgeWalk) step() bool {
 	if partner := edgePartners[name]; partner != "" {
 		overrides = append(overrides, partner+"="+w.oneOf(w.edges(partner)...))
 	}
-	return w.set(overrides...)
+	accepted := w.set(overrides...)
+	if accepted {
+		delete(w.unreached, findKey(name).name)
+	}
+	return accepted
 }
 
 // edgePartners are the keys that others need beside them.
@@ -267,7 +275,7 @@ func TestEdgeValues(t *testing.T) {
 	const steps = 8
 	w := &edgeWalk{
 		T: t, dice: sim.NewSeed(*edgeSeed, 0).Stream(0),
-		tried: map[string]int{}, values: map[*keyInfo][]string{},
+		tried: map[string]int{}, values: map[*keyInfo][]string{}, unreached: maps.Clone(allKeys),
 	}
 	simulated := 0
 	for range *edgeWalks {
@@ -278,7 +286,7 @@ func TestEdgeValues(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("simulated %d points", simulated); simulated < *edgeWalks {
+	if t.Logf("simulated %d points, with all keys but %v", simulated, slices.Sorted(maps.Keys(w.unreached))); simulated < *edgeWalks {
 		t.Error("the walks hardly ever reach a simulation")
 	}
 }

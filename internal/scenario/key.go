@@ -12,6 +12,7 @@ import (
 // keyInfo is what is known of a key whatever its type.
 type keyInfo struct {
 	name, typeName, doc string
+	index               int // in the order of declaration
 	// fallback is the default as TOML, or words in brackets if it is worked out.
 	fallback string
 	// when completes "it applies only ...".
@@ -55,7 +56,7 @@ type key[T any] struct {
 // works that out, a description in round brackets. A key of pattern is also a
 // key of each step of a sequence; "pattern.step.*.name" is one of steps alone.
 func newKey[T any](name string, t valueType[T], fallback, doc string) *key[T] {
-	k := &key[T]{keyInfo: &keyInfo{name: name, typeName: t.name, fallback: fallback, doc: doc, lists: t.lists, names: t.names}, valueType: t}
+	k := &key[T]{keyInfo: &keyInfo{name: name, index: len(allKeys), typeName: t.name, fallback: fallback, doc: doc, lists: t.lists, names: t.names}, valueType: t}
 	k.parse = k.parseChoices
 	if !strings.HasPrefix(fallback, "(") {
 		v, err := decodeValue(fallback)
@@ -116,7 +117,7 @@ func (k *key[T]) parseChoices(v value) (choices, error) {
 func (k *key[T]) lookup(r *reader) (T, bool) { return k.read(r, "") }
 
 func (k *key[T]) read(r *reader, fallback string) (T, bool) {
-	e, i := r.use(r.scoped(k.name), fallback)
+	e, i := r.use(k.keyInfo, fallback)
 	if e == nil {
 		return k.defaultValue, false
 	}
@@ -135,11 +136,13 @@ func (k *key[T]) getOr(r *reader, fallback T) T {
 	if k.isSet(r) {
 		return k.get(r)
 	}
-	text := fmt.Sprint(fallback)
-	if cell := k.valueType.cell(fallback); cell.Unit != table.Number {
-		text = r.quoted(text)
+	s := r.slot(k.keyInfo)
+	if cell := k.valueType.cell(fallback); cell != s.fallback {
+		if s.fallback, s.text = cell, fmt.Sprint(fallback); cell.Unit != table.Number {
+			s.text = textValue(s.text).String()
+		}
 	}
-	k.read(r, text)
+	k.read(r, s.text)
 	return fallback
 }
 
@@ -152,7 +155,7 @@ func (k *key[T]) optional(r *reader) *T {
 }
 
 // isSet reports whether the key was given, without making it apply.
-func (k *key[T]) isSet(r *reader) bool { return r.find(r.scoped(k.name)) != nil }
+func (k *key[T]) isSet(r *reader) bool { return r.slot(k.keyInfo).entry != nil }
 
 // refuse reports a mistake in the key's value. Say what to write instead.
 func (k *key[T]) refuse(r *reader, message string) { r.refuse(r.scoped(k.name), message) }

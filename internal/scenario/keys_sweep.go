@@ -69,6 +69,9 @@ func readSize(r *reader, p *Point) {
 		}
 		list = []int{1}
 	}
+	if last := list[len(list)-1:]; each*last[0] > patterns.MaxRanks {
+		list = last // which is refused, without reading all the points before it
+	}
 	setSize(r, p, sizeKeyName(r), each*list[r.branch(sizeAxis, len(list))])
 }
 

@@ -96,6 +96,7 @@ func fitPlot(r *reader, layers []*layer, changed bool, check func(Plot) error) (
 	})
 	for {
 		clear(r.settings)
+		clear(r.slots)
 		p = readPlot(r)
 		unfit, ok := errors.AsType[*figure.SpecError](check(p))
 		if !ok {

@@ -25,6 +25,20 @@ type reader struct {
 	failed bool
 	// settings is each key that was read, for Resolved.
 	settings map[string]*setting
+	// slots has one for each key, by its index.
+	slots []slot
+}
+
+// A slot remembers what looking a key up by its name gave, since a large sweep
+// would otherwise spend most of its time on that.
+type slot struct {
+	name    string
+	preset  *layer
+	entry   *entry
+	setting *setting
+	// fallback is the last default that was worked out, and text its TOML.
+	fallback table.Cell
+	text     string
 }
 
 // shared is what the readers of all cases have in common.
@@ -32,7 +46,6 @@ type shared struct {
 	*loader
 	label  string // of the scenario's file
 	inputs inputs
-	quotes map[string]string
 	// counts holds the node counts of each range, which all its points share.
 	counts map[countRange][]int
 }
@@ -82,17 +95,27 @@ func (r *reader) find(name string) *entry {
 	return e
 }
 
+func (r *reader) slot(k *keyInfo) *slot {
+	s := &r.slots[k.index]
+	if name := r.scoped(k.name); s.name != name || s.preset != r.preset {
+		*s = slot{name: name, preset: r.preset, entry: r.find(name), setting: r.settings[name]}
+	}
+	return s
+}
+
 // use makes a key apply to the point. It returns its entry, if it has one, and
 // which of the entry's values the point takes.
-func (r *reader) use(name, fallback string) (*entry, int) {
-	e := r.find(name)
+func (r *reader) use(k *keyInfo, fallback string) (*entry, int) {
+	s := r.slot(k)
+	e, name := s.entry, s.name
 	if e != nil || strings.HasPrefix(fallback, "(") {
 		fallback = ""
 	}
-	if s := r.settings[name]; s == nil {
-		r.settings[name] = &setting{entry: e, fallback: fallback}
-	} else if s.entry != e || s.fallback != fallback {
-		s.varies = true
+	if s.setting == nil {
+		s.setting = &setting{entry: e, fallback: fallback}
+		r.settings[name] = s.setting
+	} else if s.setting.entry != e || s.setting.fallback != fallback {
+		s.setting.varies = true
 	}
 	if e == nil {
 		return nil, 0
@@ -150,11 +173,4 @@ func (r *reader) refuse(name, message string) {
 	} else if !r.misread { // else the missing key may be the one that was misread
 		r.add(r.label, name, message)
 	}
-}
-
-func (s *shared) quoted(text string) string {
-	if s.quotes[text] == "" {
-		s.quotes[text] = textValue(text).String()
-	}
-	return s.quotes[text]
 }

@@ -61,7 +61,7 @@ func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	stacks := l.stacks(file, flags, picked)
 	l.misread = len(l.lines) > 0
 	common := &shared{
-		loader: l, label: file.label, quotes: map[string]string{}, counts: map[countRange][]int{},
+		loader: l, label: file.label, counts: map[countRange][]int{},
 		inputs: inputs{map[string]string{}, map[loadKey]loaded{}},
 	}
 	s := &Scenario{Name: file.source.name(), checksums: common.inputs.checksums}
@@ -134,7 +134,7 @@ func (l *loader) pickCases(cases []*layer, picked []value) []*layer {
 }
 
 func (c *shared) newReader(layers []*layer) *reader {
-	return &reader{shared: c, given: merge(layers), settings: map[string]*setting{}}
+	return &reader{shared: c, given: merge(layers), settings: map[string]*setting{}, slots: make([]slot, len(allKeys))}
 }
 
 func (s *Scenario) readCase(common *shared, c stack, first bool) {
