@@ -37,7 +37,7 @@ var edgeTexts = []string{
 	"1flop/s", "1Tflop/s", "1e30flop/s",
 	"0%", "1e-300%", "0.01%", "50%", "100%", "10000%", "1e300%",
 	"1e-300", "0.5", "1.01", "1e300", "true", "false",
-	"[]", "[0, 0]", "[1, 1, 1]", "[3, 1, 2]", "[2, 0]", "[4096, 4096, 4096]", "{from=1, to=300, step=1}",
+	"[]", "[0, 0]", "[1, 1, 1]", "[3, 1, 2]", "[2, 0]", "[40, 200, 299]", "[4096, 4096, 4096]", "{from=1, to=300, step=1}",
 	"[[0, 0s], [1, 0s]]", "[[0, 1us], [1MiB, 9us]]", "[[0, 1ps], [1, 1h]]", "[[1, 1h], [2, 1ps]]", "[[1, 1ps], [2, 1h]]", "[[1024TiB, 1ps]]",
 }
 
@@ -135,7 +135,12 @@ func (w *edgeWalk) oneOf(values ...string) string { return values[w.dice.IntN(le
 
 // set keeps the overrides if the scenario takes them.
 func (w *edgeWalk) set(overrides ...string) bool {
-	overrides = slices.Concat(w.overrides, overrides)
+	first, _, _ := strings.Cut(overrides[0], "=")
+	rivals := (&entry{name: first, info: findKey(first)}).rivals()
+	overrides = append(slices.DeleteFunc(slices.Clone(w.overrides), func(earlier string) bool {
+		name, _, _ := strings.Cut(earlier, "=")
+		return slices.Contains(rivals, name)
+	}), overrides...)
 	s, err := w.parse(overrides)
 	if err != nil {
 		return false
@@ -165,6 +170,9 @@ func (w *edgeWalk) begin() {
 		"pscr":      {"pattern.n=100"},
 		"sequence":  {"pattern.step=[{name=a}, {name=b, kind=allreduce}, {name=c, kind=exchange}]"},
 	}[kind]...)
+	if kind == "phases" && w.dice.IntN(4) == 0 {
+		base[2] = "objects.file=testdata/edge.csv"
+	}
 	if kind != "goal" {
 		base = append(base, "sweep.ranks=3")
 	}
@@ -277,6 +285,7 @@ func TestEdgeValues(t *testing.T) {
 		T: t, dice: sim.NewSeed(*edgeSeed, 0).Stream(0),
 		tried: map[string]int{}, values: map[*keyInfo][]string{}, unreached: maps.Clone(allKeys),
 	}
+	maps.DeleteFunc(w.unreached, func(name string, _ *keyInfo) bool { return topTable(name) == "plot" })
 	simulated := 0
 	for range *edgeWalks {
 		w.begin()

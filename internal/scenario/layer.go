@@ -221,14 +221,6 @@ func (l *loader) bases(top *layer) []*layer {
 	return chain
 }
 
-func (l *loader) preset(name string) *layer {
-	if l.presets[name] == nil {
-		file := l.readFile(presetSource(name))
-		l.presets[name] = merge(append(l.bases(file), file))
-	}
-	return l.presets[name]
-}
-
 // merge lays each layer over those before it. An entry drops its rivals, and a
 // list of steps drops the earlier steps.
 func merge(layers []*layer) *layer {

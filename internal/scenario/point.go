@@ -47,6 +47,8 @@ type Network struct {
 	SecondsEach, BytesEach float64
 	// BytesForLink is kept for each link of the whole machine, used or not.
 	BytesForLink float64
+	// Crowding, if set, gives the further seconds that sharing links costs each message.
+	Crowding func(*Point) float64
 }
 
 // A Workload is a pattern with all its settings.

@@ -1,0 +1,35 @@
+package scenario
+
+import (
+	"sync"
+
+	"github.com/BurntSushi/toml"
+)
+
+// presetDocuments are decoded once, since a calibration reads thousands of scenarios.
+var presetDocuments = func() map[string]func() (value, error) {
+	documents := map[string]func() (value, error){}
+	for _, name := range Presets() {
+		documents[name] = sync.OnceValues(func() (document value, err error) {
+			text, err := presetSource(name).read()
+			if err == nil {
+				_, err = toml.Decode(text, &document)
+			}
+			return document, err
+		})
+	}
+	return documents
+}()
+
+func (l *loader) preset(name string) *layer {
+	if l.presets[name] == nil {
+		file := newLayer(presetSource(name), presetSource(name).String())
+		document, err := presetDocuments[name]()
+		if err != nil {
+			l.add(file.label, "", err.Error())
+		}
+		l.addTable(file, "", document)
+		l.presets[name] = merge(append(l.bases(file), file))
+	}
+	return l.presets[name]
+}
