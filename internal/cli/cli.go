@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,6 +46,9 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 
+	returned := make(chan struct{})
+	defer close(returned)
+	defer context.AfterFunc(ctx, func() { explainWait(stderr, returned) })()
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -61,6 +65,16 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return badInput
 	}
 	return failed
+}
+
+// explainWait speaks if an interrupt finds work that cannot stop at once, such as
+// planning a large matrix.
+func explainWait(stderr io.Writer, returned <-chan struct{}) {
+	select {
+	case <-returned:
+	case <-time.After(time.Second):
+		fmt.Fprintln(stderr, "simrun: stopping; interrupt again to end at once")
+	}
 }
 
 // addCompletion adds cobra's command, with an example.

@@ -24,11 +24,15 @@ func (c *shared) refuseIgnored(stacks []stack, file, flags *layer) {
 		})
 		return slices.Compact(entries)
 	}
+	exhausted := map[[2]int]bool{} // the rehearsals that have read all their points
 	for _, e := range ignored() {
 		for i := 0; i < len(stacks) && !e.used; i++ {
 			layers := stacks[i].layers
 			for top := slices.Index(layers, e.layer) + 1; top > 0 && top < len(layers) && !e.used; top++ {
-				c.rehearse(layers[:top], e)
+				if above := layers[top]; !exhausted[[2]int{i, top}] && (len(above.entries) > 0 || above.steps != nil) {
+					c.rehearse(layers[:top], e)
+					exhausted[[2]int{i, top}] = !e.used
+				}
 			}
 		}
 		if !e.used {

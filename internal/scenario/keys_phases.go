@@ -37,6 +37,9 @@ func readPhases(r *reader, p *Point) Workload {
 	}
 	var messages float64
 	c.Traffic, messages = readObjectTraffic(r, p, source.count)
+	if t, ok := c.Traffic.(phases.Neighbours); ok {
+		w.Seconds += 5e-9 * float64(c.Phases) * float64(source.count) * float64(t.Reach)
+	}
 	// The loop's own estimate has a tree for the end of a phase.
 	w.Messages, w.InFlight = float64(c.Phases)*(messages+max(end.Messages-2*float64(p.Ranks-1), 0)), w.InFlight+messages
 	addPhaseLoopCost(r, p, c, source.count, &w)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/BurntSushi/toml"
 )
 
 // An entry is a key with the value that one layer gives it.
@@ -62,8 +60,8 @@ func (l *loader) readFile(s source) *layer {
 
 func (l *loader) readText(s source, text string) *layer {
 	file := newLayer(s, s.String())
-	var document value
-	if _, err := toml.Decode(text, &document); err != nil {
+	document, err := decode(text)
+	if err != nil {
 		l.add(file.label, "", syntaxMessage(text, err))
 		l.lost = true
 		return file

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"simrun/sim"
@@ -44,7 +45,7 @@ func (p *Point) Blame(measure func(Cost) float64) string {
 	from := p.reader
 	kept := from.problems
 	defer func() { from.problems = kept }()
-	culprit, least := sizeKeyName(from), measure(p.Cost())/2
+	culprit, least := sizeKeyName(from.newReader([]*layer{from.given})), measure(p.Cost())/2
 	for _, name := range slices.Sorted(maps.Keys(from.given.entries)) {
 		if steers(name) {
 			continue
@@ -69,17 +70,18 @@ func product(path []branch) float64 {
 }
 
 // estimatePoints walks to random points: the mean product of their axes' lengths
-// is the size of the sweep.
-func (c *shared) estimatePoints(layers []*layer) (points float64) {
+// is the size of the sweep. It also returns the least product.
+func (c *shared) estimatePoints(layers []*layer) (points, least float64) {
 	const walks = 500
+	least = math.Inf(1)
 	r := c.newReader(layers)
 	r.dice = new(sim.NewSeed(0, 0).Stream(0))
 	for range walks {
 		r.path, r.depth, r.preset = r.path[:0], 0, nil
 		readPoint(r)
-		points += product(r.path)
+		points, least = points+product(r.path), min(least, product(r.path))
 	}
-	return points / walks
+	return points / walks, least
 }
 
 func (r *reader) refuseTooMany(points string) {

@@ -1,21 +1,17 @@
 package scenario
 
-import (
-	"sync"
-
-	"github.com/BurntSushi/toml"
-)
+import "sync"
 
 // presetDocuments are decoded once, since a calibration reads thousands of scenarios.
 var presetDocuments = func() map[string]func() (value, error) {
 	documents := map[string]func() (value, error){}
 	for _, name := range Presets() {
-		documents[name] = sync.OnceValues(func() (document value, err error) {
+		documents[name] = sync.OnceValues(func() (value, error) {
 			text, err := presetSource(name).read()
-			if err == nil {
-				_, err = toml.Decode(text, &document)
+			if err != nil {
+				return value{}, err
 			}
-			return document, err
+			return decode(text)
 		})
 	}
 	return documents

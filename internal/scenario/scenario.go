@@ -146,8 +146,8 @@ func (s *Scenario) readCase(common *shared, c stack, first bool) {
 			return
 		}
 		// Counting a vast sweep point by point would take seconds.
-		if !estimated && product(r.path) > 2*MaxPoints {
-			if points := common.estimatePoints(c.layers); points > 2*MaxPoints {
+		if !estimated && product(r.path) > MaxPoints {
+			if points, least := common.estimatePoints(c.layers); points > 2*MaxPoints || least > MaxPoints {
 				r.refuseTooMany(fmt.Sprintf("about %.0f", points))
 				return
 			}
@@ -168,6 +168,7 @@ func (s *Scenario) readCase(common *shared, c stack, first bool) {
 			}
 		}
 	}
+	r.slots = nil // the points keep the reader, and there may be thousands of cases
 	s.cases = append(s.cases, resolvedCase{c.name, r.given.steps, r.settings})
 }
 

@@ -10,6 +10,31 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
+// decode reads a TOML document.
+func decode(text string) (document value, err error) {
+	// The library takes quadratic time over nested tables, and overflows its stack
+	// on nested lists. The limit is so high that comments and strings can count too.
+	const deepest = 1000
+	brackets, dots := 0, 0
+	for i := range len(text) {
+		switch text[i] {
+		case '[', '{':
+			brackets++
+		case ']', '}':
+			brackets = max(brackets-1, 0)
+		case '.':
+			dots++
+		case '=', ',', '\n':
+			dots = 0
+		}
+		if brackets+dots > deepest {
+			return document, fmt.Errorf("line %d: brackets or dotted keys nest past the limit of %d", 1+strings.Count(text[:i], "\n"), deepest)
+		}
+	}
+	_, err = toml.Decode(text, &document)
+	return document, err
+}
+
 // syntaxMessage adds to the TOML library's message what to do about it.
 func syntaxMessage(text string, err error) string {
 	syntax, ok := errors.AsType[toml.ParseError](err)

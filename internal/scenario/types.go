@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -201,7 +202,10 @@ func (t valueType[T]) parseAll(v value) ([]T, error) {
 			return nil, err
 		}
 	}
-	const reported = 5
+	const reported, mostRanges = 5, 100
+	if ranges := len(v.items) - len(slices.DeleteFunc(slices.Clone(v.items), isRange)); ranges > mostRanges {
+		return nil, fmt.Errorf("%d ranges in one list pass the limit of %d; write fewer", ranges, mostRanges)
+	}
 	all := make([]T, len(items))
 	var mistakes []error
 	for i := 0; i < len(items) && len(mistakes) < reported; i++ {

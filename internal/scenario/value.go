@@ -120,8 +120,8 @@ func (v value) String() string {
 }
 
 func decodeValue(text string) (value, error) {
-	var document value
-	if _, err := toml.Decode("v = "+text, &document); err != nil {
+	document, err := decode("v = " + text)
+	if err != nil {
 		return value{}, err
 	}
 	if len(document.fields) != 1 {

@@ -66,7 +66,7 @@ func New(c Config) (*Run, error) {
 	if err := c.Problem.Check(); err != nil {
 		return nil, err
 	}
-	r := &Run{
+	r := &Run{ctx: context.Background(),
 		Config: c, assignment: c.Problem.Assignment(), ranks: make([]rank, len(c.Problem.GPUs)),
 		record: Record{Phases: make([]Phase, c.Phases)}, marks: make([]marks, c.Phases),
 	}
@@ -222,6 +222,9 @@ func (r *Run) leave(c *patterns.Context, phase int) bool {
 func (r *Run) advance() error {
 	if r.entered != len(r.ranks) {
 		return errors.New("a rank left the collective that ends a phase before all had entered; choose one that makes all wait")
+	}
+	if err := r.ctx.Err(); err != nil {
+		return err
 	}
 	r.measure()
 	done := &r.record.Phases[r.phase]

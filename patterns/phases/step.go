@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 
 	"simrun/lb"
@@ -36,8 +35,8 @@ const tree = collective.Deep
 
 var barrier = collective.Find(collective.Barrier, "tree").New(collective.Options{})
 
-// StopOn makes the end of ctx interrupt a decision, during which the simulation
-// itself cannot notice it.
+// StopOn makes the end of ctx interrupt the run. The simulation itself looks only
+// after many events, and a decision or a phase of many objects is long but has few.
 func (r *Run) StopOn(ctx context.Context) { r.ctx = ctx }
 
 // balance decides on the step after a phase, and records it there.
@@ -45,7 +44,7 @@ func (r *Run) balance(done *Phase) error {
 	seen := r.seen()
 	options := lb.Options{MaxMigrations: r.Balancer.MaxMigrations, Payback: r.prices}
 	options.Payback.Phases = r.Phases - r.phase
-	assignment, err := r.Balancer.Strategy.Balance(cmp.Or(r.ctx, context.Background()), seen, options)
+	assignment, err := r.Balancer.Strategy.Balance(r.ctx, seen, options)
 	if err != nil {
 		return err
 	}
