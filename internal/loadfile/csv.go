@@ -20,38 +20,6 @@ type row struct {
 	object, phase, line int32
 }
 
-// labels numbers the objects or the phases as they first appear.
-type labels struct {
-	names  []string
-	places map[string]int32
-}
-
-func (l *labels) place(name string) int32 {
-	i, known := l.places[name]
-	if !known {
-		i, name = int32(len(l.names)), strings.Clone(name)
-		l.places[name], l.names = i, append(l.names, name)
-	}
-	return i
-}
-
-// order sorts the names if all are numbers, and returns the new place of each old one.
-func (l *labels) order() []int32 {
-	old, values, numeric := make([]int32, len(l.names)), make([]float64, len(l.names)), true
-	for i, name := range l.names {
-		v, err := strconv.ParseFloat(name, 64)
-		old[i], values[i], numeric = int32(i), v, numeric && err == nil
-	}
-	if numeric {
-		slices.SortStableFunc(old, func(a, b int32) int { return cmp.Compare(values[a], values[b]) })
-	}
-	places, names := make([]int32, len(old)), slices.Clone(l.names)
-	for i, was := range old {
-		places[was], l.names[i] = int32(i), names[was]
-	}
-	return places
-}
-
 // A sheet is a CSV that is being read.
 type sheet struct {
 	*header
@@ -112,7 +80,8 @@ func (s *sheet) add(record []string, line int) error {
 	if err := cmp.Or(f.err, r.Check()); err != nil {
 		return fmt.Errorf("object %.60q: %w", record[s.places[objectColumn]], err)
 	}
-	s.rows = append(s.rows, r)
+	s.rows = sim.Extend(s.rows)
+	s.rows[len(s.rows)-1] = r
 	return checkCount(len(s.objects.names), len(s.phases.names))
 }
 
