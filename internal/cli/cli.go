@@ -82,5 +82,6 @@ func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
 		cmd.Short, cmd.Example = "Print a shell's script that completes commands, scenarios and keys", "  source <(simrun completion bash)"
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // so that an unknown shell is refused
 	}
 }

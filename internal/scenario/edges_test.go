@@ -173,6 +173,9 @@ func (w *edgeWalk) begin() {
 	if kind == "phases" && w.dice.IntN(4) == 0 {
 		base[2] = "objects.file=testdata/edge.csv"
 	}
+	if kind == "reduction" && w.dice.IntN(2) == 0 {
+		base[2] = "pattern.atom_counts=[600, 9]"
+	}
 	if kind != "goal" {
 		base = append(base, "sweep.ranks=3")
 	}
@@ -181,7 +184,7 @@ func (w *edgeWalk) begin() {
 		w.Fatalf("%s\ncannot begin a walk: %v", commandLine(base), err)
 	}
 	w.set("sweep.num_ops=2")
-	w.set("sweep.ranks=" + w.oneOf("1", "2", "5", "9", "16", "17", "35", "73", "263"))
+	w.set("sweep.ranks=" + w.oneOf("1", "2", "5", "9", "16", "17", "35", "73", "263", "4099", "65539"))
 	for _, name := range []string{"cluster.preset", "network.model", "cluster.fabric.kind", "pattern.algorithm", "pattern.size", "objects.generator", "objects.traffic"} {
 		if w.dice.IntN(4) > 0 && w.scenario.cases[0].settings[name] != nil {
 			w.set(name + "=" + w.oneOf(w.edges(name)...))
@@ -248,8 +251,9 @@ func simulateEdge(ctx context.Context, p *Point) (err error) {
 	case sample.Messages > 10*cost.Messages+100:
 		return fmt.Errorf("sends %g messages, with the estimate %+v", sample.Messages, cost)
 	}
-	fields := append(sample.Metrics,
-		table.Field{Name: "time", Cell: table.Seconds.Of(sample.Seconds)}, table.Field{Name: "bytes", Cell: table.Bytes.Of(sample.Bytes)})
+	fields := append([]table.Field{
+		{Name: "time", Cell: table.Seconds.Of(sample.Seconds)}, {Name: "bytes", Cell: table.Bytes.Of(sample.Bytes)},
+	}, sample.Metrics...)
 	if p.Workload.Derive != nil {
 		fields = append(fields, p.Workload.Derive(sample.Seconds)...)
 	}
@@ -278,7 +282,7 @@ func (w *edgeWalk) simulate() bool {
 	return err == nil
 }
 
-// A longer search: go test ./internal/scenario -run Edge -walks 20000 -seconds 0.1 -timed -seed 2
+// A longer search: go test ./internal/scenario -run Edge -walks 2000 -seconds 0.1 -timed -seed 2
 func TestEdgeValues(t *testing.T) {
 	const steps = 8
 	w := &edgeWalk{

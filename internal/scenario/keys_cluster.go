@@ -7,7 +7,7 @@ import (
 
 // The defaults are those of the preset ideal; any other preset sets its own.
 var (
-	presetKey      = newKey("cluster.preset", names(Presets()...), `"dgx-h100"`, "The built-in cluster whose keys the scenario overrides.")
+	presetKey      = newKey("cluster.preset", presetNames(), `"dgx-h100"`, "The built-in cluster whose keys the scenario overrides.")
 	machineKey     = newKey("cluster.nnodes", integers(1, patterns.MaxRanks), "(what each point needs)", "The machine's size.")
 	gpusPerNodeKey = newKey("cluster.gpus_per_node", integers(1, 4096), "1", "There is one rank for each GPU, numbered node by node.")
 	pesPerGPUKey   = newKey("cluster.pes_per_gpu", integers(1, 1024), "1", "CPU cores that feed each GPU.")

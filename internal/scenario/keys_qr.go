@@ -24,12 +24,12 @@ var (
 	qrMatricesKey = newKey("pattern.matrices", integers(1, qrMaxMatrices), "1",
 		"One matrix is cut into a band of rows for each GPU. Several are whole, dense and migratable, and are factorized in each of `phases` steps.").only(whenQR)
 
-	qrPanelKey       = newKey("pattern.panel_size", integers(2, qr.MaxPanel), "3", "The most row tiles in a bundle. GPUQREngine has 3.").only(whenQR)
-	qrGranularityKey = newKey("pattern.granularity", integers(1, qr.MaxSide), "16", "The most column tiles in an apply task.").only(whenQR)
+	qrPanelKey       = newKey("pattern.panel_size", integers(2, qr.MaxPanel), fmt.Sprint(qr.Defaults().Panel), "The most row tiles in a bundle. GPUQREngine has 3.").only(whenQR)
+	qrGranularityKey = newKey("pattern.granularity", integers(1, qr.MaxSide), fmt.Sprint(qr.Defaults().Granularity), "The most column tiles in an apply task.").only(whenQR)
 	qrPipeliningKey  = newKey("pattern.pipelining", flags, "false", "Whether a bundle's next factorization is fused with its apply.").only(whenQR)
 
-	qrApplyKey     = newKey("pattern.apply_efficiency", workloadEfficiencies, `"35.6%"`, "The share of the peak flop rate at which reflectors are applied. The default was published for a Tesla C2070.").only(whenQR)
-	qrFactorizeKey = newKey("pattern.factorize_efficiency", workloadEfficiencies, `"4.6%"`, "The same for factorizing a panel.").only(whenQR)
+	qrApplyKey     = newKey("pattern.apply_efficiency", workloadEfficiencies, fmt.Sprintf("%q", table.Share.Of(qr.Published().Apply)), "The share of the peak flop rate at which reflectors are applied. The default was published for a Tesla C2070.").only(whenQR)
+	qrFactorizeKey = newKey("pattern.factorize_efficiency", workloadEfficiencies, fmt.Sprintf("%q", table.Share.Of(qr.Published().Factorize)), "The same for factorizing a panel.").only(whenQR)
 )
 
 func init() { kinds.add("qr", readQR) }

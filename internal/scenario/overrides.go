@@ -38,7 +38,7 @@ func (l *loader) addOverride(flags *layer, name string, v value) {
 			_, err = k.parse(list)
 		}
 		if _, alone := k.parse(v); err == nil && (alone != nil || k == algorithmKey.keyInfo) {
-			l.add(flags.label, name, fmt.Sprintf("write a list in brackets, as '%s=[%.60s]', or a number with no comma in it", name, v.text))
+			l.add(flags.label, name, fmt.Sprintf("a single value has no comma; for several, write a list in brackets, as '%s=[%.60s]'", name, v.text))
 			l.lost = true
 			return
 		}

@@ -1,6 +1,10 @@
 package scenario
 
-import "sync"
+import (
+	"fmt"
+	"strings"
+	"sync"
+)
 
 // presetDocuments are decoded once, since a calibration reads thousands of scenarios.
 var presetDocuments = func() map[string]func() (value, error) {
@@ -28,4 +32,16 @@ func (l *loader) preset(name string) *layer {
 		l.presets[name] = merge(append(l.bases(file), file))
 	}
 	return l.presets[name]
+}
+
+func presetNames() valueType[string] {
+	t := names(Presets()...)
+	parse := t.parse
+	t.parse = func(v value) (string, error) {
+		if strings.HasSuffix(v.text, ".toml") {
+			return "", fmt.Errorf("this names a built-in cluster; for a file, write extends = %.100s at the top of the scenario", v)
+		}
+		return parse(v)
+	}
+	return t
 }

@@ -31,13 +31,16 @@ type Scenario struct {
 }
 
 // Load reads a scenario file, or a built-in one by its name, under KEY=VALUE
-// overrides. Its error lists every mistake that was found.
+// overrides. A preset's name gives the default scenario on that cluster. Its error lists every mistake that was found.
 func Load(name string, overrides []string) (*Scenario, error) {
 	s, err := source{}.locate(name)
 	if err != nil {
 		return nil, input.Bad(err)
 	}
 	l := newLoader()
+	if s == presetSource(s.name()) { // as a scenario, its keys for other patterns would be refused
+		return l.scenario(l.readText(s, presetKey.name+" = "+textValue(s.name()).String()), overrides)
+	}
 	return l.scenario(l.readFile(s), overrides)
 }
 
@@ -128,7 +131,13 @@ func (l *loader) pickCases(cases []*layer, picked []value) []*layer {
 		if err != nil {
 			l.add("--set", "case", err.Error())
 		}
-		kept = append(kept, cases[i])
+		if !slices.Contains(kept, cases[i]) {
+			kept = append(kept, cases[i])
+		}
+	}
+	if kept == nil {
+		l.add("--set", "case", "the list is empty; write "+input.Either(names))
+		return cases
 	}
 	return kept
 }

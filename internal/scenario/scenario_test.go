@@ -189,7 +189,8 @@ func TestMistakesSayWhatToWrite(t *testing.T) {
 		strings.Repeat("a.", 30_000) + "b = 1":              "nest past the limit",
 		"pattern.atom_counts = [" + strings.Repeat("{ from = 1, to = 99999, step = 1 },", 300) + "]": "300 ranges in one list",
 		"sweep.end_nnodes = 11\nseed = { from = 1, to = 9999, step = 1 }":                            "about 109989 points",
-		"sweep.num_set = 1\npattern.algorithm = 'rign'\nseed=2 ":                                     `pattern.algorithm: "rign" is unknown`,
+		"cluster.preset = 'mine.toml'":                           `write extends = "mine.toml"`,
+		"sweep.num_set = 1\npattern.algorithm = 'rign'\nseed=2 ": `pattern.algorithm: "rign" is unknown`,
 	} {
 		_, err := scenario.Parse("test.toml", text, nil)
 		if !input.IsBad(err) || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "test.toml") {
@@ -202,5 +203,15 @@ func TestFilesThatExtendEachOtherAreRefused(t *testing.T) {
 	dir := writeFiles(t, map[string]string{"a.toml": "extends = 'b.toml'", "b.toml": "extends = 'a.toml'"})
 	if _, err := scenario.Load(filepath.Join(dir, "a.toml"), nil); err == nil || !strings.Contains(err.Error(), "circle") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCasesArePickedOnce(t *testing.T) {
+	const cases = "sweep.ranks = 2\n[[case]]\nname = 'a'\n[[case]]\nname = 'b'"
+	if got := labelsOf(parsed(t, cases, "case=[b, b]")); len(got) != 1 || !strings.HasPrefix(got[0], "case = b") {
+		t.Errorf("got %v", got)
+	}
+	if _, err := scenario.Parse("test.toml", cases, []string{"case=[]"}); !input.IsBad(err) {
+		t.Errorf("picking no case gives %v", err)
 	}
 }
