@@ -82,8 +82,9 @@ func (p *Plan) price(c *Costs) price {
 	case NVLS: // the switch does the channels' work
 		return r
 	case Direct:
-		// One thread of the host serves a GPU's peers on other nodes.
-		r.base = c.Call.Add(c.PointToPoint).Add(c.Network.Scale(float64(p.remotePeers())))
+		if r.base = c.Call.Add(c.PointToPoint); p.inRounds() {
+			remote.Latency = c.Network // Simple's own is hidden by the next round
+		}
 		if p.Protocol == LL {
 			local.Limit = intraRate
 		}
@@ -176,13 +177,6 @@ func (p *Plan) meshLinks() float64 {
 		return max(1, float64(p.perNode-1)/2)
 	}
 	return max(1, float64(p.perNode-1))
-}
-
-func (p *Plan) remotePeers() int {
-	if p.operation == SendRecv {
-		return min(p.nodes-1, 1)
-	}
-	return p.ranks - p.perNode
 }
 
 // ends is the time of the copies that overlap no transfer.

@@ -133,21 +133,22 @@ func (e *estimate) nvls() float64 {
 }
 
 func (e *estimate) direct() float64 {
-	near, far := float64(e.perNode-1), float64(e.remotePeers())
-	sharers := far
-	switch {
-	case e.operation == SendRecv:
-		near = min(near, 1)
-	case e.operation == Alltoall:
-		sharers *= float64(e.perNode) / float64(e.nics)
+	near, far := float64(e.perNode-1), float64(e.ranks-e.perNode)
+	if e.operation == SendRecv {
+		near, far = min(near, 1), min(far, 1)
 	}
-	localSharers := near
+	sharers := near
 	if e.cluster.Intra.Kind == topology.FullMesh {
-		localSharers = 1
+		sharers = 1
 	}
-	t := max(e.local.hop(e.size, localSharers), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
-	if far > 0 {
-		t = max(t, e.remote.hop(e.size, sharers), e.remote.hop(e.size, 1)+product(far-1, e.remote.overhead))
+	t := max(e.local.hop(e.size, sharers), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
+	switch {
+	case e.inRounds():
+		return max(t, product(far, e.remote.hop(e.size, float64(e.perNode)/float64(e.nics))))
+	case far > 0 && e.operation == SendRecv:
+		return max(t, e.remote.hop(e.size, far))
+	case far > 0: // data goes one way, so calls overlap the latency
+		return max(t, e.remote.busy(e.size, far))
 	}
 	return t
 }

@@ -185,6 +185,8 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 	return chunk
 }
 
+func (p *Plan) inRounds() bool { return p.operation == Alltoall && p.nodes > 1 }
+
 // simulated returns the algorithm that runs the plan, or nil for a few direct messages.
 func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	kind := collective.Kind(p.operation)
@@ -196,6 +198,8 @@ func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	switch {
 	case p.operation >= SendRecv:
 		return nil, o
+	case p.inRounds():
+		return collective.Find(kind, "pairwise"), o
 	case p.Algorithm == Direct:
 		return collective.Find(kind, "direct"), o
 	case p.Algorithm == Ring:
@@ -213,6 +217,8 @@ func (p *Plan) machine() patterns.Machine {
 	switch a, o := p.simulated(); {
 	case a == nil:
 		return &direct{p.operation, patterns.Span{Size: p.size}, p.operation == SendRecv && p.nodes > 1}
+	case p.inRounds() && p.ranks%p.perNode == 0: // pairwise would leave the NICs idle in some rounds
+		return &alltoall{patterns.Span{Size: p.size}, p.perNode}
 	case p.streamed:
 		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
 	default:
