@@ -7,10 +7,14 @@ import (
 
 // alltoall is NCCL's between full nodes. A GPU sends to those of its own node at
 // once, and meanwhile to the others in rounds, in which each GPU has one sender.
+// A receiver first says that it is ready. Otherwise a GPU that runs ahead would
+// share a NIC with a late one, and make it later still.
 type alltoall struct {
 	buffer  patterns.Span
 	perNode int
 }
+
+const readyTag = 1
 
 func (a *alltoall) String() string { return "NCCL's alltoall" }
 
@@ -23,11 +27,16 @@ func (a *alltoall) React(c *patterns.Context, w patterns.Wake) {
 		parcel.Offset += a.buffer.Size * sim.Bytes(me) // as collective.Check names it
 		return c.Send(to, 0, parcel.Size).Carry(parcel, patterns.Replace)
 	}
-	if s := c.State(); w.Reason != patterns.Done && int(s.Step) < n-g {
-		nodes, places := 1+int(s.Step)/g, int(s.Step)%g
-		s.Step++
-		send(peer(nodes, places))
-		c.Recv(peer(-nodes, -places), 0)
+	if s := c.State(); w.Reason != patterns.Done && int(s.Step) < 2*(n-g) {
+		round := int(s.Step) / 2
+		to, from := peer(1+round/g, round%g), peer(-1-round/g, -(round%g))
+		if s.Step++; s.Step%2 == 1 {
+			c.Send(from, readyTag, 0).Using(0)
+			c.Recv(to, readyTag)
+		} else {
+			send(to)
+			c.Recv(from, 0)
+		}
 	}
 	for places := 1; w.Reason == patterns.Begin && places < g; places++ {
 		send(peer(0, places)).Notify(0)

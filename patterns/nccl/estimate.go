@@ -144,7 +144,8 @@ func (e *estimate) direct() float64 {
 	t := max(e.local.hop(e.size, sharers), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
 	switch {
 	case e.inRounds():
-		return max(t, product(far, e.remote.hop(e.size, float64(e.perNode)/float64(e.nics))))
+		ready := e.remote.overhead + e.between.Latency.Seconds()
+		return max(t, product(far, ready+e.remote.hop(e.size, float64(e.perNode)/float64(e.nics))))
 	case far > 0 && e.operation == SendRecv:
 		return max(t, e.remote.hop(e.size, far))
 	case far > 0: // data goes one way, so calls overlap the latency

@@ -233,10 +233,10 @@ func (p *Plan) Traffic() collective.Traffic {
 		return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
 	}
 	shape := collective.Shape{Ranks: p.ranks, PerNode: p.perNode}
-	if !p.streamed {
+	if !p.streamed && !p.inRounds() {
 		return a.Traffic(o, shape)
 	}
-	o.Chunk = 0
+	o.Chunk = 0 // each connection has two messages
 	one := a.Traffic(o, shape)
 	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds}
 }
