@@ -190,6 +190,7 @@ func TestMistakesSayWhatToWrite(t *testing.T) {
 		"pattern.atom_counts = [" + strings.Repeat("{ from = 1, to = 99999, step = 1 },", 300) + "]": "300 ranges in one list",
 		"sweep.end_nnodes = 11\nseed = { from = 1, to = 9999, step = 1 }":                            "about 109989 points",
 		"cluster.preset = 'mine.toml'":                           `write extends = "mine.toml"`,
+		"```toml\nseed = 2\n```":                                 "lines of backquotes",
 		"sweep.num_set = 1\npattern.algorithm = 'rign'\nseed=2 ": `pattern.algorithm: "rign" is unknown`,
 	} {
 		_, err := scenario.Parse("test.toml", text, nil)

@@ -63,6 +63,8 @@ func syntaxAdvice(line, message string) string {
 		return "its lines end in a bare CR, so save it with LF or CRLF line endings"
 	case strings.Contains(message, "already been defined"):
 		return "write each table and each key once"
+	case strings.HasPrefix(name, "```"):
+		return "delete the lines of backquotes that were copied with it"
 	case invisible >= 0:
 		r, _ := utf8.DecodeRuneInString(code[invisible:])
 		return fmt.Sprintf("column %d has a non-breaking or invisible space (%U), so type a plain one there", utf8.RuneCountInString(code[:invisible])+1, r)
