@@ -83,6 +83,7 @@ type engine struct {
 	counters     []callCounter
 	freeCounter  int32
 	ready        []int32 // called, and yet to Begin
+	interrupted  func() error
 	auditor      Auditor
 	traffic      [2]traffic
 	touched      int32
@@ -197,7 +198,12 @@ func (c *Context) enter(slot int32, f *frame) Machine {
 // those that were called begin, until all are waiting for the network.
 func (e *engine) settle() {
 	c := &e.context
-	for begun := 0; ; {
+	const checkEvery = 1 << 16 // a lone rank can call for hours without an event
+	for begun, reactions := 0, 1; ; reactions++ {
+		if reactions%checkEvery == 0 && e.interrupted() != nil {
+			c.Fail(e.interrupted())
+			return
+		}
 		var slot int32
 		var wake Wake
 		var due bool

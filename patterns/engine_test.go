@@ -173,6 +173,15 @@ func TestPassingTheEndOfTimeIsAnError(t *testing.T) {
 	}
 }
 
+func TestAnInterruptStopsCallsThatRaiseNoEvent(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	instant := atBegin(func(*patterns.Context) { cancel() })
+	forever := &script{func(c *patterns.Context, _ patterns.Wake) { c.Call(instant, c.Group()) }}
+	if _, err := patterns.Run(ctx, patterntest.Config(t, topology.Ideal(), 2, logGOPS), forever); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestGroupsFindTheirMembers(t *testing.T) {
 	for _, ranks := range [][]int{{3}, {2, 5, 8}, {8, 5, 2}, {1, 2, 4}} {
 		g := patterns.List(ranks...)

@@ -45,12 +45,13 @@ func Run(ctx context.Context, c Config, m Machine) (Result, error) {
 		c.Lanes, c.Ports = p.Resources()
 	}
 	e := &engine{
-		frames:   sim.Flat[frame](ranks+1, 2*ranks+8),
-		bindings: make([]binding, 1),
-		bound:    map[bindingKey]int32{},
-		counters: make([]callCounter, 1),
-		auditor:  c.Auditor,
-		running:  ranks,
+		frames:      sim.Flat[frame](ranks+1, 2*ranks+8),
+		bindings:    make([]binding, 1),
+		bound:       map[bindingKey]int32{},
+		counters:    make([]callCounter, 1),
+		interrupted: ctx.Err,
+		auditor:     c.Auditor,
+		running:     ranks,
 	}
 	net, err := network.New(c.Config, e)
 	if err != nil {
