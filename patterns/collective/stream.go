@@ -48,11 +48,13 @@ func (p *pipeline) openAll(c *patterns.Context, number int, channel uint8) {
 		for i := range at.peers {
 			if at.does&sends == 0 {
 				c.Recv(p.peer(at, i), tag).Notify(0)
-			} else if at.share == peersShare {
-				c.Send(p.peer(at, i), tag, p.piece(0, int(i)).Size).Via(at.via).On(channel)
-			} else {
-				c.Send(p.peer(at, i), tag, p.piece(0, int(at.share)).Size).Via(at.via).On(channel)
+				continue
 			}
+			share := int(at.share)
+			if share == peersShare {
+				share = int(i)
+			}
+			c.Send(p.peer(at, i), tag, p.piece(0, share).Size).Via(at.via).On(channel)
 		}
 	}
 }

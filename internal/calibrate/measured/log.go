@@ -58,7 +58,8 @@ func (l *logReader) endRun() error {
 		return nil
 	}
 	ended := l.run
-	l.run, l.broken = run{forced: l.exported}, nil
+	l.dropBroken()
+	l.run = run{forced: l.exported}
 	return l.addRun(&ended)
 }
 
@@ -147,11 +148,20 @@ func (l *logReader) readRow(number int, cells []string) {
 		if !t.readTimes(cells) && len(cells) > 0 {
 			t.root, cells = rootCell.FindString(cells[0]), cells[1:]
 		}
+		l.dropBroken()
 		l.broken = t
 	}
 	if t != nil && t.readTimes(cells) {
 		l.run.timings, l.broken = append(l.run.timings, *t), nil
 	}
+}
+
+func (l *logReader) dropBroken() {
+	const mostNotes = 10
+	if l.broken != nil && l.broken.size > 0 && len(l.Notes) < mostNotes {
+		l.notef("left out line %d, whose time is missing or does not match its bandwidth", l.broken.line)
+	}
+	l.broken = nil
 }
 
 // readTimes reads the cells from the out-of-place time on. It reports whether

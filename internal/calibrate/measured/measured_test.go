@@ -55,6 +55,7 @@ var cases = []struct {
 	{name: "a list forces nothing", text: "NCCL_ALGO=Ring,Tree\n" + good, want: "all_reduce 2x2: 2"},
 	{name: "iterations and a timestamp", want: "all_reduce 2x2: 1",
 		text: banner(4) + "1000000 250000 float sum -1 100.0 10.00 15.00 0 99.0 101.0 100.0 1.5 100.0 10.00 15.00 0 99.0 101.0 100.0 1.5 2026-01-02 10:00:00\n"},
+	{name: "garbled row", text: strings.Replace(good, "-1  100.0", "-1  10.0", 1), want: "all_reduce 2x2: 1; left out line 10, whose time is missing or does not match its bandwidth"},
 	{name: "wrong values", text: good + strings.Replace(good, "15.00  0  100", "15.00  12  100", 1), want: "all_reduce 2x2: 2; left out the run at line 21, which failed its own check"},
 	{name: "wrong in place", text: strings.Replace(good, "15.00  0\n", "15.00  3\n", 1), want: "; left out the run at line 9, which failed its own check"},
 	{name: "failed verdict", text: strings.Replace(good, "0 OK", "4 FAILED", 1), want: "; left out the run at line 9, which failed its own check"},
