@@ -72,7 +72,7 @@ func (h *hardware) intraGBps() float64 {
 }
 func (h *hardware) nicGBps() float64 { return countedNIC * float64(h.cluster.NIC.Bandwidth) / 1e9 }
 
-// search stands for NCCL's search of the topology: it gives the rings or trees
+// search estimates what NCCL's search of the topology finds: the rings or trees
 // that fill the links, and the rate of each in GB/s.
 func (h *hardware) search() (channels int, rate float64) {
 	switch {

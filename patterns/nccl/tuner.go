@@ -20,7 +20,7 @@ var (
 	ringLatencies = latencies{byProtocol{6.6, 14, 8.4}, byProtocol{0.6, 1.9, 3.4}, byProtocol{1, 2.5, 5.7}, byProtocol{2.7, 4, 14}}
 	treeLatencies = latencies{byProtocol{6.8, 14, 8.4}, byProtocol{0.6, 1.25, 4}, byProtocol{1, 1.9, 4}, byProtocol{5, 8.5, 14}}
 
-	// By generation, and then for one, two and more nodes. Volta takes Ampere's.
+	// By generation, and then for one, two and more nodes. Volta's are estimates.
 	llCaps        = [4][3]float64{{39, 39, 20.4}, {87.7, 39, 20.4}, {141, 39, 20.4}, {282, 39, 20.4}}
 	treeCaps      = [4][3]float64{{26.5, 18.5, 10}, {24, 23.6, 17.8}, {38.7, 41.4, 36}, {70, 42.8, 24}}
 	treeLL128Caps = [4][3]float64{{20, 20, 20}, {20, 20, 20}, {36.7, 36.7, 29}, {55.6, 31.67, 20}}
@@ -116,7 +116,7 @@ func (h *hardware) expectTree(size sim.Bytes, p Protocol) (latency, bandwidth fl
 }
 
 func (h *hardware) expectNVLS(o Operation) (latency, bandwidth float64) {
-	// Each GPU heads a channel. The search rounds its rate down by about a tenth.
+	// Each GPU heads a channel. Its rate is an estimate of what the search would find.
 	heads, efficiency, fastest := float64(h.perNode), 0.85, 60.0
 	if h.generation == Blackwell {
 		efficiency, fastest = 0.74, 90
