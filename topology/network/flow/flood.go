@@ -16,6 +16,8 @@ import (
 type flood struct {
 	// It ebbs after so many more fills, or when its flows have halved or doubled.
 	fills, began int
+	filled       bool
+	lumps        *lumps // nil unless it is lumped
 
 	active  []int32
 	drops   []drop  // by flow
@@ -63,11 +65,13 @@ func (t *traffic) settled() bool { return len(t.unsettled)|len(t.retimed) == 0 &
 
 // update makes the rates fair again after all the changes of an instant.
 func (t *traffic) update() {
-	if d := t.flood; d != nil && (d.fills == 0 || 2*len(d.active) <= d.began || len(d.active) > 2*d.began) {
+	if t.flood != nil && t.floodEbbs() {
 		t.endFlood()
 	}
-	if len(t.unsettled) > 0 && t.shouldFlood() {
-		t.beginFlood()
+	if len(t.unsettled) > 0 {
+		if fills := t.weighFlood(); fills > 0 {
+			t.beginFlood(fills)
+		}
 	}
 	t.settle()
 	if t.flood != nil && t.flood.changed {
@@ -75,22 +79,46 @@ func (t *traffic) update() {
 	}
 }
 
-// shouldFlood weighs the last settling against a fill.
-func (t *traffic) shouldFlood() bool {
-	// One dear settling, such as the first of a pattern, says little of the next.
-	effort := min(t.effort, floodingCost/10*t.draining)
-	t.toil += t.effort
-	t.effort, t.regret = 0, max(0, t.regret+effort-fillCost*t.draining-fillOverhead)
-	if t.regret <= floodingCost*t.draining+len(t.flows) {
+func (t *traffic) floodEbbs() bool {
+	switch d := t.flood; {
+	case d.lumps == nil:
+		return d.fills == 0 || 2*len(d.active) <= d.began || len(d.active) > 2*d.began
+	case len(d.lumps.newcomers) > 0 && !t.keepsSymmetry():
+		return true
+	case d.fills > 0 && len(d.active)+len(d.lumps.newcomers) > 0:
 		return false
 	}
-	t.regret = 0
-	return !slices.ContainsFunc(t.flows, func(f flow) bool { return f.length > 0 && f.limited })
+	t.trials = 0
+	return true
+}
+
+// weighFlood weighs the last settling against a fill, and returns how many fills
+// a flood should last. A flood of one fill is a trial, which goes on if it can be
+// lumped. Each that does not last doubles the wait for the next.
+func (t *traffic) weighFlood() (fills int) {
+	// One dear settling, such as the first of a pattern, says little of the next.
+	effort := min(t.effort, floodingCost/10*t.draining) - fillOverhead
+	t.toil, t.effort = t.toil+t.effort, 0
+	t.regret, t.hope = max(0, t.regret+effort-fillCost*t.draining), max(0, t.hope+effort-t.draining)
+	switch price := floodingCost*t.draining + len(t.flows); {
+	case t.regret > price:
+		fills = fillsInAFlood
+	case t.hope>>t.trials > price:
+		fills = 1
+		t.trials++
+	default:
+		return 0
+	}
+	t.regret, t.hope = 0, 0
+	if slices.ContainsFunc(t.flows, func(f flow) bool { return f.length > 0 && f.limited }) {
+		return 0
+	}
+	return fills
 }
 
 // beginFlood takes all flows from their junctions.
-func (t *traffic) beginFlood() {
-	t.flood = &flood{fills: fillsInAFlood, basins: make([]basin, 1), since: t.queue.Now(), alarm: never}
+func (t *traffic) beginFlood(fills int) {
+	t.flood = &flood{fills: fills, basins: make([]basin, 1), since: t.queue.Now(), alarm: never}
 	left := make([]float64, len(t.flows))
 	var moved []int32
 	for id := range int32(len(t.flows)) {
@@ -114,16 +142,21 @@ func (t *traffic) endFlood() {
 	for _, b := range d.basins[1:] {
 		t.links[b.link].user = 0
 	}
-	t.flood = nil
+	if t.flood = nil; d.lumps != nil {
+		d.active = append(d.active, d.lumps.newcomers...)
+	}
 	var route []topology.LinkID
-	for _, id := range d.active {
-		f := &t.flows[id]
-		route = route[:0]
-		for _, h := range t.hopsOf(f) {
-			route = append(route, h.link)
+	for _, first := range d.active {
+		d.scratch = d.withDoubles(d.scratch[:0], first)
+		for _, id := range d.scratch {
+			f := &t.flows[id]
+			route = route[:0]
+			for _, h := range t.hopsOf(f) {
+				route = append(route, h.link)
+			}
+			f.peak = t.path(route).bandwidth
+			t.admit(id, f, route, max(d.drops[first].left, 0))
 		}
-		f.peak = t.path(route).bandwidth
-		t.admit(id, f, route, max(d.drops[id].left, 0))
 	}
 }
 
@@ -145,9 +178,13 @@ func (t *traffic) joinFlood(id int32, f *flow, route []topology.LinkID, left flo
 func (t *traffic) pour(id int32, left float64) {
 	d, f := t.flood, &t.flows[id]
 	d.drops = append(d.drops, make([]drop, len(t.flows)-len(d.drops))...)
+	d.drops[id], d.changed = drop{left: left, first: f.first, length: f.length}, true
+	if d.lumps != nil {
+		d.lumps.await(id, len(t.flows))
+		return
+	}
 	d.routes = append(d.routes, make([]int32, len(t.hops)-len(d.routes))...)
-	d.drops[id] = drop{left: left, first: f.first, length: f.length}
-	d.active, d.changed = append(d.active, id), true
+	d.active = append(d.active, id)
 	for i, h := range t.hopsOf(f) {
 		l := &t.links[h.link]
 		if l.user == 0 {
@@ -176,25 +213,39 @@ func (t *traffic) floodEnds() []int32 {
 	if d == nil || d.alarm != t.queue.Now() {
 		return nil
 	}
-	d.advance(d.alarm)
-	d.alarm, d.changed, d.scratch = never, true, d.scratch[:0]
-	d.active = slices.DeleteFunc(d.active, func(id int32) bool {
-		p := &d.drops[id]
-		if p.left > p.rate || duration(p.left, p.rate) > 0 {
-			return false
+	drops, elapsed, kept := d.drops, float64(d.alarm-d.since), d.active[:0]
+	d.since, d.alarm, d.changed, d.scratch = d.alarm, never, true, d.scratch[:0]
+	for _, id := range d.active {
+		p := &drops[id]
+		if p.left -= float64(p.rate * elapsed); p.left > p.rate || duration(p.left, p.rate) > 0 {
+			kept = append(kept, id)
+			continue
 		}
 		for _, at := range d.route(p) {
 			d.basins[at].stale = true
 		}
-		p.length, t.flows[id].length, d.scratch = 0, 0, append(d.scratch, id)
-		return true
-	})
+		p.length, d.scratch = 0, d.withDoubles(d.scratch, id)
+	}
+	d.active = kept
+	for _, id := range d.scratch {
+		t.flows[id].length = 0
+	}
 	for i := range d.basins {
 		if b := &d.basins[i]; b.stale {
-			b.flows, b.stale = slices.DeleteFunc(b.flows, func(id int32) bool { return d.drops[id].length == 0 }), false
+			b.flows, b.stale = d.unended(b.flows), false
 		}
 	}
 	return d.scratch
+}
+
+func (d *flood) unended(ids []int32) []int32 {
+	drops, kept := d.drops, 0
+	for _, id := range ids {
+		if ids[kept] = id; drops[id].length != 0 {
+			kept++
+		}
+	}
+	return ids[:kept]
 }
 
 // fillFlood gives every flow its rate: the link with the least to spare for each
@@ -202,6 +253,9 @@ func (t *traffic) floodEnds() []int32 {
 func (t *traffic) fillFlood() {
 	d := t.flood
 	d.advance(t.queue.Now())
+	if d.lumps != nil {
+		t.lumpNewcomers()
+	}
 	d.levels, d.places = append(d.levels[:0], basinLevel{}), append(d.places[:0], make([]int32, len(d.basins))...)
 	for at, b := range d.basins[1:] {
 		l := basinLevel{t.grades[t.links[b.link].grade].bandwidth, float64(len(b.flows))}
@@ -225,6 +279,10 @@ func (t *traffic) fillFlood() {
 	}
 	d.fills, d.changed, d.alarm = d.fills-1, false, t.withinTime(d.since.Add(first))
 	t.queue.Schedule(d.alarm, floodAlarm, 0)
+	if !d.filled {
+		d.filled = true
+		t.lump()
+	}
 }
 
 // fix gives a rate to the flows of a basin that have none, and returns the least
@@ -241,6 +299,9 @@ func (d *flood) fix(at int32, rate float64) float64 {
 	least := unlimited
 	for _, id := range open[:count] {
 		p := &drops[id]
+		if p.fill == fill { // it is listed again for a double
+			continue
+		}
 		if p.rate, p.fill = rate, fill; p.left < least {
 			least = p.left
 		}

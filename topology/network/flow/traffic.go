@@ -42,7 +42,9 @@ type traffic struct {
 	draining int    // flows, but for those of a flood
 	// effort is the cost of the last settling, and regret what a flood would have saved.
 	effort, regret int
-	toil           int // the sum of such costs, for the model to reset
+	// hope is what a lumped flood would have saved, and trials counts those tried in vain.
+	hope, trials int
+	toil         int // the sum of all efforts and fills, for the model to reset
 }
 
 type link struct {

@@ -180,11 +180,12 @@ func (p puzzle) checkWith(t *testing.T, tolerance float64, meddle func(*traffic)
 	ends := p.solve(func(tr *traffic) {
 		meddle(tr)
 		clear(load)
+		rates := floodRates(tr)
 		for i := range tr.flows {
 			f := &tr.flows[i]
 			rate := f.peak
 			if tr.flood != nil && f.length > 0 {
-				rate = tr.flood.drops[i].rate
+				rate = rates[i]
 			} else if f.bottleneck != 0 {
 				rate = tr.junctions[f.bottleneck].level
 			}
@@ -275,5 +276,68 @@ func TestEqualsNaiveSolver(t *testing.T) {
 			p.solveNaively()
 			p.check(t, 1e-8)
 		}
+	}
+}
+
+func floodRates(t *traffic) []float64 {
+	if t.flood == nil {
+		return nil
+	}
+	rates := make([]float64, len(t.flows))
+	for _, first := range t.flood.active {
+		for _, id := range t.flood.withDoubles(nil, first) {
+			rates[id] = t.flood.drops[first].rate
+		}
+	}
+	return rates
+}
+
+// rotated returns copies of a puzzle, in which each hop may lead into another copy.
+// The copies of link 0 are one link.
+func (p puzzle) rotated(r *sim.Stream, copies int) puzzle {
+	all := puzzle{Links: slices.Repeat(p.Links, copies)}
+	for _, f := range p.Flows {
+		f.limit = 0
+		turns := make([]int, len(f.Route))
+		for i := range turns {
+			turns[i] = r.IntN(copies)
+		}
+		for c := range copies {
+			double := f
+			double.Route = slices.Clone(f.Route)
+			for i, l := range f.Route {
+				if l != 0 {
+					double.Route[i] += topology.LinkID((c + turns[i]) % copies * len(p.Links))
+				}
+			}
+			all.Flows = append(all.Flows, double)
+		}
+	}
+	return all
+}
+
+func TestLumpedFlowsEqualNaiveSolver(t *testing.T) {
+	const trials = 150
+	lumped := 0
+	for trial := range trials {
+		random := sim.NewSeed(9, trial).Stream(0)
+		p := randomPuzzle(&random, 4, 14).rotated(&random, 3+trial%3)
+		if trial%2 == 0 { // a latecomer breaks the symmetry
+			p.Flows = append(p.Flows, puzzleFlow{Route: []topology.LinkID{1, 2}, Size: 3000, Start: 2.1})
+		}
+		p.solveNaively()
+		seen, tries := false, 20
+		p.checkWith(t, 1e-8, func(tr *traffic) {
+			if tr.flood == nil && tries > 0 {
+				tr.hope, tr.trials, tries = math.MaxInt32, 0, tries-1
+			}
+			seen = seen || tr.flood != nil && tr.flood.lumps != nil
+		})
+		if seen {
+			lumped++
+		}
+	}
+	if lumped < trials/2 {
+		t.Errorf("only %d of %d puzzles were lumped", lumped, trials)
 	}
 }
