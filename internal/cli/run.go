@@ -72,6 +72,9 @@ func folderFlags(cmd *cobra.Command) func(*scenario.Scenario) (*folder.Folder, e
 		case *out == "":
 			return nil, input.Bad(errors.New("--out is empty; name a folder"))
 		}
+		if info, err := os.Stat(*out); err == nil && !info.IsDir() {
+			return nil, input.Bad(fmt.Errorf("--out: %s is a file; name a folder", *out))
+		}
 		return newFolder(cmd, *out, *force), nil
 	}
 }
