@@ -182,6 +182,17 @@ func TestAnInterruptStopsCallsThatRaiseNoEvent(t *testing.T) {
 	}
 }
 
+func TestTooManyProtocolsAreAnError(t *testing.T) {
+	_, err := patterns.Run(t.Context(), patterntest.Config(t, topology.Ideal(), 2, logGOPS), atBegin(func(c *patterns.Context) {
+		for i := range sim.Time(64) {
+			c.Protocol(network.Protocol{Remote: network.Transport{Latency: i + 1}})
+		}
+	}))
+	if !errors.Is(err, network.ErrProtocols) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestGroupsFindTheirMembers(t *testing.T) {
 	for _, ranks := range [][]int{{3}, {2, 5, 8}, {8, 5, 2}, {1, 2, 4}} {
 		g := patterns.List(ranks...)

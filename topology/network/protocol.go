@@ -1,6 +1,7 @@
 package network
 
 import (
+	"errors"
 	"slices"
 
 	"simrun/sim"
@@ -31,13 +32,17 @@ func (t Transport) Wire(payload sim.Bytes) sim.Bytes {
 // ProtocolID names a protocol in one simulation. Zero is the zero Protocol.
 type ProtocolID uint8
 
-// Register returns the name of p. A simulation can have 64 protocols.
+// ErrProtocols reports a simulation with more protocols than an Op can name.
+var ErrProtocols = errors.New("a simulation can have 63 protocols, and each size and group of an nccl call is one; give some steps the same size")
+
+// Register returns the name of p. Past the limit it fails the simulation.
 func (n *Net) Register(p Protocol) ProtocolID {
 	i := slices.Index(n.protocols, p)
 	if i < 0 {
 		i = len(n.protocols)
 		if i == 1<<protocolBits {
-			panic("network: more than 64 protocols")
+			n.Fail(ErrProtocols)
+			return 0
 		}
 		n.protocols = append(n.protocols, p)
 	}
