@@ -6,11 +6,21 @@ import (
 	"runtime/debug"
 )
 
-// version is the tag or the commit that the Go toolchain stamped on the binary.
+// release heads CHANGELOG.md.
+const release = "0.1.0"
+
+// version adds the commit, if the Go toolchain stamped one on the binary.
 func version() string {
-	stamp := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		stamp = info.Main.Version
+	text := release
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			switch {
+			case s.Key == "vcs.revision":
+				text += fmt.Sprintf(", commit %.12s", s.Value)
+			case s.Key == "vcs.modified" && s.Value == "true":
+				text += " with changes"
+			}
+		}
 	}
-	return fmt.Sprintf("%s, built with %s for %s/%s", stamp, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s, built with %s for %s/%s", text, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
