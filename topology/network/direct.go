@@ -36,9 +36,9 @@ func (n *Net) Drive(d Drainer) {
 // Begin names the event that a Drainer is about to handle.
 func (n *Net) Begin(e *sim.Event) { n.seq = e.Seq }
 
-// Shorten is Drive for a model that needs SimpleClocks. The Net also
-// queues each Simple send as an event of the given kind, in place of calling
-// Model.Send. The model promises that it starts such sends in order, once the lane
+// Shorten is Drive for a model that needs SimpleClocks. The Net also queues each
+// Simple send as an event of the given kind, in place of calling Model.Send.
+// The model promises that it starts such sends in order, once the lane
 // and the port are free, and at least spacing apart.
 func (n *Net) Shorten(d Drainer, kind uint32, spacing sim.Time) {
 	if n.Trace == nil && n.simpleClocks != nil {

@@ -9,9 +9,6 @@ import (
 // it with a traced run, which takes the general way.
 func (m *model) Drain(e *sim.Event) {
 	n, t := m.net, &m.traffic
-	if len(t.flows) > beyondCache {
-		m.prefetch(n.Queue.Rest())
-	}
 	for q := &n.Queue; e != nil; e = q.Next() {
 		n.Begin(e)
 		switch id := network.OpID(e.Ref); e.Kind {
@@ -37,28 +34,4 @@ func (m *model) Drain(e *sim.Event) {
 			m.EndInstant()
 		}
 	}
-}
-
-// beyondCache is the number of flows from which prefetch pays.
-const beyondCache = 1 << 14
-
-// prefetch reads the flows of the next events, and then their first hops and links,
-// so that the processor waits for all of them at once.
-func (m *model) prefetch(events []sim.Event) {
-	t := &m.traffic
-	flows, hops, links, sum := t.flows, t.hops, t.links, int32(0)
-	for i := range events {
-		if id := uint(events[i].Ref); id < uint(len(flows)) {
-			sum += flows[id].length
-		}
-	}
-	for i := range events {
-		if e := &events[i]; e.Kind == flowAlarm {
-			f := &flows[e.Ref]
-			for _, h := range hops[f.first : f.first+f.length] {
-				sum += links[h.link].user
-			}
-		}
-	}
-	m.touched = sum
 }

@@ -42,7 +42,6 @@ type model struct {
 	routes  routes
 	// instant is set if a send takes no time on its lane, and leaves no trace.
 	instant bool
-	touched int32 // keeps prefetch's loads from being optimised away
 }
 
 func (m *model) Compute(id network.OpID) { m.net.Work(id) }

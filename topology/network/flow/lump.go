@@ -125,7 +125,7 @@ func (t *traffic) lumpNewcomers() {
 // rounding errors. It returns nil if too many differ.
 func (d *flood) kindsByWork() []uint64 {
 	const slack = 1e-3 // picoseconds
-	if len(d.active) == 0 {
+	if len(d.active) < leastSaving {
 		return nil
 	}
 	order, kinds := slices.Clone(d.active), make([]uint64, len(d.drops))
