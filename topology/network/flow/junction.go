@@ -78,6 +78,25 @@ func (j *junction) nextEnd() sim.Time {
 	return j.since.Add(duration(fromKey(j.members[0].key)-j.served, j.level))
 }
 
+// An outfit is the memory in which the lists of a junction begin. Most never outgrow it.
+type outfit struct {
+	bundles [2]bundle
+	members [2]entry
+	visits  [3]visit
+	buckets [fewestBuckets]int32
+}
+
+func (t *traffic) addJunction() {
+	const mostOutfits = 512
+	if len(t.outfits) == 0 {
+		t.outfits = make([]outfit, min(len(t.junctions), mostOutfits))
+	}
+	o, at := &t.outfits[0], len(t.junctions)
+	t.outfits, t.junctions, t.idleJunctions = t.outfits[1:], sim.Extend(t.junctions), append(t.idleJunctions, int32(at))
+	j := &t.junctions[at]
+	j.alarm, j.members, j.visits, j.guests.all, j.guests.buckets = never, o.members[:0], o.visits[:0], o.bundles[:0], o.buckets[:]
+}
+
 // junctionOn returns the junction of a link that is in use, making it if need be
 // for a newcomer with some peak.
 func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
@@ -86,9 +105,7 @@ func (t *traffic) junctionOn(id topology.LinkID, peak float64) int32 {
 		return -l.user
 	}
 	if len(t.idleJunctions) == 0 {
-		t.idleJunctions = append(t.idleJunctions, int32(len(t.junctions)))
-		t.junctions = sim.Extend(t.junctions)
-		t.junctions[len(t.junctions)-1] = junction{alarm: never, guests: guests{buckets: make([]int32, fewestBuckets)}}
+		t.addJunction()
 	}
 	last := len(t.idleJunctions) - 1
 	at, first := t.idleJunctions[last], l.user

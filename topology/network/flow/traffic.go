@@ -31,6 +31,7 @@ type traffic struct {
 
 	junctions     []junction
 	idleJunctions []int32
+	outfits       []outfit // for the next new junctions
 
 	unsettled []int32  // junctions whose level may be wrong
 	waiting   sim.Heap // the crowded ones among them, by level
