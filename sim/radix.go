@@ -142,8 +142,11 @@ func (q *Queue) distribute(b *bucket, depth int) bool {
 		}
 		counts[i], start = start, start+count
 	}
-	q.release(q.run)
-	run := q.take(len(events))[:len(events)]
+	if cap(q.run) < len(events) {
+		q.release(q.run)
+		q.run = q.take(len(events))
+	}
+	run := q.run[:len(events)]
 	for i := range events {
 		cell := &counts[events[i].At>>shift&mask]
 		run[*cell] = events[i]
@@ -154,8 +157,7 @@ func (q *Queue) distribute(b *bucket, depth int) bool {
 			settleLast(run[:i+1])
 		}
 	}
-	q.release(events)
-	*b = bucket{}
+	q.refit(b, events)
 	q.run, q.base, q.limit = run, run[0].At, run[len(run)-1].At
 	return true
 }
@@ -164,7 +166,8 @@ func (q *Queue) distribute(b *bucket, depth int) bool {
 // others to lower levels.
 func (q *Queue) promote(b *bucket) {
 	events, mixed := b.events, b.mixed
-	*b = bucket{}
+	q.refit(b, q.run)
+	q.run = nil
 	first := events[0].At
 	if mixed {
 		for i := range events {
@@ -185,6 +188,15 @@ func (q *Queue) promote(b *bucket) {
 		events, q.hot = events[:kept], nil
 		q.sort(events, 0)
 	}
-	q.release(q.run)
 	q.run = events
+}
+
+// refit empties a bucket, and leaves it a spare slice unless that is large.
+func (q *Queue) refit(b *bucket, spare []Event) {
+	const small = 512
+	if *b = (bucket{}); cap(spare) <= small {
+		b.events = spare[:0]
+	} else {
+		q.release(spare)
+	}
 }
