@@ -139,7 +139,7 @@ func (e *engine) countCall(f *frame, group uint64) uint32 {
 func (e *engine) Touch(owners []int32) {
 	var sum int32
 	for _, slot := range owners {
-		sum += e.frames[slot].joined
+		sum += e.frames[slot].binding + e.frames[slot].state.Step // it may lie in two cache lines
 	}
 	e.touched = sum
 }

@@ -11,6 +11,13 @@ const beyondCache = 1 << 14
 // no prefetch instruction, hence the loads. An event whose Ref is no operation
 // wastes them and does no harm.
 func (n *Net) prefetch(events []sim.Event) {
+	if len(events) == 0 {
+		return
+	}
+	// Events on neighbouring operations are fetched ahead by the processor itself.
+	if span := int(events[len(events)-1].Ref - events[0].Ref); max(span, -span) < 4*len(events) {
+		return
+	}
 	ops, lists, clocks, sum := n.ops, n.unpaired.lists, n.Clocks, uint64(0)
 	for i := range events {
 		if id := uint(events[i].Ref); id < uint(len(ops)) {
