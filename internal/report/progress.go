@@ -40,6 +40,7 @@ func StartProgress(terminal io.Writer, points int, cpuSeconds, clockSeconds floa
 	p.bar = pb.New64(barSteps).SetWriter(terminal).SetMaxWidth(100).
 		SetTemplateString(`{{string . "points"}} {{bar . }} {{percent . "%.0f%%"}} {{rtime . "%s left" " " " "}}`).
 		Set(pb.Terminal, true).Set(pb.CleanOnFinish, true).Set("points", pointCount{p}).Start()
+	p.bar.Write() // at once, not at the first tick
 	return p
 }
 

@@ -40,7 +40,7 @@ func (n *Net) room() {
 // grow leaves a gap now and then. Trees visit ranks a power of two apart, whose
 // operations would otherwise compete for the same few lines of the cache.
 func (n *Net) grow() {
-	if len(n.ops)%251 == 0 {
+	if len(n.ops)%61 == 0 {
 		n.ops = sim.Extend(n.ops)
 	}
 	n.free, n.ops = OpID(len(n.ops)), sim.Extend(n.ops)

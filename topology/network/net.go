@@ -176,7 +176,7 @@ func (n *Net) Fail(err error) {
 }
 
 // batchSize events, and all that they touch, fit in the processor's nearest cache.
-const batchSize = 64
+const batchSize = 40
 
 // Run handles events until none is left.
 func (n *Net) Run(ctx context.Context) error {
