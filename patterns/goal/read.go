@@ -3,6 +3,7 @@ package goal
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,7 @@ import (
 
 // Read parses a schedule whose calc values count in the given unit.
 func Read(r io.Reader, unit sim.Time) (*Schedule, error) {
-	p := &parser{s: &Schedule{}, unit: max(unit, 1), labels: map[string]*label{}, streams: map[[2]int64]*label{}}
+	p := &parser{s: &Schedule{}, unit: max(unit, 1)}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 1<<16), 1<<20)
 	for lines.Scan() {
@@ -45,13 +46,6 @@ func Read(r io.Reader, unit sim.Time) (*Schedule, error) {
 	return s, nil
 }
 
-// A label is what a name stands for. Blocks repeat their names, so an entry is
-// reused, and holds only in the block that last defined it.
-type label struct {
-	block int
-	index int32
-}
-
 type dependency struct {
 	on int32
 	edge
@@ -64,8 +58,8 @@ type parser struct {
 	line         int32
 	ranks        int
 	inBlock      bool
-	labels       map[string]*label
-	streams      map[[2]int64]*label
+	labels       names
+	streams      names
 	dependencies []dependency // of the block
 }
 
@@ -104,9 +98,7 @@ func (p *parser) inside(first []byte) {
 	second := p.next()
 	switch string(second) {
 	case ":":
-		if l := entry(p.labels[string(first)], func(l *label) { p.labels[string(first)] = l }); l.block != len(p.s.first) {
-			*l = label{len(p.s.first), int32(len(p.s.ops))} // the first definition counts
-		}
+		p.labels.define(first, int32(len(p.s.ops))) // the first definition counts
 		p.operation(p.next(), p.next())
 	case "requires", "irequires":
 		dependant, on := p.lookUp(first), p.lookUp(p.next())
@@ -118,21 +110,12 @@ func (p *parser) inside(first []byte) {
 	}
 }
 
-func entry(found *label, add func(*label)) *label {
-	if found == nil {
-		found = new(label)
-		add(found)
-	}
-	return found
-}
-
 func (p *parser) lookUp(name []byte) int32 {
-	l := p.labels[string(name)]
-	if l == nil || l.block != len(p.s.first) {
+	op, ok := p.labels.find(name)
+	if !ok {
 		p.fail("a label defined earlier in this block", name)
-		return 0
 	}
-	return l.index
+	return op
 }
 
 func (p *parser) operation(verb, amount []byte) {
@@ -160,7 +143,7 @@ func (p *parser) operation(verb, amount []byte) {
 	case send:
 		s.anySendTag = s.anySendTag || op.tag == wildcard
 		s.messages++
-		op.stream = p.stream([2]int64{int64(op.peer), op.tag})
+		op.stream = p.stream(&op)
 	}
 	if len(s.ops) == maxOperations {
 		p.err = fmt.Errorf("the schedule passes the limit of %d operations", maxOperations)
@@ -202,13 +185,17 @@ func (p *parser) options(op *operation) bool {
 	return false
 }
 
-func (p *parser) stream(key [2]int64) int32 {
-	l := entry(p.streams[key], func(l *label) { p.streams[key] = l })
-	if l.block != len(p.s.first) {
-		*l = label{len(p.s.first), p.s.streams}
+// stream numbers the messages of this rank by destination and tag. The destination
+// is relative, so that the blocks of a symmetric schedule repeat their names.
+func (p *parser) stream(op *operation) int32 {
+	var name [12]byte
+	binary.LittleEndian.PutUint32(name[:], uint32(op.peer-int32(len(p.s.first))))
+	binary.LittleEndian.PutUint64(name[4:], uint64(op.tag))
+	stream := p.streams.define(name[:], p.s.streams)
+	if stream == p.s.streams {
 		p.s.streams++
 	}
-	return l.index
+	return stream
 }
 
 // closeBlock files the block's dependencies under the operations depended on,
@@ -232,11 +219,6 @@ func (p *parser) closeBlock() {
 		s.edges[s.ops[d.on].edges] = d.edge
 	}
 	p.dependencies, p.inBlock = p.dependencies[:0], false
-	// Entries pay off when blocks share them, and only fill the cache otherwise.
-	if len(p.streams) > 2*len(ops)+1024 {
-		clear(p.streams)
-	}
-	if len(p.labels) > 2*len(ops)+1024 {
-		clear(p.labels)
-	}
+	p.labels.forget()
+	p.streams.forget()
 }
