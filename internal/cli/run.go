@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -105,6 +106,10 @@ func (r *sweepRun) run() error {
 		return err
 	}
 	tuneCollector(points, available)
+	// On a small heap it would run after every few samples, at the cost of a tenth of
+	// two cores. This makes the heap look larger, and is never touched.
+	ballast := make([]byte, min(16<<20, available/16))
+	defer runtime.KeepAlive(ballast)
 	pool := sweep.Pool{Workers: r.workers, Memory: budget}
 
 	results := make([]*sweep.Result, len(points))
