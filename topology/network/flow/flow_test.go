@@ -19,29 +19,7 @@ import (
 const us = sim.Microsecond
 
 // A message of 1 MB takes 20 us alone on the ideal machine.
-type message struct {
-	from, to int
-	size     sim.Bytes
-	via      topology.Via
-	protocol network.Protocol
-}
-
-// exchange issues all its messages at time 0.
-type exchange struct{ messages []message }
-
-func (x *exchange) React(c *patterns.Context, w patterns.Wake) {
-	if w.Reason != patterns.Begin {
-		return
-	}
-	for tag, m := range x.messages {
-		if m.from == c.Rank() {
-			c.Send(m.to, tag, m.size).Via(m.via).Using(c.Protocol(m.protocol))
-		}
-		if m.to == c.Rank() {
-			c.Recv(m.from, tag)
-		}
-	}
-}
+type message = patterntest.Message
 
 func cluster(latency, overhead sim.Time) topology.Cluster {
 	c := topology.Ideal()
@@ -60,54 +38,54 @@ func TestMessages(t *testing.T) {
 		path     network.Split
 	}{
 		{
-			"alone", 3 * us, []message{{to: 1, size: sim.MB}}, []sim.Time{23 * us, 25 * us, 0},
+			"alone", 3 * us, []message{{To: 1, Size: sim.MB}}, []sim.Time{23 * us, 25 * us, 0},
 			network.Split{network.Overhead: 3 * us, network.Transfer: 20 * us, network.Latency: 2 * us},
 		},
 		{
-			"empty", 3 * us, []message{{to: 1}}, []sim.Time{3 * us, 5 * us, 0},
+			"empty", 3 * us, []message{{To: 1}}, []sim.Time{3 * us, 5 * us, 0},
 			network.Split{network.Overhead: 3 * us, network.Latency: 2 * us},
 		},
-		{"to itself", 3 * us, []message{{size: sim.GB}}, []sim.Time{3 * us, 0, 0}, network.Split{network.Overhead: 3 * us}},
+		{"to itself", 3 * us, []message{{Size: sim.GB}}, []sim.Time{3 * us, 0, 0}, network.Split{network.Overhead: 3 * us}},
 		{
-			"overheads queue on the lane", 30 * us, []message{{to: 1, size: sim.MB}, {to: 2, size: sim.MB}},
+			"overheads queue on the lane", 30 * us, []message{{To: 1, Size: sim.MB}, {To: 2, Size: sim.MB}},
 			[]sim.Time{80 * us, 52 * us, 82 * us},
 			network.Split{network.Overhead: 60 * us, network.Transfer: 20 * us, network.Latency: 2 * us},
 		},
 		{
-			"incast", 0, []message{{from: 1, size: sim.MB}, {from: 2, size: 2 * sim.MB}}, []sim.Time{62 * us, 40 * us, 60 * us},
+			"incast", 0, []message{{From: 1, Size: sim.MB}, {From: 2, Size: 2 * sim.MB}}, []sim.Time{62 * us, 40 * us, 60 * us},
 			network.Split{network.Transfer: 40 * us, network.Contention: 20 * us, network.Latency: 2 * us},
 		},
 		{
 			"a limited message leaves the rest to another", 0,
-			[]message{{from: 1, size: sim.MB, protocol: slowly}, {from: 2, size: 2 * sim.MB}}, []sim.Time{102 * us, 100 * us, 50 * us},
+			[]message{{From: 1, Size: sim.MB, Protocol: slowly}, {From: 2, Size: 2 * sim.MB}}, []sim.Time{102 * us, 100 * us, 50 * us},
 			network.Split{network.Transfer: 100 * us, network.Latency: 2 * us},
 		},
 		{
 			"framing takes bandwidth", 0,
-			[]message{{to: 1, size: sim.MB, protocol: remote(network.Transport{Framing: 1, Latency: 5 * us})}}, []sim.Time{40 * us, 47 * us, 0},
+			[]message{{To: 1, Size: sim.MB, Protocol: remote(network.Transport{Framing: 1, Latency: 5 * us})}}, []sim.Time{40 * us, 47 * us, 0},
 			network.Split{network.Transfer: 40 * us, network.Latency: 7 * us},
 		},
 		{
 			"the limit is on the payload", 0,
-			[]message{{to: 1, size: sim.MB, protocol: remote(network.Transport{Framing: 1, Limit: 10 * sim.GBps})}}, []sim.Time{100 * us, 102 * us, 0},
+			[]message{{To: 1, Size: sim.MB, Protocol: remote(network.Transport{Framing: 1, Limit: 10 * sim.GBps})}}, []sim.Time{100 * us, 102 * us, 0},
 			network.Split{network.Transfer: 100 * us, network.Latency: 2 * us},
 		},
 		{
 			"messages to a switch do not meet", 3 * us,
-			[]message{{from: 1, size: sim.MB, via: topology.ToSwitch}, {from: 2, size: sim.MB, via: topology.ToSwitch}},
+			[]message{{From: 1, Size: sim.MB, Via: topology.ToSwitch}, {From: 2, Size: sim.MB, Via: topology.ToSwitch}},
 			[]sim.Time{24 * us, 23 * us, 23 * us},
 			network.Split{network.Overhead: 3 * us, network.Transfer: 20 * us, network.Latency: us},
 		},
 		{
 			"a switch has no overhead", 3 * us,
-			[]message{{to: 1, size: sim.MB, via: topology.FromSwitch}, {to: 2, size: sim.MB, via: topology.FromSwitch}},
+			[]message{{To: 1, Size: sim.MB, Via: topology.FromSwitch}, {To: 2, Size: sim.MB, Via: topology.FromSwitch}},
 			[]sim.Time{20 * us, 21 * us, 21 * us},
 			network.Split{network.Transfer: 20 * us, network.Latency: us},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			config := patterntest.Config(t, cluster(us, c.overhead), 3, flow.Spec{})
-			r := patterntest.Run(t, config, patterntest.Same(&exchange{c.messages}))
+			r := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: c.messages}))
 			if !slices.Equal(r.Finish, c.finish) || r.Critical.Path != c.path {
 				t.Errorf("ranks end at %v by the path %v, want %v by %v", r.Finish, r.Critical.Path, c.finish, c.path)
 			}
@@ -118,7 +96,7 @@ func TestMessages(t *testing.T) {
 func TestJitterDelaysOnlyTheArrival(t *testing.T) {
 	config := patterntest.Config(t, cluster(us, 0), 2, flow.Spec{})
 	config.Noise.MessageJitter = us
-	r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}}}))
+	r := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: []message{{To: 1, Size: sim.MB}}}))
 	if delay := r.Finish[1] - 22*us; r.Finish[0] != 20*us || delay <= 0 || r.Critical.Path[network.Disturbance] != delay {
 		t.Errorf("ranks end at %v by the path %v", r.Finish, r.Critical.Path)
 	}
@@ -136,7 +114,7 @@ func TestEndOfTime(t *testing.T) {
 		{1 << 62, 1 << 62, sim.ErrEndOfTime},
 		{1 << 62, 0, sim.ErrEndOfTime},
 	} {
-		_, err := patterns.Run(t.Context(), config, &exchange{[]message{{from: 1, size: c.first}, {from: 2, size: c.second}}})
+		_, err := patterns.Run(t.Context(), config, &patterntest.Exchange{Messages: []message{{From: 1, Size: c.first}, {From: 2, Size: c.second}}})
 		if !errors.Is(err, c.want) {
 			t.Errorf("%d and %d bytes: got %v, want %v", c.first, c.second, err, c.want)
 		}
@@ -179,7 +157,7 @@ func TestSlowLink(t *testing.T) {
 	for _, c := range []struct{ from, end sim.Time }{{0, 80 * us}, {10 * us, 50 * us}, {30 * us, 20 * us}} {
 		config := patterntest.Config(t, topology.Ideal(), 2, flow.Spec{})
 		config.Noise.Slow = network.Slow{Factor: 4, From: c.from, NICs: network.Selection{Chosen: []int{1}}}
-		r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}}}))
+		r := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: []message{{To: 1, Size: sim.MB}}}))
 		if want := (network.Split{network.Transfer: 20 * us, network.Disturbance: c.end - 20*us}); r.Critical.Path != want {
 			t.Errorf("slow from %v: the path is %v, want %v", c.from, r.Critical.Path, want)
 		}
@@ -190,7 +168,7 @@ func TestSlowLink(t *testing.T) {
 func TestSlowLinkReachesLaterMessages(t *testing.T) {
 	config := patterntest.Config(t, cluster(0, 100*us), 2, flow.Spec{})
 	config.Noise.Slow = network.Slow{Factor: 4, From: 150 * us, NICs: network.Selection{Chosen: []int{1}}}
-	r := patterntest.Run(t, config, patterntest.Same(&exchange{[]message{{to: 1, size: sim.MB}, {to: 1, size: sim.MB}}}))
+	r := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: []message{{To: 1, Size: sim.MB}, {To: 1, Size: sim.MB}}}))
 	if r.Time != 280*us {
 		t.Errorf("it takes %v, want 280 us", r.Time)
 	}
@@ -200,9 +178,9 @@ func TestSlowLinkReachesLaterMessages(t *testing.T) {
 func TestMessagesToASpineAllCrossTheUplink(t *testing.T) {
 	c := fatTree(topology.Destination, 0)
 	c.FabricLink = topology.Link{Bandwidth: 25 * sim.GBps, Latency: 2 * us}
-	var x exchange
+	var x patterntest.Exchange
 	for rank := range 4 {
-		x.messages = append(x.messages, message{from: rank, to: 32, size: sim.MB, via: topology.ToSwitch})
+		x.Messages = append(x.Messages, message{From: rank, To: 32, Size: sim.MB, Via: topology.ToSwitch})
 	}
 	r := patterntest.Run(t, patterntest.Config(t, c, 64, flow.Spec{}), patterntest.Same(&x))
 	if r.Time != 42*us+us/2 || !slices.Equal(r.Finish[:4], []sim.Time{40 * us, 40 * us, 40 * us, 40 * us}) {
@@ -220,10 +198,10 @@ func Example() {
 	}
 	config := patterns.Config{Config: network.Config{Topology: machine, Model: flow.Spec{}}}
 	for _, messages := range [][]message{
-		{{from: 0, to: 2, size: sim.GB}},
-		{{from: 0, to: 2, size: sim.GB}, {from: 1, to: 3, size: sim.GB}},
+		{{From: 0, To: 2, Size: sim.GB}},
+		{{From: 0, To: 2, Size: sim.GB}, {From: 1, To: 3, Size: sim.GB}},
 	} {
-		result, err := patterns.Run(context.Background(), config, &exchange{messages})
+		result, err := patterns.Run(context.Background(), config, &patterntest.Exchange{Messages: messages})
 		fmt.Println(result.Time.Seconds(), err)
 	}
 	// Output:

@@ -17,36 +17,14 @@ import (
 const us = sim.Microsecond
 
 // A message of 1 MB takes 20 us alone on the ideal machine.
-type message struct {
-	from, to  int
-	size      sim.Bytes
-	via       topology.Via
-	transport network.Transport
-}
-
-// exchange issues all its messages at time 0.
-type exchange struct{ messages []message }
-
-func (x *exchange) React(c *patterns.Context, w patterns.Wake) {
-	if w.Reason != patterns.Begin {
-		return
-	}
-	for tag, m := range x.messages {
-		if m.from == c.Rank() {
-			c.Send(m.to, tag, m.size).Via(m.via).Using(c.Protocol(network.Protocol{Local: m.transport, Remote: m.transport}))
-		}
-		if m.to == c.Rank() {
-			c.Recv(m.from, tag)
-		}
-	}
-}
+type message = patterntest.Message
 
 func flat(t sim.Time) hop.Curve { return hop.Curve{{0, t}, {1, t}} }
 
 func check(t *testing.T, name string, c topology.Cluster, costs hop.Costs, messages []message, microseconds ...sim.Time) {
 	t.Helper()
 	config := patterntest.Config(t, c, len(microseconds), hop.Params{Inter: costs})
-	got := patterntest.Run(t, config, patterntest.Same(&exchange{messages})).Finish
+	got := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: messages})).Finish
 	for i := range microseconds {
 		microseconds[i] *= us
 	}
@@ -60,34 +38,34 @@ func TestMeasuredCosts(t *testing.T) {
 	costs := hop.Costs{NIC: flat(8 * us), SenderShare: 0.75, Gap: 3 * us, Delay: flat(us), Hold: flat(20 * us)}
 	line := topology.Ideal()
 	line.NIC.Latency, line.Fabric = sim.Second, topology.Grid{Dims: []int{0}}
-	check(t, "three routers", line, costs, []message{{to: 2}}, 6, 0, 6+3+2)
-	check(t, "the output port is held", topology.Ideal(), costs, []message{{from: 1}, {from: 2}}, 6+1+20+1+2, 6, 6)
-	check(t, "the gap, then the input port", topology.Ideal(), costs, []message{{to: 1}, {to: 2}}, 6+3+6, 6+1+2, 6+20+1+2)
+	check(t, "three routers", line, costs, []message{{To: 2}}, 6, 0, 6+3+2)
+	check(t, "the output port is held", topology.Ideal(), costs, []message{{From: 1}, {From: 2}}, 6+1+20+1+2, 6, 6)
+	check(t, "the gap, then the input port", topology.Ideal(), costs, []message{{To: 1}, {To: 2}}, 6+3+6, 6+1+2, 6+20+1+2)
 	// Rank 1's first message waits for the output port until 27, and keeps its second out until 47.
 	check(t, "head-of-line blocking", topology.Ideal(), costs,
-		[]message{{from: 0, to: 2}, {from: 1, to: 2}, {from: 1, to: 3}}, 6, 15, 27+1+2, 47+1+2)
+		[]message{{From: 0, To: 2}, {From: 1, To: 2}, {From: 1, To: 3}}, 6, 15, 27+1+2, 47+1+2)
 	costs.Hold = flat(0)
-	check(t, "the receiver takes one at a time", topology.Ideal(), costs, []message{{from: 1}, {from: 2}, {from: 3}}, 6+1+3*2, 6, 6, 6)
+	check(t, "the receiver takes one at a time", topology.Ideal(), costs, []message{{From: 1}, {From: 2}, {From: 3}}, 6+1+3*2, 6, 6, 6)
 	costs.SenderShare = 0.25
-	check(t, "a slow receiver", topology.Ideal(), costs, []message{{from: 1}, {from: 2}, {from: 3}}, 2+1+3*6, 2, 2, 2)
+	check(t, "a slow receiver", topology.Ideal(), costs, []message{{From: 1}, {From: 2}, {From: 3}}, 2+1+3*6, 2, 2, 2)
 }
 
 func TestCostsFromTheLinks(t *testing.T) {
 	c := topology.Ideal()
 	c.NIC.Latency, c.NIC.Overhead = us, 3*us
 	var none hop.Costs
-	check(t, "alone", c, none, []message{{to: 1, size: sim.MB}}, 3+20, 3+2+20)
-	check(t, "to itself", c, none, []message{{size: sim.MB}}, 0)
-	check(t, "incast", c, none, []message{{from: 1, size: sim.MB}, {from: 2, size: 2 * sim.MB}}, 3+2+60, 3+20, 3+40)
-	check(t, "framing and latency", c, none, []message{{to: 1, size: sim.MB, transport: network.Transport{Framing: 1, Latency: 7 * us}}}, 3+40, 3+2+7+40)
-	check(t, "a limit", c, none, []message{{to: 1, size: sim.MB, transport: network.Transport{Limit: 10 * sim.GBps}}}, 3+100, 3+2+100)
+	check(t, "alone", c, none, []message{{To: 1, Size: sim.MB}}, 3+20, 3+2+20)
+	check(t, "to itself", c, none, []message{{Size: sim.MB}}, 0)
+	check(t, "incast", c, none, []message{{From: 1, Size: sim.MB}, {From: 2, Size: 2 * sim.MB}}, 3+2+60, 3+20, 3+40)
+	check(t, "framing and latency", c, none, []message{{To: 1, Size: sim.MB, Protocol: everywhere(network.Transport{Framing: 1, Latency: 7 * us})}}, 3+40, 3+2+7+40)
+	check(t, "a limit", c, none, []message{{To: 1, Size: sim.MB, Protocol: everywhere(network.Transport{Limit: 10 * sim.GBps})}}, 3+100, 3+2+100)
 
 	c.Fabric = topology.FatTree{Leaves: topology.Leaves{NodesPerLeaf: 2, Spines: 1}}
-	check(t, "a shared uplink", c, none, []message{{to: 2, size: sim.MB}, {from: 1, to: 3, size: sim.MB}}, 23, 23, 3+4+20, 3+4+40)
+	check(t, "a shared uplink", c, none, []message{{To: 2, Size: sim.MB}, {From: 1, To: 3, Size: sim.MB}}, 23, 23, 3+4+20, 3+4+40)
 	check(t, "to a switch", c, none,
-		[]message{{from: 2, size: sim.MB, via: topology.ToSwitch}, {from: 3, size: sim.MB, via: topology.ToSwitch}}, 3+2+20, 0, 23, 23)
+		[]message{{From: 2, Size: sim.MB, Via: topology.ToSwitch}, {From: 3, Size: sim.MB, Via: topology.ToSwitch}}, 3+2+20, 0, 23, 23)
 	check(t, "from a switch", c, none,
-		[]message{{to: 2, size: sim.MB, via: topology.FromSwitch}, {to: 3, size: sim.MB, via: topology.FromSwitch}}, 0, 0, 2+20, 2+20)
+		[]message{{To: 2, Size: sim.MB, Via: topology.FromSwitch}, {To: 3, Size: sim.MB, Via: topology.FromSwitch}}, 0, 0, 2+20, 2+20)
 }
 
 func TestNoExchangeBeatsItsLinks(t *testing.T) {
@@ -109,16 +87,16 @@ func TestNoExchangeBeatsItsLinks(t *testing.T) {
 		messages, busy := make([]message, 1+s.IntN(40)), map[topology.LinkID]sim.Time{}
 		var bound sim.Time
 		for i := range messages {
-			m := message{from: s.IntN(ranks), to: s.IntN(ranks), size: sim.Bytes(s.IntN(1e6))}
-			f := topology.Flow{Src: int32(m.from), Dst: int32(m.to)}
+			m := message{From: s.IntN(ranks), To: s.IntN(ranks), Size: sim.Bytes(s.IntN(1e6))}
+			f := topology.Flow{Src: int32(m.From), Dst: int32(m.To)}
 			path := config.Topology.Path(f)
-			messages[i], bound = m, max(bound, path.Latency+path.Bandwidth.Time(m.size))
+			messages[i], bound = m, max(bound, path.Latency+path.Bandwidth.Time(m.Size))
 			for _, link := range config.Topology.Route(nil, f) {
-				busy[link] += config.Topology.Link(link).Bandwidth.Time(m.size)
+				busy[link] += config.Topology.Link(link).Bandwidth.Time(m.Size)
 				bound = max(bound, busy[link])
 			}
 		}
-		if got := patterntest.Run(t, config, patterntest.Same(&exchange{messages})).Time; got < bound {
+		if got := patterntest.Run(t, config, patterntest.Same(&patterntest.Exchange{Messages: messages})).Time; got < bound {
 			t.Fatalf("%+v on %+v took %v, below the bound of %v", messages, c, got, bound)
 		}
 	}
@@ -133,7 +111,7 @@ func TestCurve(t *testing.T) {
 	}
 	for _, bad := range []hop.Curve{{}, {{0, 1}}, {{1, 1}, {2, 2}}, {{0, 1}, {0, 2}}} {
 		config := patterntest.Config(t, topology.Ideal(), 1, hop.Params{Intra: hop.Costs{Delay: bad}})
-		if _, err := patterns.Run(t.Context(), config, &exchange{}); err == nil {
+		if _, err := patterns.Run(t.Context(), config, &patterntest.Exchange{}); err == nil {
 			t.Errorf("%v was taken for a curve", bad)
 		}
 	}
@@ -175,7 +153,9 @@ func Example() {
 		Delay:       hop.Curve{{Size: 0, Time: us}, {Size: sim.MB, Time: us}},
 	}
 	config := patterns.Config{Config: network.Config{Topology: machine, Model: hop.Params{Inter: costs}}}
-	result, _ := patterns.Run(context.Background(), config, &exchange{[]message{{to: 1, size: sim.MB / 2}}})
+	result, _ := patterns.Run(context.Background(), config, &patterntest.Exchange{Messages: []message{{To: 1, Size: sim.MB / 2}}})
 	fmt.Println(result.Time)
 	// Output: 23 us
 }
+
+func everywhere(t network.Transport) network.Protocol { return network.Protocol{Local: t, Remote: t} }
