@@ -22,9 +22,6 @@ type Context struct {
 // State returns the instance's state, for the length of the reaction.
 func (c *Context) State() *State { return &c.frame.state }
 
-// Slot returns a small number that no other live instance has.
-func (c *Context) Slot() int { return int(c.slot) }
-
 // Rank returns the rank in the whole job.
 func (c *Context) Rank() int { return int(c.frame.rank) }
 

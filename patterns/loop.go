@@ -21,9 +21,6 @@ type Sample struct {
 	Bytes    float64
 }
 
-// Sample returns the whole run as one sample.
-func (r Result) Sample() Sample { return Sample{r.Time.Seconds(), float64(r.Messages), r.Bytes} }
-
 // Measure simulates one set. Its time is the mean over the ranks.
 func (l Loop) Measure(ctx context.Context, c Config) (Sample, error) {
 	ranks := c.Topology.Ranks()

@@ -49,7 +49,7 @@ const (
 )
 
 // State is what an instance remembers between reactions. It begins as zero, or
-// as the caller set it. A machine that needs more keeps it by Context.Slot.
+// as the caller set it. A machine that needs more keeps here an index into its own.
 type State struct {
 	Step, A, B int32
 }

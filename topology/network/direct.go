@@ -75,9 +75,7 @@ func (o *Op) SentUnseen() bool {
 }
 
 // Awaited reports whether a message's receive was posted before e.
-func (o *Op) Awaited(e *sim.Event) bool {
-	return o.postAt < e.At || o.postAt == e.At && o.postSeq < e.Seq
-}
+func (o *Op) Awaited(e *sim.Event) bool { return o.postedBefore(e.At, e.Seq) }
 
 // Unsent reports whether a message's send is still to be done.
 func (o *Op) Unsent() bool { return o.state&sendDone == 0 }

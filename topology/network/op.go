@@ -87,3 +87,7 @@ func (o *Op) ReportsStart() bool { return o.state&reportsStart != 0 }
 
 // AwaitMatch is called by a model that wants its Matched method called.
 func (o *Op) AwaitMatch() { o.state |= awaitsMatch }
+
+func (o *Op) postedBefore(at sim.Time, seq uint64) bool {
+	return o.postAt < at || o.postAt == at && o.postSeq < seq
+}

@@ -36,7 +36,7 @@ func (n *Net) Arrived(id OpID) {
 	op.state |= arrived
 	switch {
 	case op.state&recvIssued != 0:
-		if now := n.Queue.Now(); op.postAt < now || op.postAt == now && op.postSeq < n.seq {
+		if op.postedBefore(n.Queue.Now(), n.seq) {
 			n.match(id, op)
 		} else if op.postAt != sim.Forever {
 			n.Queue.Push(op.posting(id))

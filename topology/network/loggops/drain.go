@@ -6,8 +6,8 @@ import (
 )
 
 // Drain is send and arrive without what simple messages do not need. It is
-// nearly twice as fast, and every test compares it with a traced run, which takes
-// the general way.
+// nearly twice as fast, and patterntest.Run compares it with a traced run, which
+// takes the general way.
 func (m *model) Drain(e *sim.Event) {
 	n, c := m.net, &m.last
 	for q := &n.Queue; e != nil; e = q.Next() {
