@@ -11,9 +11,13 @@ import (
 	"strconv"
 	"strings"
 
+	"simrun/internal/input"
 	"simrun/lb"
 	"simrun/sim"
 )
+
+// numberColumns hold numbers that may reach the thousands.
+var numberColumns = [...]int{gpuColumn, cpuColumn, sizeColumn, peColumn}
 
 type row struct {
 	lb.Object
@@ -26,6 +30,7 @@ type sheet struct {
 	unit            float64
 	objects, phases labels
 	rows            []row
+	points          [len(numberColumns)]input.Points
 }
 
 func readCSV(text []byte, o Options) (*Recording, error) {
@@ -56,6 +61,14 @@ func readCSV(text []byte, o Options) (*Recording, error) {
 	if len(s.rows) == 0 {
 		return nil, errors.New("it has no row under its header; write one for each object and phase")
 	}
+	for i, column := range numberColumns {
+		if err := s.points[i].Check(columnNames[column], r.Comma); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.refuseTotal(); err != nil {
+		return nil, err
+	}
 	return s.recording()
 }
 
@@ -79,6 +92,9 @@ func (s *sheet) add(record []string, line int) error {
 	r.Object = lb.Object{GPULoad: f.load(gpuColumn), CPULoad: f.load(cpuColumn), Size: f.size(), PE: f.pe(), Pinned: f.pinned()}
 	if err := cmp.Or(f.err, r.Check()); err != nil {
 		return fmt.Errorf("object %.60q: %w", record[s.places[objectColumn]], err)
+	}
+	for i, column := range numberColumns {
+		s.points[i].See(f.text(column))
 	}
 	s.rows = sim.Extend(s.rows)
 	s.rows[len(s.rows)-1] = r

@@ -171,7 +171,7 @@ func (p *parser) options(op *operation) bool {
 	for word := p.next(); word != nil; word = p.next() {
 		switch {
 		case string(word) == "tag" && op.kind != calc:
-			op.tag = p.number(p.next(), "a tag", wildcard, math.MaxUint32)
+			op.tag = p.number(p.next(), "a tag", wildcard, math.MaxInt64)
 		case string(word) == "cpu":
 			op.cpu = uint8(p.number(p.next(), "a cpu", 0, math.MaxUint8))
 		case string(word) == "nic" && op.kind != calc:

@@ -72,7 +72,7 @@ func (w *words) number(word []byte, what string, least, most int64) int64 {
 	}
 	n, ok := int64(0), len(word) > 0
 	for _, c := range word {
-		ok = ok && c-'0' <= 9 && n < math.MaxInt64/10
+		ok = ok && c-'0' <= 9 && n <= (math.MaxInt64-int64(c-'0'))/10
 		n = 10*n + int64(c-'0')
 	}
 	if !ok || n < least || n > most {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,7 +56,7 @@ func (c *collector) readCSV(lines []string, header int, comma rune) error {
 	r.Comment = '#'
 	for {
 		if record.cells, err = r.Read(); errors.Is(err, io.EOF) {
-			return nil
+			return record.times.Check("time_us", comma)
 		} else if err != nil {
 			return err
 		}
@@ -80,6 +79,7 @@ type csvRecord struct {
 	columns      map[string]int
 	cells        []string
 	decimalComma bool
+	times        input.Points
 	err          error
 }
 
@@ -89,9 +89,6 @@ func (r *csvRecord) text(column string) string {
 	}
 	return ""
 }
-
-// thousandsOrDecimals matches a number whose one separator could be either.
-var thousandsOrDecimals = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
 
 // number reads a cell, or takes what the flag gave.
 func (r *csvRecord) number(column, flag string, hint int) float64 {
@@ -103,7 +100,7 @@ func (r *csvRecord) number(column, flag string, hint int) float64 {
 		return float64(hint)
 	}
 	plain := text
-	if r.decimalComma || !thousandsOrDecimals.MatchString(text) {
+	if r.decimalComma || !input.CouldGroup(text, ',') {
 		plain = strings.Replace(text, ",", ".", 1)
 	}
 	x, err := strconv.ParseFloat(plain, 64)
@@ -115,7 +112,7 @@ func (r *csvRecord) number(column, flag string, hint int) float64 {
 
 func (r *csvRecord) whole(column, flag string, hint int) int {
 	x := r.number(column, flag, hint)
-	if x != math.Trunc(x) || x < 0 || x > float64(sim.MaxBytes) || thousandsOrDecimals.MatchString(strings.Replace(r.text(column), ".", ",", 1)) {
+	if x != math.Trunc(x) || x < 0 || x > float64(sim.MaxBytes) || input.CouldGroup(r.text(column), '.') || input.CouldGroup(r.text(column), ',') {
 		r.err = cmp.Or(r.err, fmt.Errorf("%s: %.40q is not a whole number from 0 to %d; write it without separators", column, r.text(column), int64(sim.MaxBytes)))
 		return 0
 	}
@@ -140,11 +137,12 @@ func (c *collector) addRecord(r *csvRecord) error {
 	}
 	row := Row{
 		Collective: collective, Nodes: r.whole("nodes", "--nodes", c.Nodes), GPUsPerNode: r.whole("gpus_per_node", "--gpus-per-node", c.GPUsPerNode),
-		Bytes: sim.Bytes(r.whole("bytes", "", 0)), Algorithm: r.text("algorithm"), Protocol: r.text("protocol"),
+		Bytes: sim.Bytes(r.whole("bytes", "", 0)),
 	}
 	microseconds := r.number("time_us", "", 0)
 	if r.err != nil {
 		return r.err
 	}
-	return c.add(row, microseconds)
+	r.times.See(r.text("time_us"))
+	return c.add(row, microseconds, settings{"ALGO": anyNVLS(r.text("algorithm"), row), "PROTO": r.text("protocol")})
 }

@@ -17,7 +17,7 @@ var (
 	mpirunTag   = regexp.MustCompile(`\[\d+,\d+\]<std(?:out|err)>:`)
 	rankLine    = regexp.MustCompile(`#\s+Rank\s+(\d+)\s+(?:Group\s+(\d+)\s+)?Pid\s+\d+\s+on\s+(\S+)\s+device`)
 	programName = regexp.MustCompile(`\b(` + strings.Join(collectives, "|") + `|hypercube|alltoallv)_perf`)
-	forcing     = regexp.MustCompile(`(export\s+|unset\s+)?NCCL_(ALGO|PROTO)(?:=| set by environment to |\s*$)["']?([\w,^:;]*)`)
+	forcing     = regexp.MustCompile(`(export\s+|unset\s+)?NCCL_(` + settingNames + `)(?:=| set by environment to |\s*$)["']?([\w,^:;]*)`)
 	verdict     = regexp.MustCompile(`Out of bounds values\s*:\s*(\d+)`)
 	rootCell    = regexp.MustCompile(`^-?\d+`)
 )
@@ -33,7 +33,7 @@ type logReader struct {
 	*collector
 	run run
 	// exported is what the shell has set for all later runs.
-	exported forced
+	exported settings
 	// broken is a row whose times were pushed to a later line by other output.
 	broken *timing
 	osu    *osuTable
@@ -54,12 +54,12 @@ func (c *collector) readLog(lines []string) error {
 
 // endRun closes the present run, if its table has begun.
 func (l *logReader) endRun() error {
-	if l.run.timings == nil {
+	l.dropBroken()
+	if l.run.timings == nil && l.run.unread == nil {
 		return nil
 	}
 	ended := l.run
-	l.dropBroken()
-	l.run = run{forced: l.exported}
+	l.run = run{settings: l.exported}
 	return l.addRun(&ended)
 }
 
@@ -79,13 +79,15 @@ func (l *logReader) readLine(number int, line string) (err error) {
 		m := verdict.FindStringSubmatch(line)
 		l.run.failed = l.run.failed || strings.Contains(line, "FAILED") || m != nil && m[1] != "0"
 	case strings.Contains(line, "test concluded"):
-	case strings.Contains(line, "_perf"), strings.Contains(line, "NCCL_ALGO"), strings.Contains(line, "NCCL_PROTO"):
+	case strings.Contains(line, "_perf"), strings.Contains(line, "NCCL_") && forcing.MatchString(line):
 		err = l.readCommand(line)
 	case strings.Contains(line, " Rank "):
 		l.readRank(line)
 	case strings.Contains(line, " algbw "):
 		l.osu, err = nil, l.endRun()
-		if l.run.header = noOperationColumn; strings.Contains(line, "redop") {
+		l.run.hostTimes = strings.Contains(line, "cputime")
+		l.run.header = noOperationColumn
+		if strings.Contains(line, "redop") {
 			l.run.header = operationColumn
 		}
 	case l.osu != nil:
@@ -108,9 +110,9 @@ func (l *logReader) readCommand(line string) error {
 		l.run.program = m[1]
 	}
 	for _, m := range forcing.FindAllStringSubmatch(line, -1) {
-		l.run.force(m[2], m[3])
+		l.run.settings = l.run.settings.with(m[2], m[3])
 		if m[1] != "" {
-			l.exported.force(m[2], m[3])
+			l.exported = l.exported.with(m[2], m[3])
 		}
 	}
 	return nil
@@ -157,9 +159,8 @@ func (l *logReader) readRow(number int, cells []string) {
 }
 
 func (l *logReader) dropBroken() {
-	const mostNotes = 10
-	if l.broken != nil && l.broken.size > 0 && len(l.Notes) < mostNotes {
-		l.notef("left out line %d, whose time is missing or does not match its bandwidth", l.broken.line)
+	if l.broken != nil && l.broken.size > 0 {
+		l.run.unread = append(l.run.unread, l.broken.line)
 	}
 	l.broken = nil
 }
@@ -186,6 +187,17 @@ func (t *timing) readTimes(cells []string) bool {
 	if half := len(cells) / (2 * columns) * columns; half > 0 {
 		t.inPlaceCheck = cells[half+columns-1]
 	}
+	// From 10 s on, a time has two digits, and the bandwidth may give it better.
+	const twoDigits = 0.05
+	if fromRate := float64(t.size) / t.algorithmRate / 1e3; strings.Contains(cells[0], "e+") &&
+		rounding/t.algorithmRate < twoDigits && math.Abs(fromRate/t.microseconds-1) <= twoDigits+rounding/t.algorithmRate {
+		t.microseconds = fromRate
+	}
+	return t.agrees()
+}
+
+// agrees reports whether the time is the one from which the bandwidth follows.
+func (t timing) agrees() bool {
 	rate := float64(t.size) / t.microseconds / 1e3
 	return t.microseconds > 0 && math.Abs(rate-t.algorithmRate) <= rounding+rate/50
 }

@@ -5,7 +5,6 @@ package measured
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +29,8 @@ type Row struct {
 	Time  sim.Time
 	// Algorithm and Protocol are in lower case, and empty unless they were forced.
 	Algorithm, Protocol string
+	// Excluded names what NCCL was not allowed to choose, with spaces between.
+	Excluded string
 }
 
 // Ranks returns the number of GPUs that took part.
@@ -62,6 +63,13 @@ func (c Collective) Kind() string {
 		return "reduce-scatter"
 	}
 	return input.Fold(string(c))
+}
+
+func (c Collective) rooted() bool { return c == Broadcast || c == Reduce }
+
+// hasChoice reports whether NCCL picks an algorithm and a protocol for the collective.
+func (c Collective) hasChoice() bool {
+	return c.rooted() || c == Allreduce || c == Allgather || c == ReduceScatter
 }
 
 func parseCollective(name string) (Collective, error) {
@@ -97,7 +105,7 @@ func Load(paths []string, hints Hints) (Set, error) {
 		}
 	}
 	if failures == nil && all.Rows == nil {
-		failures = append(failures, errors.New(strings.Join(append(all.Notes, "no measurement is left; give a run that passed its check on two GPUs or more"), "\n")))
+		failures = append(failures, errors.New(strings.Join(append(all.Notes, "no measurement is left; give a run that passed its check, on two GPUs or more and with an algorithm that the model has"), "\n")))
 	}
 	return all, input.Bad(errors.Join(failures...))
 }
@@ -152,8 +160,8 @@ func (c *collector) notef(format string, args ...any) {
 	}
 }
 
-// add keeps a row, unless it moved no data.
-func (c *collector) add(r Row, microseconds float64) error {
+// add keeps a row, unless it moved no data or the model lacks its algorithm.
+func (c *collector) add(r Row, microseconds float64, s settings) error {
 	switch {
 	case r.Nodes < 1 || r.GPUsPerNode < 1 || float64(r.Nodes)*float64(r.GPUsPerNode) > patterns.MaxRanks:
 		return fmt.Errorf("%d nodes of %d GPUs are not from 1 to %d ranks", r.Nodes, r.GPUsPerNode, patterns.MaxRanks)
@@ -168,20 +176,33 @@ func (c *collector) add(r Row, microseconds float64) error {
 		return nil
 	}
 	r.Time = sim.Picoseconds(float64(microseconds * float64(sim.Microsecond)))
-	r.Algorithm, r.Protocol = setting(cmp.Or(r.Algorithm, c.Algorithm)), setting(r.Protocol)
+	if s["ALGO"] == "" {
+		s = s.with("ALGO", anyNVLS(c.Algorithm, r))
+	}
+	lacking, err := s.apply(&r)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the forced choice: %w", err)
+	case lacking != "":
+		c.notef("left out %s on %d x %d GPUs with %.60s, since the model lacks the algorithm that this may have run", r.Collective, r.Nodes, r.GPUsPerNode, lacking)
+		return nil
+	}
+	if names := s.unheeded(); names != nil {
+		c.notef("a run had %s, which the model does not know; a fit to it holds only under that setting", strings.Join(names, " and "))
+	}
 	c.Rows = append(c.Rows, r)
 	return nil
 }
 
-// setting spells a value of NCCL_ALGO or NCCL_PROTO as a scenario does.
-func setting(value string) string {
-	switch value = input.Fold(value); value {
-	case "nvlstree":
-		return "nvls"
-	case "auto", "default":
-		return ""
+// anyNVLS reads "nvls" and "nvls-tree" as a scenario does: as the one that suits the row.
+func anyNVLS(algorithm string, r Row) string {
+	if !strings.HasPrefix(input.Fold(algorithm), "nvls") {
+		return algorithm
 	}
-	return value
+	if r.Nodes > 1 {
+		return "nvlstree"
+	}
+	return "nvls"
 }
 
 // shape divides ranks, which is 0 if unknown, among nodes by the hints.

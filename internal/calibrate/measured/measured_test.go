@@ -52,7 +52,14 @@ var cases = []struct {
 	{name: "forced on a command line", text: "+ mpirun -x NCCL_ALGO=Ring -x NCCL_PROTO=LL128 all_reduce_perf\n" + good + good,
 		want: "all_reduce 2x2 ring ll128: 2, all_reduce 2x2: 2"},
 	{name: "exported", text: "+ export NCCL_ALGO=NVLSTree\n" + good + good + "+ unset NCCL_ALGO\n" + good, want: "all_reduce 2x2 nvls: 4, all_reduce 2x2: 2"},
-	{name: "a list forces nothing", text: "NCCL_ALGO=Ring,Tree\n" + good, want: "all_reduce 2x2: 2"},
+	{name: "a list excludes the rest", text: "NCCL_ALGO=Ring,Tree NCCL_PROTO=^LL128\n" + good, want: "all_reduce 2x2 without nvls ll128: 2"},
+	{name: "NVLS turned off", text: "NCCL_NVLS_ENABLE=0\n" + good, want: "all_reduce 2x2 without nvls: 2"},
+	{name: "forced for another collective", text: "NCCL_ALGO=broadcast:ring\n" + good, want: "all_reduce 2x2: 2"},
+	{name: "CollNet enabled, but a ring forced", text: "NCCL_COLLNET_ENABLE=1 NCCL_ALGO=Ring\n" + good, want: "all_reduce 2x2 ring: 2"},
+	{name: "a failed run does not spoil the next", text: banner(4) + heading + "8 2 float sum -1 0 0 0 0\n# Out of bounds values : 4 FAILED\n" + good,
+		want: "all_reduce 2x2: 2; left out the run at line 9, which failed its own check"},
+	{name: "times of the host", text: strings.Replace(good, "  time  ", "  cputime  ", 1),
+		want: "; left out the run at line 9, which has the host's time to launch each call; run it without --report_cputime"},
 	{name: "iterations and a timestamp", want: "all_reduce 2x2: 1",
 		text: banner(4) + "1000000 250000 float sum -1 100.0 10.00 15.00 0 99.0 101.0 100.0 1.5 100.0 10.00 15.00 0 99.0 101.0 100.0 1.5 2026-01-02 10:00:00\n"},
 	{name: "garbled row", text: strings.Replace(good, "-1  100.0", "-1  10.0", 1), want: "all_reduce 2x2: 1; left out line 10, whose time is missing or does not match its bandwidth"},
@@ -81,6 +88,7 @@ var cases = []struct {
 	{name: "CSV without nodes", text: "collective,bytes,time_us\nreduce,8,5\n", want: "line 2: there is no value in a column named nodes; add it, or give --nodes"},
 	{name: "CSV with a unit", text: csvHeading + "reduce,2,8,1 KiB,5,\n", want: `line 2: bytes: "1 KiB" is not a plain number`},
 	{name: "CSV with thousands", text: csvHeading + "reduce,2,8,8,\"1,500\",\n", want: `line 2: time_us: "1,500" is not a plain number`},
+	{name: "CSV with points for thousands", text: "collective;nodes;gpus_per_node;bytes;time_us\nreduce;2;8;8;1.500\n", want: "time_us: the point in 1.500 could mark thousands"},
 	{name: "CSV with NaN", text: csvHeading + "reduce,2,8,8,NaN,\n", want: "line 2: a time of NaN us"},
 	{name: "CSV of too many ranks", text: csvHeading + "reduce,1e9,1e9,8,5,\n", want: "line 2: 1000000000 nodes"},
 	{name: "something else", text: "hello\n", want: "found no table of times"},
@@ -98,9 +106,9 @@ func TestForms(t *testing.T) {
 
 func TestValues(t *testing.T) {
 	for text, want := range map[string]Row{
-		banner(4) + strings.Replace(large, "0  100.0", "0  100.4", 1): {Allreduce, 2, 2, sim.MB, 100 * sim.Microsecond, "", ""},
-		osuHeading + "4  12.50  11.00  14.00  1000\n":                 {Allgather, 3, 2, 24, 12500 * sim.Nanosecond, "", ""},
-		"collective;bytes;time_us\nreduce;1024;30,5\n":                {Reduce, 3, 2, sim.KiB, 30500 * sim.Nanosecond, "", ""},
+		banner(4) + strings.Replace(large, "0  100.0", "0  100.4", 1): {Allreduce, 2, 2, sim.MB, 100 * sim.Microsecond, "", "", ""},
+		osuHeading + "4  12.50  11.00  14.00  1000\n":                 {Allgather, 3, 2, 24, 12500 * sim.Nanosecond, "", "", ""},
+		"collective;bytes;time_us\nreduce;1024;30,5\n":                {Reduce, 3, 2, sim.KiB, 30500 * sim.Nanosecond, "", "", ""},
 	} {
 		if set, err := read(strings.NewReader(text), Hints{Nodes: 3, GPUsPerNode: 2}); err != nil || len(set.Rows) != 1 || set.Rows[0] != want {
 			t.Errorf("%q: got %+v (%v), want %+v", text, set.Rows, err, want)
@@ -120,4 +128,34 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFilesThatAreEasyToMisread(t *testing.T) {
+	const lacking = ", since the model lacks the algorithm that this may have run"
+	for _, c := range []struct {
+		file, want string
+		hints      Hints
+	}{
+		{"grepped-tables.log", "all_reduce 1x8: 3, all_reduce 2x8: 3, all_reduce 4x8: 3, all_reduce 8x8: 3", Hints{GPUsPerNode: 8}},
+		{"rank-list-elided.log", "all_reduce 2x4: 2, all_reduce 18x4: 2, all_reduce 36x4: 2", Hints{GPUsPerNode: 4}},
+		{"osu-managed.log", "all_reduce 2x8: 1", Hints{Nodes: 2, GPUsPerNode: 8}},
+		{"osu-reduce-scatter-block.log", "reduce_scatter 2x8: 1", Hints{Nodes: 2, GPUsPerNode: 8}},
+		{file: "rank-list-cut-short.log", want: "all_reduce 4x8: 3"},
+		{file: "forced-for-one-collective.log", want: "all_reduce 2x8 tree: 2"},
+		{file: "ten-seconds.log", want: "all_reduce 2x8: 2"},
+		{file: "eight-gpus-a-process.json", want: "all_reduce 1x8: 2"},
+		{file: "eight-gpus-two-nodes.json", want: "all_reduce 2x8: 2"},
+		{file: "rccl-lines.json", want: "all_reduce 1x8: 2"},
+		{file: "collnet-enabled.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_COLLNET_ENABLE=1" + lacking},
+		{file: "forced-collnet.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_ALGO=CollnetDirect" + lacking},
+		{file: "forced-pat.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_ALGO=PAT" + lacking},
+		{file: "failed-hypercube.log", want: "all_reduce 1x4: 3; left out the run at line 26, which failed its own check"},
+		{file: "split.json", want: "; left out the run, whose ranks were split into groups"},
+		{file: "cpu-time.json", want: "; left out the run, which has the host's time to launch each call; run it without --report_cputime"},
+	} {
+		set, err := load("testdata/"+c.file, c.hints)
+		if got := strings.Join(append([]string{summary(set.Rows)}, set.Notes...), "; "); err != nil || got != c.want {
+			t.Errorf("%s: got %q (%v), want %q", c.file, got, err, c.want)
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	osuTitle = regexp.MustCompile(`# OSU \S+ (.+?)(?: Personalized Exchange)? Latency Test`)
+	osuTitle = regexp.MustCompile(`# OSU \S+(?: MANAGED)? (.+?)(?:_block| Personalized Exchange)? Latency Test`)
 	// A launcher's label may stand before the size and the mean latency.
 	osuRow = regexp.MustCompile(`^\s*(?:\d+:\s+)?(\d+)\s+(\d+\.\d+)(?:\s|$)`)
 )
@@ -63,5 +63,5 @@ func (t *osuTable) readRow(c *collector, line string) error {
 		return fmt.Errorf("a number is too large: %w", err)
 	}
 	t.row.Bytes = sim.Bytes(min(size*float64(t.pieces), 2*float64(sim.MaxBytes)))
-	return c.add(t.row, microseconds)
+	return c.add(t.row, microseconds, nil)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -17,26 +18,16 @@ const rounding = 0.0051
 
 // A run is one execution of an nccl-tests program.
 type run struct {
-	forced
+	settings      settings
 	program       string
 	hosts         map[int]string // by rank
 	header        header
 	failed, split bool
-	timings       []timing
-}
-
-type forced struct{ algorithm, protocol string }
-
-// force takes a value of NCCL_ALGO or NCCL_PROTO. A list leaves NCCL a choice.
-func (f *forced) force(variable, value string) {
-	if strings.ContainsAny(value, ",^:;") {
-		value = ""
-	}
-	if variable == "ALGO" {
-		f.algorithm = value
-	} else {
-		f.protocol = value
-	}
+	// hostTimes says that the table has the time of each launch, not of the collective.
+	hostTimes bool
+	timings   []timing
+	// unread holds the lines of rows whose time is missing or does not match their bandwidth.
+	unread []int
 }
 
 // A timing is one row of a run's table. Its text is empty where the table has no
@@ -57,39 +48,87 @@ func wrong(check string) bool {
 }
 
 func (c *collector) addRun(r *run) error {
-	where := fmt.Sprintf("the run at line %d", r.timings[0].line)
-	if r.timings[0].line == 0 {
-		where = "the run"
-	}
-	top := slices.MaxFunc(r.timings, func(a, b timing) int {
-		return cmp.Or(cmp.Compare(a.algorithmRate, b.algorithmRate), cmp.Compare(a.size, b.size))
-	})
+	where := r.place()
 	switch {
 	case r.failed || slices.ContainsFunc(r.timings, func(t timing) bool { return wrong(t.check) }):
 		c.notef("left out %s, which failed its own check", where)
-	case len(r.hosts) == 1 && r.hosts[0] != "" || top.busRate == 0 && top.algorithmRate > 4*rounding:
-		c.notef("left out runs on a single rank; if they were meant as one job, build nccl-tests with MPI=1 and check the launcher")
-	case r.split:
-		c.notef("left out %s, whose ranks were split into groups", where)
 	case r.program != "" && !slices.Contains(collectives, r.program):
 		c.notef("left out %s, since %s is not modelled", where, r.program)
-	case top.size > 0:
-		if err := c.addTimings(r, top, where); err != nil {
-			return fmt.Errorf("%s: %w", where, err)
+	case r.hostTimes:
+		c.notef("left out %s, which has the host's time to launch each call; run it without --report_cputime", where)
+	case r.split:
+		c.notef("left out %s, whose ranks were split into groups", where)
+	default:
+		const mostNotes = 10
+		for _, line := range r.unread[:min(len(r.unread), max(0, mostNotes-len(c.Notes)))] {
+			c.notef("left out line %d, whose time is missing or does not match its bandwidth", line)
+		}
+		for part := range r.parts() {
+			if err := c.addPart(part); err != nil {
+				return fmt.Errorf("%s: %w", part.place(), err)
+			}
 		}
 	}
 	return nil
 }
 
-func (c *collector) addTimings(r *run, top timing, where string) error {
-	row := Row{Algorithm: r.algorithm, Protocol: r.protocol}
+// place names the run in a message.
+func (r *run) place() string {
+	lines := r.unread[:min(1, len(r.unread)):min(1, len(r.unread))]
+	if len(r.timings) > 0 {
+		lines = append(lines, r.timings[0].line)
+	}
+	if len(lines) == 0 || slices.Min(lines) == 0 {
+		return "the run"
+	}
+	return fmt.Sprintf("the run at line %d", slices.Min(lines))
+}
+
+// parts yields the runs that a table holds. One with no list of ranks may be several
+// whose other lines were filtered out: the next begins where the sizes start again,
+// or where the ratio of the two bandwidths changes.
+func (r *run) parts() iter.Seq[*run] {
+	return func(yield func(*run) bool) {
+		for rest := r.timings; len(rest) > 0; {
+			part, n := *r, 1
+			for n < len(rest) && (r.hosts != nil || rest[n].size > rest[n-1].size && rest[n].sameRatio(rest[n-1]) || rest[n-1].size == 0) {
+				n++
+			}
+			part.timings, part.unread, rest = rest[:n], nil, rest[n:]
+			if !yield(&part) {
+				return
+			}
+		}
+	}
+}
+
+func (t timing) sameRatio(u timing) bool {
+	slack := rounding*(t.busRate+t.algorithmRate+u.busRate+u.algorithmRate+2*rounding) + t.busRate*u.algorithmRate/5e3
+	return math.Abs(t.busRate*u.algorithmRate-u.busRate*t.algorithmRate) <= slack
+}
+
+func (c *collector) addPart(r *run) error {
+	top := slices.MaxFunc(r.timings, func(a, b timing) int {
+		return cmp.Or(cmp.Compare(a.algorithmRate, b.algorithmRate), cmp.Compare(a.size, b.size))
+	})
+	switch {
+	case len(r.hosts) == 1 && top.busRate == 0 || top.busRate == 0 && top.algorithmRate > 4*rounding:
+		c.notef("left out runs on a single rank; if they were meant as one job, build nccl-tests with MPI=1 and check the launcher")
+	case top.size > 0:
+		return c.addTimings(r, top)
+	}
+	return nil
+}
+
+func (c *collector) addTimings(r *run, top timing) error {
+	row := Row{}
 	var err error
 	if row.Collective, err = c.identify(r, top); err != nil {
 		return err
 	}
 	// Alltoall is not defined in place.
 	if row.Collective != Alltoall && slices.ContainsFunc(r.timings, func(t timing) bool { return wrong(t.inPlaceCheck) }) {
-		c.notef("left out %s, which failed its own check", where)
+		c.notef("left out %s, which failed its own check", r.place())
 		return nil
 	}
 	if row.Nodes, row.GPUsPerNode, err = c.layout(r, top, row.Collective); err != nil {
@@ -100,7 +139,7 @@ func (c *collector) addTimings(r *run, top timing, where string) error {
 	}
 	for _, t := range r.timings {
 		row.Bytes = t.size
-		if err := c.add(row, t.microseconds); err != nil {
+		if err := c.add(row, t.microseconds, r.settings); err != nil {
 			return err
 		}
 	}
@@ -169,34 +208,60 @@ func (c *collector) identify(r *run, t timing) (Collective, error) {
 	return could[0], nil
 }
 
+// ranks returns the count of ranks that a row shows, or 0.
+func (t timing) ranks(collective Collective) int {
+	if t.pieces() > 1 {
+		return t.pieces()
+	}
+	// The ratio of the bandwidths gives them, if no neighbour fits too.
+	n := int(min(math.Round(2/max(2-t.busRate/t.algorithmRate, 0)), math.MaxInt32))
+	if collective == Allreduce && n > 1 && t.fits(Allreduce, n) && !t.fits(Allreduce, n-1) && !t.fits(Allreduce, n+1) {
+		return n
+	}
+	return 0
+}
+
 // layout returns the nodes and the GPUs of each.
 func (c *collector) layout(r *run, t timing, collective Collective) (nodes, each int, err error) {
-	ranks := t.pieces()
-	if ranks <= 1 {
-		ranks = 0
-	}
+	ranks := t.ranks(collective)
 	if r.hosts == nil {
-		// The ratio of the bandwidths gives the ranks, if no neighbour fits too.
-		if n := int(min(math.Round(2/max(2-t.busRate/t.algorithmRate, 0)), math.MaxInt32)); collective == Allreduce && n > 1 &&
-			t.fits(Allreduce, n) && !t.fits(Allreduce, n-1) && !t.fits(Allreduce, n+1) {
-			ranks = n
+		return c.shape(ranks)
+	}
+	counts, listed := map[string]int{}, 0
+	for rank, host := range r.hosts {
+		counts[host]++
+		listed = max(listed, rank+1)
+	}
+	// Lines may have been cut from the list, within it or at its end.
+	if ranks == 0 && t.fits(collective, listed) {
+		ranks = listed
+	}
+	if ranks != len(r.hosts) {
+		if each = r.firstNode(); each > 0 && ranks > 0 && ranks%each == 0 {
+			return ranks / each, each, nil
 		}
 		return c.shape(ranks)
 	}
-	counts := map[string]int{}
-	for rank := range len(r.hosts) {
-		if r.hosts[rank] == "" {
-			return c.shape(ranks) // lines were cut from the list
-		}
-		counts[r.hosts[rank]]++
-	}
-	each = len(r.hosts) / len(counts)
+	each = ranks / len(counts)
 	for _, count := range counts {
 		if count != each {
 			return 0, 0, errors.New("its nodes have different numbers of GPUs, which a cluster file cannot describe; leave it out")
 		}
 	}
 	return len(counts), each, nil
+}
+
+// firstNode returns the ranks of the first node, if the list shows where the second
+// begins and that the ranks are not dealt out to the nodes in turn. Otherwise it is 0.
+func (r *run) firstNode() int {
+	each := 1
+	for r.hosts[each] == r.hosts[0] && r.hosts[each] != "" {
+		each++
+	}
+	if each == 1 || r.hosts[each] == "" {
+		return 0
+	}
+	return each
 }
 
 // A header says whether a table has the column "redop". In older versions only

@@ -16,6 +16,9 @@ func summary(rows []Row) string {
 	counts := map[string]int{}
 	for _, r := range rows {
 		label := strings.TrimSpace(fmt.Sprintf("%s %dx%d %s %s", r.Collective, r.Nodes, r.GPUsPerNode, r.Algorithm, r.Protocol))
+		if r.Excluded != "" {
+			label += " without " + r.Excluded
+		}
 		if counts[label]++; !slices.Contains(labels, label) {
 			labels = append(labels, label)
 		}
