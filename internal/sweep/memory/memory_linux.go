@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -8,7 +9,42 @@ import (
 	"strings"
 )
 
-func available() int64 { return availableIn(os.DirFS("/")) }
+func available() int64 {
+	root := os.DirFS("/")
+	return min(availableIn(root), leftOfLimits(root), leftOfJob(root, os.Getenv))
+}
+
+// status returns one of the process's own sizes.
+func status(root fs.FS, name string) int64 {
+	kib, _ := number(root, "proc/self/status", name+":") // unknown, it counts as none
+	return kib << 10
+}
+
+// leftOfLimits heeds ulimit -v and -d. They count addresses, and the Go runtime
+// never gives back those that a growing slice has left, so only half of them can be used.
+func leftOfLimits(root fs.FS) int64 {
+	least := int64(unlimited)
+	for name, used := range map[string]string{"Max address space": "VmSize", "Max data size": "VmData"} {
+		if limit, ok := number(root, "proc/self/limits", name); ok {
+			least = min(least, max(limit-status(root, used), 0)/2)
+		}
+	}
+	return least
+}
+
+// leftOfJob heeds what a Slurm job asked for, which a site may enforce with no cgroup.
+func leftOfJob(root fs.FS, getenv func(string) string) int64 {
+	count := func(name string) int64 {
+		n, _ := strconv.ParseInt(getenv(name), 10, 32) // unset, it is 0, which to Slurm is no limit too
+		return max(n, 0)
+	}
+	cpus := cmp.Or(count("SLURM_CPUS_ON_NODE"), count("SLURM_CPUS_PER_TASK"), 1)
+	mebibytes := cmp.Or(count("SLURM_MEM_PER_NODE"), count("SLURM_MEM_PER_CPU")*cpus, count("SLURM_MEM_PER_GPU")*count("SLURM_GPUS_ON_NODE"))
+	if mebibytes == 0 || mebibytes > unlimited>>20 {
+		return unlimited
+	}
+	return max(mebibytes<<20-status(root, "VmRSS"), 0)
+}
 
 // availableIn is the least that the machine and the process's cgroups have left.
 func availableIn(root fs.FS) int64 {

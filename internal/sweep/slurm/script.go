@@ -87,17 +87,34 @@ func ranges(numbers []int) string {
 	return strings.Join(parts, ",")
 }
 
-// CheckOptions refuses what would break the array or the merge that follows it.
+// unfitOptions are those of sbatch that would break the array or the merge that follows it.
+var unfitOptions = []struct {
+	long  string
+	short rune
+	why   string
+}{
+	{"array", 'a', "simrun sets the array; use --shards, and --at-once to limit it"},
+	{"quiet", 'Q', "sbatch would not print the jobs' numbers, which simrun needs; leave it out"},
+	{"wrap", 0, noJob}, {"test-only", 0, noJob}, {"help", 'h', noJob}, {"usage", 0, noJob}, {"version", 'V', noJob},
+}
+
+const noJob = "sbatch would not run simrun's jobs; leave it out"
+
+// CheckOptions refuses those, however they are shortened or joined.
 func CheckOptions(options []string) error {
+	const withoutValue = "HOQVWhksv" // after any other letter, the rest of the word is its value
 	for i, option := range options {
 		name, _, _ := strings.Cut(option, "=")
-		switch {
-		case name == "--array" || strings.HasPrefix(name, "-a"):
-			return fmt.Errorf("%s: simrun sets the array; use --shards, and --at-once to limit it", name)
-		case name == "--wrap" || name == "--test-only":
-			return fmt.Errorf("%s: sbatch would not run simrun's jobs; leave it out", name)
-		case !strings.HasPrefix(option, "-") && (i == 0 || !strings.HasPrefix(options[i-1], "-") || strings.Contains(options[i-1], "=")):
+		long, isLong := strings.CutPrefix(name, "--")
+		letters, isShort := strings.CutPrefix(name, "-")
+		if !isShort && (i == 0 || !strings.HasPrefix(options[i-1], "-") || strings.Contains(options[i-1], "=")) {
 			return fmt.Errorf("%q is no option of sbatch, which would take it for the job's script; write options such as --time=10", option)
+		}
+		letters = letters[:min(len(letters), len(letters)-len(strings.TrimLeft(letters, withoutValue))+1)]
+		for _, unfit := range unfitOptions {
+			if isLong && len(long) > 1 && strings.HasPrefix(unfit.long, long) || isShort && !isLong && strings.ContainsRune(letters, unfit.short) {
+				return fmt.Errorf("%s: %s", name, unfit.why)
+			}
 		}
 	}
 	return nil
