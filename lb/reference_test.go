@@ -117,14 +117,17 @@ func (s *score) require(t *testing.T) {
 }
 
 func TestDescentOnReferenceCases(t *testing.T) {
-	var all, rest score
+	var all, rest, whole score
 	for i, c := range readCases(t, testdir.Shared(t, "reference/lb-cases")) {
 		p, options := c.problem()
 		s := &all
 		if looseBound, tightCap := i+1 == 14, i+1 == 16; looseBound || tightCap {
 			s = &rest
 		}
-		s.add(t, c.Name, p, balance(t, lb.Descent, p, options))
+		assignment := balance(t, lb.Descent, p, options)
+		s.add(t, c.Name, p, assignment)
+		whole.add(t, c.Name, p, assignment)
 	}
+	t.Logf("on all cases, %.4f of the bound, %.1f%% moved", math.Exp(whole.logRatio/whole.cases), 100*whole.moved/whole.cases)
 	all.require(t)
 }

@@ -50,7 +50,8 @@ func (c *Context) Clock(lane uint8) sim.Time { return c.net.Free(c.net.Lane(c.fr
 // Waiting reports whether the instance is due a Joined wake.
 func (c *Context) Waiting() bool { return c.frame.joined > 0 }
 
-// Audited reports whether anything reads what messages carry.
+// Audited reports whether an Auditor follows the data. If not, a machine may spare
+// itself the calls of Carry that Replace.
 func (c *Context) Audited() bool { return c.engine.auditor != nil }
 
 // Protocol registers p for use with Using.
@@ -64,17 +65,19 @@ func (c *Context) Fail(err error) { c.net.Fail(err) }
 func (c *Context) Send(to, tag int, size sim.Bytes) Send {
 	f := c.frame
 	id, op := c.net.Send(f.rank, int32(c.group.Rank(to)), f.instance+uint64(tag))
-	c.sent(op, size)
+	c.sent(id, op, size)
 	if c.engine.auditor != nil {
 		c.audit(id, op)
 	}
 	return Send{Op{c, &op.Sender}, op, id}
 }
 
-func (c *Context) sent(op *network.Op, size sim.Bytes) {
+func (c *Context) sent(id network.OpID, op *network.Op, size sim.Bytes) {
 	s := &c.frame.style
 	op.Size, op.Sender, op.Channel = size, c.join(), s.channel
-	op.SetProtocol(s.protocol)
+	if s.protocol != 0 {
+		c.net.SetProtocol(id, s.protocol)
+	}
 	c.engine.traffic[s.account&1].add(size)
 }
 
@@ -142,7 +145,7 @@ func (c *Context) join() network.Waiter {
 func (c *Context) SendLoose(to int, token uint32, size sim.Bytes) Send {
 	id, op := c.net.SendLoose(c.frame.rank, int32(c.group.Rank(to)))
 	op.Receiver = network.Waiter{Owner: rootSlot(op.Dst), Token: token}
-	c.sent(op, size)
+	c.sent(id, op, size)
 	return Send{Op{c, &op.Sender}, op, id}
 }
 

@@ -22,8 +22,8 @@ type frame struct {
 
 // style is what an instance's operations inherit.
 type style struct {
-	channel  uint8
 	protocol network.ProtocolID
+	channel  uint8
 	account  uint8
 	stage    stage
 }
@@ -85,6 +85,7 @@ type engine struct {
 	ready        []int32 // called, and yet to Begin
 	interrupted  func() error
 	auditor      Auditor
+	cargo        cargo
 	traffic      [2]traffic
 	touched      int32
 	running      int // ranks
@@ -147,8 +148,8 @@ func (e *engine) Touch(owners []int32) {
 // Notify implements network.Host. It runs the reaction that is due, if any, and
 // then those of the instances that it calls or returns to.
 func (e *engine) Notify(w network.Waiter, what network.Notice, id network.OpID) {
-	if e.auditor != nil && what == network.Received {
-		e.auditor.Received(id)
+	if e.cargo.followed && what == network.Received && e.unload(w, id) {
+		return
 	}
 	c, slot := &e.context, w.Owner
 	f := &e.frames[slot]

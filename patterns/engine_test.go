@@ -13,6 +13,7 @@ import (
 	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
+	"simrun/topology/network/flow"
 	"simrun/topology/network/loggops"
 	"simrun/topology/network/shuffle"
 )
@@ -182,14 +183,17 @@ func TestAnInterruptStopsCallsThatRaiseNoEvent(t *testing.T) {
 	}
 }
 
-func TestTooManyProtocolsAreAnError(t *testing.T) {
-	_, err := patterns.Run(t.Context(), patterntest.Config(t, topology.Ideal(), 2, logGOPS), atBegin(func(c *patterns.Context) {
-		for i := range sim.Time(64) {
-			c.Protocol(network.Protocol{Remote: network.Transport{Latency: i + 1}})
+func TestEachMessageKeepsItsOwnProtocol(t *testing.T) {
+	const messages = 1000
+	pingPong := &script{func(c *patterns.Context, _ patterns.Wake) {
+		if round := int(c.State().Step); round < messages {
+			c.State().Step++
+			c.Send(1-c.Member(), round, 0).Using(c.Protocol(network.Protocol{Remote: network.Transport{Latency: sim.Time(round + 1)}}))
+			c.Recv(1-c.Member(), round)
 		}
-	}))
-	if !errors.Is(err, network.ErrProtocols) {
-		t.Errorf("got %v", err)
+	}}
+	if r := patterntest.Run(t, patterntest.Config(t, topology.Ideal(), 2, flow.Spec{}), patterntest.Same(pingPong)); r.Time != messages*(messages+1)/2 {
+		t.Errorf("latencies of 1 to %d ps add up to %v", messages, r.Time)
 	}
 }
 

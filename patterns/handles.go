@@ -34,10 +34,11 @@ func (s Send) Detach() {
 }
 
 // Carry says which piece of the buffer the message holds, and what it does at
-// its destination. Only an Auditor reads it. Call it for each piece.
+// its destination. Call it for each piece. The receiver pays the GPU's cost of
+// combining for each byte that it is to Combine, before its receive is done.
 func (s Send) Carry(piece Span, effect Effect) Send {
-	if a := s.c.engine.auditor; a != nil {
-		a.Carried(s.id, piece, effect)
+	if e := s.c.engine; e.cargo.followed {
+		e.load(s.id, piece, effect)
 	}
 	return s
 }
@@ -50,7 +51,7 @@ func (s Send) On(channel uint8) Send {
 
 // Using gives the message a protocol other than its instance's.
 func (s Send) Using(p network.ProtocolID) Send {
-	s.op.SetProtocol(p)
+	s.c.net.SetProtocol(s.id, p)
 	return s
 }
 

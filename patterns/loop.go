@@ -21,8 +21,20 @@ type Sample struct {
 	Bytes    float64
 }
 
+// A Synchronizer says whether no rank can leave an operation before all have entered
+// it. A machine that is none is taken to be such an operation.
+type Synchronizer interface {
+	Synchronizes() bool
+}
+
 // Measure simulates one set. Its time is the mean over the ranks.
+//
+// In an operation that does not synchronize, that mean would take in ranks that wait
+// for nobody. Each one then begins on all ranks at once, and lasts until the last ends.
 func (l Loop) Measure(ctx context.Context, c Config) (Sample, error) {
+	if s, ok := l.Operation.(Synchronizer); ok && !s.Synchronizes() {
+		return (&series{operation: l.Operation, ops: l.Ops, apart: true}).measure(ctx, c)
+	}
 	ranks := c.Topology.Ranks()
 	m := &loopMachine{Loop: l, elapsed: make([]sim.Time, ranks)}
 	r, err := Run(ctx, c, m)

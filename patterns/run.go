@@ -53,6 +53,8 @@ func Run(ctx context.Context, c Config, m Machine) (Result, error) {
 		auditor:     c.Auditor,
 		running:     ranks,
 	}
+	e.cargo.combine = c.Topology.Cluster.GPU.Combine
+	e.cargo.followed = c.Auditor != nil || e.cargo.combine != sim.PerByte{}
 	net, err := network.New(c.Config, e)
 	if err != nil {
 		return Result{}, err

@@ -118,3 +118,6 @@ func (p PerByte) Time(size Bytes) Time {
 func (p PerByte) Seconds() float64 {
 	return (float64(p.whole) + float64(p.fraction)/(1<<64)) / float64(Second)
 }
+
+// CeilDiv returns a over b, rounded up, for an a of zero or more.
+func CeilDiv[T ~int | ~int64](a, b T) T { return a/b + min(a%b, 1) }

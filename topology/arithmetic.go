@@ -26,8 +26,6 @@ func (d divisor) split(x int32) (quotient, remainder int32) {
 
 func (d divisor) mod(x int32) int32 { return x - d.div(x)*d.n }
 
-func ceilDiv(a, b int) int { return (a-1)/b + 1 }
-
 // product multiplies counts. It saturates just past MaxLinks, where New refuses.
 func product(counts ...int) int {
 	p := 1

@@ -1,8 +1,9 @@
 package topology
 
 import (
-	"errors"
 	"fmt"
+
+	"simrun/sim"
 )
 
 // A Dragonfly has as many groups of routers as the machine needs. Each router is
@@ -10,10 +11,14 @@ import (
 // Routes are minimal: at most one local, one global and one more local link. Among
 // the global links of two groups, a route takes the destination modulo their number.
 type Dragonfly struct {
+	// Those that are zero make it balanced, as Kim et al. define it (ISCA 2008): a router
+	// has as much bandwidth to other groups as to its NICs, and twice that to its own
+	// group. It has 16 NICs, or more if a machine so large needs them.
 	NodesPerRouter, RoutersPerGroup int
-	// GlobalLinks is the most that a router has. Each pair of groups gets an equal
-	// share. If zero, it is a router's NICs, or more if the groups need them.
+	// GlobalLinks is the most that a router has. Each pair of groups gets an equal share.
 	GlobalLinks int
+	// Cables run side by side in each link between routers. Zero is 1.
+	Cables int
 }
 
 type dragonfly struct {
@@ -24,16 +29,32 @@ type dragonfly struct {
 	first    LinkID
 }
 
-func (d Dragonfly) lay(t *Topology, link Link) (wiring, error) {
-	if d.NodesPerRouter < 1 || d.RoutersPerGroup < 1 {
-		return nil, errors.New("a router needs at least one node, and a group at least one router")
+// balanced fills in the router and the group for a machine.
+func (d Dragonfly) balanced(nodes, nicsPerNode int) Dragonfly {
+	const routerNICs, mostRouters = 16, 4096
+	d.Cables = max(d.Cables, 1)
+	links := func() int { return sim.CeilDiv(product(d.NodesPerRouter, nicsPerNode), d.Cables) }
+	if d.NodesPerRouter < 1 {
+		d.NodesPerRouter = max(1, routerNICs/nicsPerNode)
+		for d.RoutersPerGroup < 1 && product(d.NodesPerRouter, 2*links(), product(2*links(), links())+1) < nodes {
+			d.NodesPerRouter++
+		}
 	}
+	if d.RoutersPerGroup < 1 {
+		d.RoutersPerGroup = min(2*links(), mostRouters)
+	}
+	return d
+}
+
+func (d Dragonfly) lay(t *Topology, link Link) (wiring, error) {
+	d = d.balanced(t.nodes, t.Cluster.NIC.PerNode)
+	link = link.scaled(float64(d.Cables))
 	nics, routers := product(d.NodesPerRouter, t.Cluster.NIC.PerNode), product(d.RoutersPerGroup)
-	groups := ceilDiv(t.nodes, product(d.NodesPerRouter, routers))
+	groups := sim.CeilDiv(t.nodes, product(d.NodesPerRouter, routers))
 	others := max(groups-1, 1)
-	global, needed := d.GlobalLinks, ceilDiv(others, routers)
+	global, needed := d.GlobalLinks, sim.CeilDiv(others, routers)
 	if global < 1 {
-		global = max(nics, needed)
+		global = max(sim.CeilDiv(nics, d.Cables), needed)
 	}
 	if global < needed {
 		return nil, fmt.Errorf("a dragonfly of %d groups needs %d global links on each router, and has %d; raise them, or enlarge the groups", groups, needed, global)

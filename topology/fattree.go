@@ -67,7 +67,7 @@ func (f FatTree) lay(t *Topology, link Link) (wiring, error) {
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
-	leaves := ceilDiv(t.nodes, f.NodesPerLeaf)
+	leaves := sim.CeilDiv(t.nodes, f.NodesPerLeaf)
 	r := &tree{rails: newDivisor(1), planes: 1, perLeaf: newDivisor(product(f.NodesPerLeaf, t.Cluster.NIC.PerNode))}
 	if f.LeavesPerPod < 1 {
 		r.laySpines(t, f.Leaves, leaves, leaves, link)
@@ -78,7 +78,7 @@ func (f FatTree) lay(t *Topology, link Link) (wiring, error) {
 	if cores < 1 {
 		cores = f.LeavesPerPod
 	}
-	r.layCores(t, ceilDiv(leaves, f.LeavesPerPod), product(cores), link)
+	r.layCores(t, sim.CeilDiv(leaves, f.LeavesPerPod), product(cores), link)
 	return r, nil
 }
 
@@ -86,7 +86,7 @@ func (f Rails) lay(t *Topology, link Link) (wiring, error) {
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
-	leaves := ceilDiv(t.nodes, f.NodesPerLeaf) * t.Cluster.NIC.PerNode
+	leaves := sim.CeilDiv(t.nodes, f.NodesPerLeaf) * t.Cluster.NIC.PerNode
 	if product(leaves, f.NodesPerLeaf) > MaxLinks {
 		return nil, errTooLarge
 	}

@@ -22,9 +22,9 @@ type faults struct {
 // maxFaultyLinks bounds the machines that are searched for detours.
 const maxFaultyLinks = 1 << 22
 
-// Without returns a machine that is whole but for the named cables. A route that
-// would cross one takes a shortest way round instead, through other GPUs if it
-// must. It is an error if two ranks are left with no way between them.
+// Without returns a machine that is whole but for the named cables. A GPU that has
+// lost its NIC borrows the next one of its node. Any other route that would cross a
+// failed cable takes a shortest way round, through other GPUs only if it must. It is an error if two ranks are left with no way between them.
 func (t *Topology) Without(names []string) (*Topology, error) {
 	if t.links > maxFaultyLinks {
 		return nil, fmt.Errorf("links can fail on a machine of up to %d links, and this one has %d; use fewer nodes", maxFaultyLinks, t.links)
@@ -33,7 +33,7 @@ func (t *Topology) Without(names []string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	distance := t.survivors(failed).distancesTo(0)
+	distance := t.survivors(failed).distancesTo(0, true)
 	if cut := slices.Index(distance[:t.ranks], unreached); cut >= 0 {
 		return nil, fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d; leave a link between them whole", cut)
 	}
@@ -52,24 +52,55 @@ func (t *Topology) Without(names []string) (*Topology, error) {
 	return &broken, nil
 }
 
-func (f *faults) breaks(route []LinkID) bool {
-	for _, id := range route {
-		if _, dead := slices.BinarySearch(f.dead, id&^backward); dead {
-			return true
+// Intact returns the machine with no link failed.
+func (t *Topology) Intact() *Topology {
+	if t.faults == nil {
+		return t
+	}
+	whole := *t
+	whole.faults = nil
+	return &whole
+}
+
+func (f *faults) isDead(id LinkID) bool {
+	_, dead := slices.BinarySearch(f.dead, id&^backward)
+	return dead
+}
+
+func (f *faults) breaks(route []LinkID) bool { return slices.ContainsFunc(route, f.isDead) }
+
+// borrow returns the NICs that stand in for two that may have failed. Each GPU borrows
+// one NIC for all its traffic, since several would be faster than its own. If the
+// rails are not joined, both ends move to the next rail that works.
+func (t *Topology) borrow(from, to int32) (int32, int32) {
+	next := func(nic int32) int32 {
+		node, local := t.nicsPerNode.split(nic)
+		return node*t.nicsPerNode.n + t.nicsPerNode.mod(local+1)
+	}
+	for range t.nicsPerNode.n { // with all of them dead, it ends where it began
+		fromDead, toDead := t.faults.isDead(t.NICLink(int(from))), t.faults.isDead(t.NICLink(int(to)))
+		if fromDead || toDead && t.railOnly {
+			from = next(from)
+		}
+		if toDead || fromDead && t.railOnly {
+			to = next(to)
 		}
 	}
-	return false
+	return from, to
 }
 
 // detour appends a shortest route. A hash picks among equals, to spread the load.
-func (f *faults) detour(route []LinkID, flow Flow) []LinkID {
+func (f *faults) detour(route []LinkID, flow Flow, relayed bool) []LinkID {
 	g, start := f.graph(), len(route)
-	distance := g.cachedDistancesTo(flow.Dst)
+	distance := g.cachedDistancesTo(flow.Dst, relayed)
+	if distance[flow.Src] == unreached {
+		return f.detour(route, flow, true)
+	}
 	for at := flow.Src; at != flow.Dst; {
 		var best edge
 		var bestDraw uint64
 		for _, e := range g.edges[at] {
-			if distance[e.to] == distance[at]-1 {
+			if distance[e.to] == distance[at]-1 && g.passes(e.to, flow.Dst, relayed) {
 				if draw := sim.Hash(flow.hash(), uint64(e.link)<<32|uint64(e.to)); draw >= bestDraw {
 					best, bestDraw = e, draw
 				}
@@ -84,6 +115,7 @@ func (f *faults) detour(route []LinkID, flow Flow) []LinkID {
 
 // A graph is the GPUs, numbered as such, and then the switches.
 type graph struct {
+	gpus  int32
 	edges [][]edge
 	// recent has a slot for some destinations, which bounds its memory.
 	recent []atomic.Pointer[distances]
@@ -95,14 +127,15 @@ type edge struct {
 }
 
 type distances struct {
-	to   int32
-	hops []int32
+	to      int32
+	relayed bool
+	hops    []int32
 }
 
 const unreached = -1
 
 func (t *Topology) survivors(failed []cable) *graph {
-	g := &graph{edges: make([][]edge, t.gpus())}
+	g := &graph{gpus: int32(t.gpus()), edges: make([][]edge, t.gpus())}
 	switches := map[place]int32{}
 	vertex := func(p place) int32 {
 		if p.kind == gpuKind {
@@ -137,25 +170,37 @@ func (t *Topology) survivors(failed []cable) *graph {
 		}
 	}
 	const cachedHops = 1 << 24
-	g.recent = make([]atomic.Pointer[distances], max(1, min(t.ranks, cachedHops/len(g.edges)))|1)
+	g.recent = make([]atomic.Pointer[distances], max(1, min(2*t.ranks, cachedHops/len(g.edges)))|1)
 	return g
 }
 
-func (g *graph) cachedDistancesTo(gpu int32) []int32 {
-	slot := &g.recent[int(gpu)%len(g.recent)]
+// passes reports whether a route to a GPU may lead through a vertex.
+func (g *graph) passes(vertex, gpu int32, relayed bool) bool {
+	return relayed || vertex >= g.gpus || vertex == gpu
+}
+
+func (g *graph) cachedDistancesTo(gpu int32, relayed bool) []int32 {
+	place := int(gpu)
+	if relayed {
+		place += len(g.recent) / 2
+	}
+	slot := &g.recent[place%len(g.recent)]
 	d := slot.Load()
-	if d == nil || d.to != gpu {
-		d = &distances{gpu, g.distancesTo(gpu)}
+	if d == nil || d.to != gpu || d.relayed != relayed {
+		d = &distances{gpu, relayed, g.distancesTo(gpu, relayed)}
 		slot.Store(d)
 	}
 	return d.hops
 }
 
-func (g *graph) distancesTo(gpu int32) []int32 {
+func (g *graph) distancesTo(gpu int32, relayed bool) []int32 {
 	hops := slices.Repeat([]int32{unreached}, len(g.edges))
 	hops[gpu] = 0
 	queue := append(make([]int32, 0, len(hops)), gpu)
 	for i := 0; i < len(queue); i++ {
+		if !g.passes(queue[i], gpu, relayed) {
+			continue
+		}
 		for _, e := range g.edges[queue[i]] {
 			if hops[e.to] == unreached {
 				hops[e.to], queue = hops[queue[i]]+1, append(queue, e.to)

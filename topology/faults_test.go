@@ -54,7 +54,7 @@ func TestKnownDetours(t *testing.T) {
 		failed, want string
 	}{
 		{cluster(1, 1, FatTree{Leaves: Leaves{NodesPerLeaf: 2, Spines: 2}}), "Spine0-leaf0", "nic0-leaf0 leaf0-spine1 spine1-leaf1 leaf1-nic2"},
-		{cluster(1, 1, Grid{[]int{5}, true}), "router1-router2", "nic0-router0 router0-router4 router4-router3 router3-router2 router2-nic2"},
+		{cluster(1, 1, Grid{Dims: []int{5}, Wrap: true}), "router1-router2", "nic0-router0 router0-router4 router4-router3 router3-router2 router2-nic2"},
 		{cluster(2, 2, nil), "nic0-switch0", "gpu0-nvswitch0 nvswitch0-gpu1 nic1-switch0 switch0-nic2"},
 	} {
 		if got := names(mustNew(t, c.cluster, 4, c.failed), Flow{Src: 0, Dst: 2}); got != c.want {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"simrun/sim"
 )
 
 // A Grid is a mesh or a torus with one router for each node, numbered along the
@@ -15,10 +17,12 @@ type Grid struct {
 	Dims []int
 	// Wrap makes it a torus.
 	Wrap bool
+	// Cables run side by side in each link between routers. Zero is 1.
+	Cables int
 }
 
 func (g Grid) lay(t *Topology, link Link) (wiring, error) {
-	return t.layGrid(g, gridSite{"router", 1, t.nics(), t.Cluster.NIC.PerNode}, link)
+	return t.layGrid(g, gridSite{"router", 1, t.nics(), t.Cluster.NIC.PerNode}, link.scaled(float64(max(g.Cables, 1))))
 }
 
 // shape returns dimensions that hold so many routers.
@@ -38,11 +42,11 @@ func (g Grid) shape(routers int) ([]int, error) {
 	if growing == 0 && fixed < routers {
 		return nil, fmt.Errorf("a grid of %v has %d routers, and %d are needed; enlarge its dims, or write 0 for one that grows", dims, fixed, routers)
 	}
-	left := ceilDiv(routers, fixed)
+	left := sim.CeilDiv(routers, fixed)
 	for i, n := range dims {
 		if n <= 0 {
 			dims[i] = ceilRoot(left, growing)
-			left, growing = ceilDiv(left, dims[i]), growing-1
+			left, growing = sim.CeilDiv(left, dims[i]), growing-1
 		}
 	}
 	if product(dims...) > MaxLinks {
@@ -82,7 +86,7 @@ type axis struct {
 }
 
 func (t *Topology) layGrid(spec Grid, site gridSite, link Link) (wiring, error) {
-	dims, err := spec.shape(ceilDiv(site.ports, site.perRouter))
+	dims, err := spec.shape(sim.CeilDiv(site.ports, site.perRouter))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package topology
 
-import "fmt"
+import (
+	"fmt"
+
+	"simrun/sim"
+)
 
 // IntraKind is how the GPUs of a node are joined.
 type IntraKind uint8
@@ -124,7 +128,7 @@ type pcieTrees struct {
 }
 
 func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
-	link, switches := t.Cluster.Intra.Link, ceilDiv(t.Cluster.GPUsPerNode, perSwitch)
+	link, switches := t.Cluster.Intra.Link, sim.CeilDiv(t.Cluster.GPUsPerNode, perSwitch)
 	p := &pcieTrees{placement: placement{t.perNode, newDivisor(perSwitch), int32(switches)}, throughCPU: link.times(2)}
 	p.first = t.addTier(tier{cables: t.nodes * switches, link: link, ends: func(s int32) (place, place) {
 		return place{"pcie", s}, place{"cpu", s / p.switches}

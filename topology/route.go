@@ -95,30 +95,33 @@ func (t *Topology) whole(route []LinkID, f Flow) []LinkID {
 		route = t.between(route, f)
 	}
 	if t.faults != nil && t.faults.breaks(route[start:]) {
-		return t.faults.detour(route[:start], f)
+		return t.faults.detour(route[:start], f, t.Local(f.Src, f.Dst))
 	}
 	return route
 }
 
 // between appends a route through the fabric.
 func (t *Topology) between(route []LinkID, f Flow) []LinkID {
-	from, to := t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)
-	sender := f.Src
+	ownFrom, ownTo := t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)
+	from, to := ownFrom, ownTo
 	if t.railOnly {
-		if onRail := t.Node(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to); onRail != from {
-			from, sender = onRail, t.owner(onRail)
-		}
+		from = t.Node(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to)
+	}
+	if t.faults != nil {
+		from, to = t.borrow(from, to)
 	}
 	pcie := t.Cluster.Intra.Kind == PCIe
 	if pcie { // a NIC hangs on the switch of its first GPU
 		route = t.inside.route(append(route, linkOf(0, f.Src, forward)), f.Src, t.owner(from), f)
-	} else if sender != f.Src {
-		route = t.across(route, f.Src, sender)
+	} else if from != ownFrom && t.owner(from) != f.Src {
+		route = t.across(route, f.Src, t.owner(from))
 	}
 	route = t.outside.route(append(route, linkOf(t.nicLinks, from, forward)), from, to, f)
 	route = append(route, linkOf(t.nicLinks, to, backward))
 	if pcie {
 		route = append(t.inside.route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
+	} else if to != ownTo && t.owner(to) != f.Dst {
+		route = t.across(route, t.owner(to), f.Dst)
 	}
 	return route
 }

@@ -55,7 +55,7 @@ func New(c Cluster, ranks int) (*Topology, error) {
 	if c.NIC.Bandwidth <= 0 || c.Intra.Bandwidth <= 0 {
 		return nil, errors.New("the links of the GPUs and of the NICs need a bandwidth")
 	}
-	nodes := ceilDiv(ranks, c.GPUsPerNode)
+	nodes := sim.CeilDiv(ranks, c.GPUsPerNode)
 	if c.Nodes > 0 && nodes > c.Nodes {
 		return nil, fmt.Errorf("%d ranks need %d nodes, but the machine has %d", ranks, nodes, c.Nodes)
 	}
@@ -100,7 +100,9 @@ func (t *Topology) nics() int { return t.nodes * t.Cluster.NIC.PerNode }
 func (t *Topology) Ranks() int { return t.ranks }
 
 // NICs returns the number of NICs in the job's nodes.
-func (t *Topology) NICs() int { return ceilDiv(t.ranks, t.Cluster.GPUsPerNode) * t.Cluster.NIC.PerNode }
+func (t *Topology) NICs() int {
+	return sim.CeilDiv(t.ranks, t.Cluster.GPUsPerNode) * t.Cluster.NIC.PerNode
+}
 
 // Node returns the node of a rank.
 func (t *Topology) Node(rank int32) int32 { return t.perNode.div(rank) }

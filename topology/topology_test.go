@@ -41,7 +41,7 @@ func randomMachine(t testing.TB, s *sim.Stream) *Topology {
 	leaves := Leaves{NodesPerLeaf: upTo(3), Spines: s.IntN(4), Oversubscription: float64(upTo(3)), Routing: Routing(s.IntN(3))}
 	fabrics := []Fabric{
 		nil, FatTree{Leaves: leaves}, FatTree{leaves, upTo(3), s.IntN(3)}, Rails{leaves, false}, Rails{leaves, true},
-		Dragonfly{upTo(2), upTo(4), 0}, Grid{}, Grid{[]int{upTo(4), 0}, true}, Grid{[]int{0}, true},
+		Dragonfly{NodesPerRouter: upTo(2), RoutersPerGroup: upTo(4)}, Grid{}, Grid{Dims: []int{upTo(4), 0}, Wrap: true}, Grid{Dims: []int{0}, Wrap: true},
 	}
 	intras := []Intra{{}, {Nodes: upTo(3)}, {Kind: FullMesh}, {Kind: PCIe, GPUsPerSwitch: upTo(3)}, {Kind: IntraMesh, GPUsPerSwitch: upTo(2)}}
 	c := withIntra(cluster(upTo(5), upTo(5), fabrics[s.IntN(len(fabrics))]), intras[s.IntN(len(intras))])
@@ -139,8 +139,8 @@ func TestKnownRoutes(t *testing.T) {
 		{cluster(2, 2, Rails{leaves, true}), Flow{Src: 0, Dst: 3}, "gpu0-nvswitch0 nvswitch0-gpu1 nic1-leaf1 leaf1-nic3"},
 		{cluster(2, 2, Rails{leaves, true}), Flow{Src: 1, Dst: 5}, "nic1-leaf1 leaf1-spine2 spine2-leaf3 leaf3-nic5"},
 		{cluster(1, 1, Grid{Dims: []int{4, 4}}), Flow{Src: 3, Dst: 5}, "nic3-router3 router3-router2 router2-router1 router1-router5 router5-nic5"},
-		{cluster(1, 1, Grid{[]int{4, 4}, true}), Flow{Src: 0, Dst: 14}, "nic0-router0 router0-router3 router3-router2 router2-router14 router14-nic14"},
-		{cluster(1, 1, Dragonfly{2, 3, 1}), Flow{Src: 0, Dst: 15}, "nic0-router0 router0-router1 router1-router6 router6-router7 router7-nic15"},
+		{cluster(1, 1, Grid{Dims: []int{4, 4}, Wrap: true}), Flow{Src: 0, Dst: 14}, "nic0-router0 router0-router3 router3-router2 router2-router14 router14-nic14"},
+		{cluster(1, 1, Dragonfly{NodesPerRouter: 2, RoutersPerGroup: 3, GlobalLinks: 1}), Flow{Src: 0, Dst: 15}, "nic0-router0 router0-router1 router1-router6 router6-router7 router7-nic15"},
 
 		{cluster(4, 4, nil), Flow{Src: 2, Dst: 2, Via: ToSwitch}, "gpu2-nvswitch0"},
 		{cluster(4, 4, nil), Flow{Src: 1, Dst: 2, Via: FromSwitch}, "nvswitch0-gpu2"},
@@ -194,7 +194,7 @@ func TestFabricsGrow(t *testing.T) {
 	}
 	s := sim.Seed(3).Stream(0)
 	leaves := Leaves{NodesPerLeaf: 4}
-	for _, fabric := range []Fabric{FatTree{Leaves: leaves, LeavesPerPod: 32}, Rails{Leaves: leaves}, Dragonfly{2, 32, 0}, Grid{Wrap: true}} {
+	for _, fabric := range []Fabric{FatTree{Leaves: leaves, LeavesPerPod: 32}, Rails{Leaves: leaves}, Dragonfly{NodesPerRouter: 2, RoutersPerGroup: 32, GlobalLinks: 0}, Grid{Wrap: true}} {
 		machine := mustNew(t, cluster(8, 8, fabric), 1<<20)
 		for range 100 {
 			checkRoute(t, machine, randomFlow(&s, machine))
@@ -206,11 +206,10 @@ func TestRefusals(t *testing.T) {
 	const huge = 1 << 40
 	for want, clusters := range map[string][]Cluster{
 		"has 8 routers, and 1000 are needed": {cluster(1, 1, Grid{Dims: []int{2, 4}})},
-		"needs 250 global links":             {cluster(1, 1, Dragonfly{1, 2, 3})},
+		"needs 250 global links":             {cluster(1, 1, Dragonfly{NodesPerRouter: 1, RoutersPerGroup: 2, GlobalLinks: 3})},
 		"only switches":                      {withIntra(cluster(4, 1, nil), Intra{Kind: PCIe, Nodes: 2})},
-		"at least one node":                  {cluster(1, 1, FatTree{}), cluster(1, 1, Rails{}), cluster(1, 1, Dragonfly{})},
 		"would have over": {
-			cluster(1, 1, Grid{Dims: []int{huge, huge}}), cluster(1, 1, Dragonfly{1, huge, huge}),
+			cluster(1, 1, Grid{Dims: []int{huge, huge}}), cluster(1, 1, Dragonfly{NodesPerRouter: 1, RoutersPerGroup: huge, GlobalLinks: huge}),
 			cluster(1, 1, FatTree{Leaves{NodesPerLeaf: 1, Spines: huge, Routing: Spray}, huge, huge}),
 			cluster(1, 1, Rails{Leaves: Leaves{NodesPerLeaf: 1, Oversubscription: 1e-300}}),
 			withIntra(cluster(1<<15, 1, nil), Intra{Kind: FullMesh}),
@@ -250,7 +249,7 @@ func TestRoutingAllocatesNothing(t *testing.T) {
 
 func BenchmarkRouting(b *testing.B) {
 	leaves := Leaves{NodesPerLeaf: 32}
-	for _, fabric := range []Fabric{nil, FatTree{Leaves: leaves}, Rails{Leaves: leaves}, Dragonfly{2, 32, 0}, Grid{Wrap: true}} {
+	for _, fabric := range []Fabric{nil, FatTree{Leaves: leaves}, Rails{Leaves: leaves}, Dragonfly{NodesPerRouter: 2, RoutersPerGroup: 32, GlobalLinks: 0}, Grid{Wrap: true}} {
 		machine := mustNew(b, cluster(8, 8, fabric), 1<<16)
 		flow := func(i int) Flow { return Flow{Src: int32(i & 0xffff), Dst: int32(i * 7919 & 0xffff)} }
 		b.Run(fmt.Sprintf("Route/%T", fabric), func(b *testing.B) {

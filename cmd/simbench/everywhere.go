@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/sim"
 )
 
 func init() { suites["everywhere"] = everywhere }
@@ -48,7 +50,7 @@ func everyPattern() []pattern {
 	for _, kind := range collective.Kinds() {
 		for _, a := range collective.Algorithms(kind) {
 			messages := func(ranks int) float64 {
-				return a.Traffic(collective.Options{Size: 1}, collective.Shape{Ranks: ranks, PerNode: 8}).Messages
+				return a.Traffic(collective.Options{Size: 1}, patterns.Shape{Ranks: ranks, Domains: sim.CeilDiv(ranks, 8), PerDomain: 8, Fewest: 8, Rails: 8}).Messages
 			}
 			ranks := quadratic
 			if each := messages(1024) / 1024; each < 6 {

@@ -157,10 +157,15 @@ func TestAccuracy(t *testing.T) {
 	}
 	p := &page{t, string(text)}
 	p.table("headline", headline...)
+	more, rest := splitAll(t, unpooled, 0)
+	var all []string
+	for _, c := range []measured.Collective{measured.Allreduce, measured.Allgather, measured.ReduceScatter, measured.Alltoall, measured.SendRecv} {
+		all = append(all, fmt.Sprintf("%s | %s | %s", c.Kind(), figures(of(c, slices.Concat(pool.sizes, rest.sizes))), figures(of(c, slices.Concat(pool.nodes, rest.nodes)))))
+	}
+	p.table("all", all...)
 	if !*update {
 		return
 	}
-	more, _ := splitAll(t, unpooled, 0)
 	p.table("systems", systemRows(slices.Concat(pooled, unpooled), slices.Concat(each, more))...)
 	p.table("variants", variantRows(t, pool)...)
 	p.table("sixteenfold", sixteenfoldRows(t)...)

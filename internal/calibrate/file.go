@@ -9,9 +9,6 @@ import (
 	"simrun/internal/table"
 )
 
-// FileMark begins a fitted cluster's file.
-const FileMark = "# Fitted by simrun calibrate"
-
 // File returns the text of the fitted cluster, which is to be saved at a path.
 func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 	base, err := c.pathFrom(filepath.Dir(path))
@@ -23,7 +20,7 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 		nodes[i] = p.Nodes
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s to %d rows, with nodes from %d to %d, of\n", FileMark, len(nodes), slices.Min(nodes), slices.Max(nodes))
+	fmt.Fprintf(&b, "# Fitted by simrun calibrate to %d rows, with nodes from %d to %d, of\n", len(nodes), slices.Min(nodes), slices.Max(nodes))
 	for _, source := range sources {
 		fmt.Fprintf(&b, "#   %s\n", table.Printable(strings.ToValidUTF8(filepath.Base(source), "?")))
 	}
@@ -34,7 +31,7 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 	for _, s := range fit.Unfitted {
 		fmt.Fprintf(&b, "#   %s, %s\n", s.Key, s.Value)
 	}
-	fmt.Fprintf(&b, "\n%s\n\n[nccl]\nfitted_nnodes = %d\n", c.reference(base), slices.Max(nodes))
+	fmt.Fprintf(&b, "\n%s\n\n[nccl]\ngeneration = %q\nfitted_nnodes = %d\n", c.reference(base), fit.Generation, slices.Max(nodes))
 	section := "nccl"
 	for _, s := range fit.Fitted {
 		dot := strings.LastIndexByte(s.Key, '.')

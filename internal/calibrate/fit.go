@@ -11,7 +11,6 @@ import (
 	"simrun/internal/scenario"
 	"simrun/internal/table"
 	"simrun/patterns"
-	"simrun/patterns/collective"
 	"simrun/patterns/nccl"
 	"simrun/sim"
 )
@@ -20,6 +19,8 @@ import (
 type Fit struct {
 	// Fitted has the costs that the rows determined, and Unfitted the others.
 	Fitted, Unfitted []Setting
+	// Generation is that of the GPUs whose choices the costs go with.
+	Generation nccl.Generation
 	// Predictions are of the same rows, simulated at the fitted costs.
 	Predictions []Prediction
 	// Notes are cautions for the user.
@@ -45,7 +46,7 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 			x = s.descend(s.descend(x, 2*tolerance), tolerance)
 		}
 		fit := s.fit(x)
-		if fit.Predictions, _, err = c.With(fit).Predict(ctx, rows, workers); err != nil {
+		if fit.Predictions, fit.Notes, err = c.With(fit).Predict(ctx, rows, workers); err != nil {
 			return nil, err
 		}
 		costs := s.costs(x)
@@ -85,12 +86,13 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 		if !ok {
 			return nil, fmt.Errorf("%s has no costs to fit", p.Workload.Name)
 		}
-		plan, err := call.Plan(p.Topology, collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+		plan, err := call.Plan(p.Topology, patterns.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
 		if err != nil {
 			return nil, err
 		}
 		// The larger runs say most about those that are to be predicted.
 		weight := math.Sqrt(float64(r.Nodes))
+		s.generation = call.Generation
 		s.base, s.targets = call.Costs, append(s.targets, target{plan, r.Time.Seconds(), weight, 1})
 	}
 	for _, cost := range scenario.NCCLCosts {
@@ -100,7 +102,7 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 }
 
 func (s *search) fit(x []float64) *Fit {
-	fit, costs := &Fit{}, s.costs(x)
+	fit, costs := &Fit{Generation: s.generation}, s.costs(x)
 	for _, cost := range scenario.NCCLCosts {
 		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
 			const digits = 3

@@ -95,16 +95,17 @@ func (c Cluster) reference(path string) string {
 func (c Cluster) scenario(r measured.Row) (*scenario.Scenario, error) {
 	text := fmt.Sprintf("%s\nsweep.nnodes = %d\ncluster.gpus_per_node = %d\n[pattern]\nkind = %q\nalgorithm = \"nccl\"\nsize = %d\n",
 		c.reference(c.Name), r.Nodes, r.GPUsPerNode, r.Collective.Kind(), int64(r.Bytes))
-	// NCCL_ALGO and NCCL_PROTO hold for a whole job, but act only where there is a choice.
-	switch r.Collective {
-	case measured.Alltoall, measured.SendRecv, measured.Gather, measured.Scatter:
-	default:
-		if r.Algorithm != "" && (r.Collective == measured.Allreduce || r.Algorithm != "tree") {
-			text += "nccl_algorithm = " + quote(r.Algorithm) + "\n"
-		}
-		if r.Protocol != "" {
-			text += "protocol = " + quote(r.Protocol) + "\n"
-		}
+	if r.Algorithm != "" {
+		text += "nccl_algorithm = " + quote(r.Algorithm) + "\n"
+	}
+	if r.Protocol != "" {
+		text += "protocol = " + quote(r.Protocol) + "\n"
+	}
+	if r.Excluded != "" {
+		text += "nccl_exclude = [\"" + strings.ReplaceAll(r.Excluded, " ", `", "`) + "\"]\n"
+	}
+	if !slices.Contains([]measured.Collective{measured.Allreduce, measured.Allgather, measured.ReduceScatter, measured.Alltoall}, r.Collective) {
+		text = "sweep.timing = \"throughput\"\n" + text
 	}
 	s, err := scenario.Parse(fmt.Sprintf("%s on %d x %d GPUs", r.Collective, r.Nodes, r.GPUsPerNode), text, c.Overrides)
 	if err == nil && len(s.Points) != 1 {

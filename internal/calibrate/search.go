@@ -61,9 +61,10 @@ type target struct {
 // A search looks for the costs at which the closed form, times each row's ratio,
 // comes closest to the measurements.
 type search struct {
-	base    nccl.Costs
-	free    []parameter
-	targets []target
+	base       nccl.Costs
+	generation nccl.Generation
+	free       []parameter
+	targets    []target
 }
 
 func (s *search) costs(x []float64) *nccl.Costs {

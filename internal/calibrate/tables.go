@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"simrun/internal/calibrate/measured"
+	"simrun/internal/output"
 	"simrun/internal/report/figure"
 	"simrun/internal/table"
 	"simrun/sim"
@@ -39,7 +40,7 @@ func ReadableTable(predictions []Prediction) *table.Table {
 
 // Draw lays the measured points over the predicted curves, in a panel for each
 // collective and forced choice.
-func Draw(predictions []Prediction, formats []string) ([]figure.File, error) {
+func Draw(predictions []Prediction, formats []string) ([]output.File, error) {
 	const collective, gpus, size = "collective", "cluster.gpus_per_node", "pattern.size"
 	predictions = slices.Clone(predictions)
 	slices.SortStableFunc(predictions, func(a, b Prediction) int {

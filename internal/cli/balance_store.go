@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,6 +68,7 @@ func (b *balanced) store(ctx context.Context, f *folder.Folder, rec *loadfile.Re
 		Outline: sweep.Outline{Name: name}, Key: fingerprint[:16], Fingerprint: fingerprint, Scenario: text,
 		Plot: figure.Spec{Kind: figure.Loads, Formats: []string{"pdf", "png"}},
 	}
+	plan.Inputs, plan.Details = slices.Collect(maps.Keys(checksums)), []string{"loads", "assignment"}
 	attempt, err := f.Begin(ctx, plan, sweep.Whole, nil)
 	if err != nil {
 		return err

@@ -4,15 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"simrun/internal/calibrate"
 	"simrun/internal/calibrate/measured"
-	"simrun/internal/input"
+	"simrun/internal/output"
 )
 
 func init() { subcommands = append(subcommands, calibrateCommand) }
@@ -29,14 +28,15 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 	cluster, load := takesMeasurements(cmd, "the base cluster")
 	workers := workersFlag(cmd)
 	out := cmd.Flags().StringP("out", "o", "", "write the fitted cluster to `FILE`")
-	force := cmd.Flags().Bool("force", false, "let -o replace a file that calibrate did not write")
+	folderAt := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		rows, err := load(paths)
 		if err != nil {
 			return err
 		}
-		if err := mayHoldFit(*out, append(slices.Clone(paths), cluster.Files()...), *force); err != nil {
-			return input.Bad(err)
+		to := folderAt(filepath.Dir(*out), append(slices.Clone(paths), cluster.Files()...)...)
+		if err := to.Check(filepath.Base(*out)); err != nil && *out != "" {
+			return fmt.Errorf("-o: %w", err)
 		}
 		fit, err := cluster.Fit(cmd.Context(), rows, *workers)
 		if err != nil {
@@ -48,7 +48,7 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 		}
 		printCautions(cmd, fit.Notes)
 		if *out != "" {
-			if err := saveFile(*out, []byte(text)); err != nil {
+			if err := to.Write(output.File{Name: filepath.Base(*out), Data: []byte(text)}); err != nil {
 				return err
 			}
 			text = fmt.Sprintf("Fitted %d of %d parameters to %d rows, and wrote %s.\nAbsolute error on those rows: %v.\n",
@@ -85,22 +85,4 @@ func printCautions(cmd *cobra.Command, notes []string) {
 	for _, note := range notes {
 		cmd.PrintErrln("simrun: note:", note)
 	}
-}
-
-// mayHoldFit refuses to replace an input, or unasked a file that a person wrote.
-func mayHoldFit(path string, inputs []string, force bool) error {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil || !info.Mode().IsRegular() && !info.IsDir():
-		return nil //nolint:nilerr // there is nothing to lose, and writing will say what else is wrong
-	case info.IsDir():
-		return fmt.Errorf("-o: %s is a folder; name a file, such as fitted.toml", path)
-	case slices.ContainsFunc(inputs, func(other string) bool { return sameFolder(path, other) }):
-		return fmt.Errorf("-o: %s is an input of this fit; name another file", path)
-	}
-	text, err := os.ReadFile(path)
-	if err == nil && !force && len(text) > 0 && !strings.HasPrefix(string(text), calibrate.FileMark) {
-		return fmt.Errorf("-o: %s exists and is not a fitted cluster; name another file, or add --force", path)
-	}
-	return err
 }

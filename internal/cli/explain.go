@@ -42,7 +42,7 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 		if set >= p.Sets {
 			return input.Bad(fmt.Errorf("--sample: the point has %d samples; name one of them, or raise sweep.num_sets", p.Sets))
 		}
-		survey, err := timelines.prepare(p)
+		survey, err := timelines.prepare(p, s.Inputs)
 		if err != nil {
 			return err
 		}

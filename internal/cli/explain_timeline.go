@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"simrun/internal/input"
+	"simrun/internal/output"
 	"simrun/internal/report/explain"
 	"simrun/internal/report/timeline"
 	"simrun/internal/scenario"
@@ -24,12 +25,14 @@ type timelineFiles struct {
 	trace, gantt, rankList string
 
 	ranks       []int
+	folderAt    func(dir string, inputs ...string) output.Dir
+	inputs      []string
 	ganttFormat string
 	survey      *timeline.Survey
 }
 
 func timelineFlags(cmd *cobra.Command) *timelineFiles {
-	t := &timelineFiles{}
+	t := &timelineFiles{folderAt: outputFlag(cmd)}
 	cmd.Flags().StringVar(&t.trace, "trace", "", "write the timeline to `FILE`, as JSON for ui.perfetto.dev")
 	cmd.Flags().StringVar(&t.gantt, "gantt", "", "draw the timeline in `FILE`, which ends in .pdf, .png, .svg or .tex")
 	cmd.Flags().StringVar(&t.rankList, "ranks", "", "limit the timeline to a `LIST` such as 0-7,64 (default: as many as fit)")
@@ -38,7 +41,7 @@ func timelineFlags(cmd *cobra.Command) *timelineFiles {
 
 // prepare checks the flags before anything is simulated. It returns what must
 // watch the first run, if anything.
-func (t *timelineFiles) prepare(p *scenario.Point) (_ network.Observer, err error) {
+func (t *timelineFiles) prepare(p *scenario.Point, inputs []string) (_ network.Observer, err error) {
 	switch {
 	case t.trace+t.gantt == "" && t.rankList != "":
 		return nil, input.Bad(errors.New("--ranks limits a timeline; add --trace FILE or --gantt FILE"))
@@ -52,6 +55,12 @@ func (t *timelineFiles) prepare(p *scenario.Point) (_ network.Observer, err erro
 	}
 	if t.ranks, err = parseRanks(t.rankList, p.Ranks); err != nil {
 		return nil, input.Bad(fmt.Errorf("--ranks: %w", err))
+	}
+	t.inputs = inputs
+	for _, path := range []string{t.trace, t.gantt} {
+		if err := t.folderAt(filepath.Dir(path), inputs...).Check(filepath.Base(path)); err != nil && path != "" {
+			return nil, err
+		}
 	}
 	t.survey = timeline.NewSurvey(p.Ranks)
 	return t.survey, nil
@@ -104,7 +113,7 @@ func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set in
 		if err != nil {
 			return err
 		}
-		return saveFile(path, data)
+		return t.folderAt(filepath.Dir(path), t.inputs...).Write(output.File{Name: filepath.Base(path), Data: data})
 	}
 	err := one(t.trace, timeline.PerfettoLimit, func(line *timeline.Timeline) ([]byte, error) {
 		var out bytes.Buffer

@@ -3,7 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"simrun/internal/input"
+	"simrun/internal/output"
 	"simrun/internal/report/figure"
 	"simrun/internal/scenario"
 	"simrun/internal/sweep"
@@ -37,16 +38,14 @@ in its folder; those of runs A and B go to a folder A+B beside A.`,
 	}
 	overrides, overlay := setFlag(cmd), overlayFlags(cmd)
 	out := cmd.Flags().String("out", "", "write the figures to `DIR`, or the main one to a file such as fig.pdf")
-	force := cmd.Flags().Bool("force", false, "let --out be the folder of another run, whose figures are replaced")
+	folderAt := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
-		runs, err := openRuns(dirs)
+		runs, manifest, err := openRuns(dirs)
 		if err != nil {
 			return err
 		}
 		if *out == "" {
 			*out = usualPlotFolder(dirs, runs)
-		} else if !*force && holdsOtherRun(*out, dirs) {
-			return input.Bad(fmt.Errorf("%s holds another run, whose figures would be replaced; name another folder, or add --force", *out))
 		}
 		stored, err := scenario.LoadStored(filepath.Join(dirs[0], "scenario.toml"), *overrides, runs...)
 		if err != nil {
@@ -71,40 +70,47 @@ in its folder; those of runs A and B go to a folder A+B beside A.`,
 		}
 		dir := *out
 		if single != "" {
-			dir, files = filepath.Dir(*out), []figure.File{{Name: filepath.Base(*out), Data: files[0].Data}}
+			dir, files = filepath.Dir(*out), []output.File{{Name: filepath.Base(*out), Data: files[0].Data}}
 		}
-		return saveFigures(cmd, dir, files)
+		logs, _ := cmd.Flags().GetStringArray("measured") // the flag exists
+		to := folderAt(dir, logs...)
+		if output.Same(dir, dirs[0]) {
+			to.Manifest = manifest
+		} else if other, err := sweep.OpenStored(dir); err == nil && other.Files[files[0].Name] != "" && to.MakeRoom == nil {
+			return input.Bad(fmt.Errorf("%s belongs to another run; name another folder, or add --force to move it aside", filepath.Join(dir, files[0].Name)))
+		}
+		if err := to.Write(files...); err != nil {
+			return err
+		}
+		var names strings.Builder
+		for _, file := range files {
+			fmt.Fprintln(&names, table.Printable(filepath.Join(dir, file.Name)))
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), names.String())
+		return err
 	}
 	return cmd
 }
 
-func saveFigures(cmd *cobra.Command, dir string, files []figure.File) error {
-	var names strings.Builder
-	for _, file := range files {
-		path := filepath.Join(dir, file.Name)
-		if err := saveFile(path, file.Data); err != nil {
-			return err
-		}
-		fmt.Fprintln(&names, table.Printable(path))
-	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), names.String())
-	return err
-}
-
 // openRuns names each run after its folder, or its path if two folders are alike.
-func openRuns(dirs []string) ([]*table.Run, error) {
+// It also returns the checksums of the first one's files.
+func openRuns(dirs []string) (runs []*table.Run, manifest map[string]string, err error) {
 	runs, names := make([]*table.Run, len(dirs)), make([]string, len(dirs))
 	for i, dir := range dirs {
-		var err error
-		if runs[i], err = sweep.Open(dir); err != nil {
-			return nil, err
+		stored, err := sweep.OpenStored(dir)
+		if err != nil {
+			return nil, nil, err
 		}
-		if slices.ContainsFunc(dirs[:i], func(earlier string) bool { return sameFolder(earlier, dir) }) {
-			return nil, input.Bad(fmt.Errorf("%s is named twice; leave one out", dir))
+		runs[i] = stored.Run
+		if i == 0 {
+			manifest = stored.Files
+		}
+		if slices.ContainsFunc(dirs[:i], func(earlier string) bool { return output.Same(earlier, dir) }) {
+			return nil, nil, input.Bad(fmt.Errorf("%s is named twice; leave one out", dir))
 		}
 		whole, err := filepath.Abs(dir)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		names[i] = filepath.Base(whole)
 	}
@@ -114,7 +120,7 @@ func openRuns(dirs []string) ([]*table.Run, error) {
 			run.Name = filepath.ToSlash(filepath.Clean(dirs[i]))
 		}
 	}
-	return runs, nil
+	return runs, manifest, nil
 }
 
 func usualPlotFolder(dirs []string, runs []*table.Run) string {
@@ -126,15 +132,4 @@ func usualPlotFolder(dirs []string, runs []*table.Run) string {
 		names[i] = filepath.Base(run.Name)
 	}
 	return filepath.Join(dirs[0], "..", fmt.Sprintf("%.60s", strings.Join(names, "+"))) + string(filepath.Separator)
-}
-
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-func holdsOtherRun(out string, dirs []string) bool {
-	_, err := os.Stat(filepath.Join(out, sweep.StoredName))
-	return err == nil && !slices.ContainsFunc(dirs, func(dir string) bool { return sameFolder(dir, out) })
 }

@@ -1,14 +1,15 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
+	"simrun/internal/output"
 	"simrun/internal/report/figure"
+	"simrun/internal/table"
 )
 
 // figureFormat returns the format that a file's ending stands for, or "".
@@ -19,23 +20,15 @@ func figureFormat(path string) string {
 	return ""
 }
 
-// saveFile replaces a file whole or not at all, and makes its folder if need be.
-func saveFile(path string, data []byte) error {
-	const mode = 0o666
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, mode) // a link, a pipe or a device stays what it is
+// outputFlag adds --force. The function returns a folder to write to, for a command
+// that has read some inputs.
+func outputFlag(cmd *cobra.Command) func(dir string, inputs ...string) output.Dir {
+	force := cmd.Flags().Bool("force", false, "move aside a file that is in the way and that simrun did not write")
+	return func(dir string, inputs ...string) output.Dir {
+		d := output.Dir{Path: dir, Inputs: inputs}
+		if *force {
+			return d.Forced(func(text string) { cmd.PrintErrln("simrun:", table.Printable(text)) })
+		}
+		return d
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	err := os.WriteFile(partial, data, mode)
-	if err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		_ = os.Remove(partial) // it may never have been made
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	return nil
 }

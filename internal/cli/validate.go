@@ -3,15 +3,16 @@ package cli
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"simrun/internal/calibrate"
-	"simrun/internal/input"
+	"simrun/internal/output"
 	"simrun/internal/report"
+	"simrun/internal/report/figure"
 	"simrun/internal/sweep/folder"
 	"simrun/internal/table"
 )
@@ -19,6 +20,8 @@ import (
 func init() { subcommands = append(subcommands, validateCommand) }
 
 const validationName = "validation.csv"
+
+var validationFormats = []string{"pdf", "png"}
 
 func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,7 +35,7 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 	cluster, load := takesMeasurements(cmd, "the cluster")
 	overrides, workers, format := setFlag(cmd), workersFlag(cmd), formatFlag(cmd, report.Formats...)
 	out := cmd.Flags().String("out", "", "write the rows and the figure to `DIR`")
-	force := cmd.Flags().Bool("force", false, "let --out be a folder with other figures, which are replaced")
+	folderAt := outputFlag(cmd)
 	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
 	cmd.MarkFlagsMutuallyExclusive("out", "no-files")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -44,8 +47,9 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 		if *out == "" {
 			*out = folder.Usual("validate-" + fileStem(cluster.Name) + "-" + fileStem(paths[0]))
 		}
-		if !*noFiles && !*force && holdsOtherFigures(*out) {
-			return input.Bad(fmt.Errorf("%s holds other figures, which would be replaced; name another folder with --out, or add --force", *out))
+		to := folderAt(*out, append(slices.Clone(paths), cluster.Files()...)...)
+		if err := to.Check(append(figure.Names(figure.Spec{Formats: validationFormats}), validationName)...); err != nil && !*noFiles {
+			return err
 		}
 		predictions, notes, err := cluster.Predict(cmd.Context(), rows, *workers)
 		if err != nil {
@@ -55,24 +59,12 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 		if err := printValidation(cmd, *format, cluster.Name, predictions); err != nil || *noFiles {
 			return err
 		}
-		return saveValidation(cmd, *out, predictions)
+		return saveValidation(cmd, to, predictions)
 	}
 	return cmd
 }
 
 func fileStem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
-
-func holdsOtherFigures(dir string) bool {
-	entries, _ := os.ReadDir(dir) // a folder that is not there holds none
-	figures := false
-	for _, entry := range entries {
-		if entry.Name() == validationName {
-			return false
-		}
-		figures = figures || strings.HasPrefix(entry.Name(), "figure.")
-	}
-	return figures
-}
 
 func printValidation(cmd *cobra.Command, format, cluster string, predictions []calibrate.Prediction) error {
 	rows, summaries := calibrate.Table(predictions), cmd.ErrOrStderr()
@@ -92,23 +84,18 @@ func printValidation(cmd *cobra.Command, format, cluster string, predictions []c
 	return err
 }
 
-func saveValidation(cmd *cobra.Command, dir string, predictions []calibrate.Prediction) error {
+func saveValidation(cmd *cobra.Command, to output.Dir, predictions []calibrate.Prediction) error {
 	var rows bytes.Buffer
 	if err := calibrate.Table(predictions).WriteCSV(&rows); err != nil {
 		return err
 	}
-	if err := saveFile(filepath.Join(dir, validationName), rows.Bytes()); err != nil {
+	files, drawErr := calibrate.Draw(predictions, validationFormats)
+	if err := to.Write(append(files, output.File{Name: validationName, Data: rows.Bytes()})...); err != nil {
 		return err
 	}
-	files, err := calibrate.Draw(predictions, []string{"pdf", "png"})
-	if err != nil {
-		return fmt.Errorf("the rows are in %s, but there is no figure: %w", dir, err)
+	if drawErr != nil {
+		return fmt.Errorf("the rows are in %s, but there is no figure: %w", to.Path, drawErr)
 	}
-	for _, file := range files {
-		if err := saveFile(filepath.Join(dir, file.Name), file.Data); err != nil {
-			return err
-		}
-	}
-	cmd.PrintErrln("simrun: wrote", table.Printable(dir))
+	cmd.PrintErrln("simrun: wrote", table.Printable(to.Path))
 	return nil
 }

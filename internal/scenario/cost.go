@@ -30,11 +30,15 @@ func (p *Point) Cost() Cost {
 	if p.Network.Crowding != nil {
 		each += p.Network.Crowding(p)
 	}
+	backlog := 0.0
+	if p.Throughput {
+		backlog = float64(p.Ops) * w.Backlog
+	}
 	links := float64(p.Topology.Links()) * p.Network.BytesForLink
 	return Cost{
 		Messages: sets * messages,
 		Seconds:  sets * (secondsForSet + links*secondsForByte + operations*(ranks*secondsForRank+w.Seconds) + messages*each),
 		// The last set's links are still there when the next lays out its own.
-		Bytes: 2*links + ranks*bytesForRank + w.InFlight*p.Network.BytesEach + float64(p.Ops)*w.Backlog*bytesForWaiting + w.Bytes,
+		Bytes: 2*links + ranks*bytesForRank + w.InFlight*p.Network.BytesEach + backlog*bytesForWaiting + w.Bytes,
 	}
 }

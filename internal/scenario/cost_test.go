@@ -12,7 +12,7 @@ func TestTheMemoryEstimateFollowsWhatASetAllocates(t *testing.T) {
 	for name, sets := range map[string][]string{
 		"a small job on a large machine": {"sweep.ranks=16", "cluster.nnodes=10000"},
 		"all messages at once":           {"sweep.ranks=128", "pattern.kind=alltoall", "pattern.algorithm=direct"},
-		"leaves that run ahead":          {"sweep.ranks=64", "pattern.kind=reduce", "sweep.timing=loop", "sweep.num_ops=300"},
+		"leaves that run ahead":          {"sweep.ranks=64", "pattern.kind=reduce", "sweep.timing=throughput", "sweep.num_ops=300", "network.stack=none"},
 	} {
 		s, err := scenario.Load("allreduce", append(sets, "network.model=[flow,hop,loggops]"))
 		if err != nil {

@@ -24,6 +24,8 @@ type keyInfo struct {
 	names []string
 	// rivals are the keys that this one displaces.
 	rivals []string
+	// chosen is a key whose default changes if this one is given.
+	chosen string
 }
 
 // choices are the values that a key was given: one, or those of an axis.
@@ -77,6 +79,12 @@ func newKey[T any](name string, t valueType[T], fallback, doc string) *key[T] {
 // only says when the key applies, in words that complete "it applies only ...".
 func (k *key[T]) only(when string) *key[T] {
 	k.when = when
+	return k
+}
+
+// chooses names a key whose default changes if this one is given.
+func (k *key[T]) chooses(other string) *key[T] {
+	k.chosen = other
 	return k
 }
 

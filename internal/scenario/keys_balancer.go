@@ -31,7 +31,7 @@ var (
 		only(whenObjects)
 
 	strategyKey = newKey("balancer.strategy", enum(lb.Strategies...), `"descent"`, "How objects are placed between phases.").only(whenObjects)
-	periodKey   = newKey("balancer.period", balancerPeriods(), `"auto"`,
+	periodKey   = newKey("balancer.period", integers(1, maxPhases).or("auto", 0), `"auto"`,
 		"Phases between balancing steps. `auto` balances when the time lost to imbalance has grown to the cost of a step.").only(whenBalancing)
 	maxMigrationsKey = newKey("balancer.max_migrations", migrationLimits(), "(the `percent_moves` of a JSON file, else no limit)",
 		"The most objects that one step moves: a count, or a share of those that can. `greedy-refine` passes it if none of its candidates keeps to it.").
@@ -41,29 +41,6 @@ var (
 	decisionTimeKey  = newKey("balancer.decision_time", times, `"0s"`, "What each decision costs rank 0, whatever the number of objects.").only(whenBalancing)
 	timePerObjectKey = newKey("balancer.time_per_object", times, "(0 on `ideal`, else 500 ns)", "What a decision costs for each object.").only(whenBalancing)
 )
-
-// balancerPeriods takes "auto" as 0.
-func balancerPeriods() valueType[int] {
-	t, count := integers(1, maxPhases), integers(1, maxPhases).parse
-	t.name = `whole number or "auto"`
-	t.parse = func(v value) (int, error) {
-		if input.Fold(v.text) == "auto" {
-			return 0, nil
-		}
-		n, err := count(v)
-		if err != nil {
-			err = fmt.Errorf(`%w, or "auto"`, err)
-		}
-		return n, err
-	}
-	t.cell = func(n int) table.Cell {
-		if n == 0 {
-			return table.Label("auto")
-		}
-		return table.Count(n)
-	}
-	return t
-}
 
 type migrationLimit struct {
 	limit lb.Limit

@@ -9,20 +9,23 @@ import (
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/nccl"
 	"simrun/sim"
 	"simrun/topology"
 )
 
 var (
-	algorithmKey = newKey("pattern.algorithm", texts, "(the kind's first)", "The algorithm of a collective; [patterns.md](patterns.md) lists them.").
-			only("to collectives")
+	algorithmKey = newKey("pattern.algorithm", texts, "(`\"nccl\"` on a GPU preset under `flow`, unless `tree_type` is given; else the kind's first)",
+		"The algorithm of a collective; [patterns.md](patterns.md) lists them.").
+		only("to collectives")
 	treeTypeKey = newKey("pattern.tree_type", enum(collective.Deep, collective.Binary), `"deep"`, "The shape of the tree; `deep` is binomial.").
-			only(whenAlgorithmHas(collective.TakesTree) + ", and not to a barrier")
-	channelsKey = newKey("pattern.channels", integers(1, collective.MaxChannels), "1",
-		"Rings or trees that share the data, each crossing between nodes at another GPU. It takes one for each NIC to use them all.").
+			only(whenAlgorithmHas(collective.TakesTree) + ", and not to a barrier").chooses(algorithmKey.name)
+	channelsKey = newKey("pattern.channels", integers(1, collective.MaxChannels).or("auto", collective.Auto), `"auto"`,
+		"Rings or trees that share the data, each crossing between nodes at another GPU. `auto` uses all NICs on a GPU preset, and is 1 on `ideal` and for the `tree` allreduce.").
 		only(whenAlgorithmHas(collective.TakesChannels))
-	chunkKey = newKey("pattern.chunk_size", sizes.where(func(b sim.Bytes) bool { return b > 0 }, `write a size above zero, such as "512KiB"`),
-		"(none)", "The data is pipelined in chunks of at most this size.").
+	chunkSizes = sizes.where(func(b sim.Bytes) bool { return b > 0 }, `write a size above zero, such as "512KiB"`).or("auto", collective.Auto).or("none", 0)
+	chunkKey   = newKey("pattern.chunk_size", chunkSizes, `"auto"`,
+		"The data is pipelined in chunks of at most this size. `auto` fills the pipeline on a GPU preset, and is `none` on `ideal` and for the `tree` allreduce.").
 		only(whenAlgorithmHas(collective.TakesChunk))
 	intraAlgorithmKey = newKey("pattern.intra_algorithm", enum(intraStages...), fmt.Sprintf("%q", intraStages[0]),
 		"The allreduce whose halves run inside each node.").only(whenAlgorithmHas(collective.TakesStages))
@@ -43,6 +46,12 @@ func whenAlgorithmHas(f collective.Feature) string {
 			}
 		}
 	}
+	if f&(collective.TakesChannels|collective.TakesChunk) != 0 {
+		names = append(names, ncclName)
+	}
+	if f == collective.TakesChannels {
+		names = append(names, stragglerName)
+	}
 	return "with algorithm = " + input.Either(names)
 }
 
@@ -52,9 +61,9 @@ type collectiveChoice struct {
 	Name string
 	// New returns a machine for any group, and for one simulation at a time.
 	New     func(size sim.Bytes) patterns.Machine
-	Traffic func(size sim.Bytes, s collective.Shape) collective.Traffic
+	Traffic func(size sim.Bytes, s patterns.Shape) collective.Traffic
 	// Inspect, if set, gives further columns, which say what the algorithm chose.
-	Inspect         func(size sim.Bytes, s collective.Shape) []table.Field
+	Inspect         func(size sim.Bytes, s patterns.Shape) []table.Field
 	chunk           sim.Bytes // as the scenario gave it, if it did
 	needsNodeSwitch bool
 	// needsFabricSwitch, if set, refuses the key that chose to reduce in the fabric.
@@ -65,8 +74,6 @@ type collectiveChoice struct {
 type algorithmMenu struct {
 	names   []string
 	readers map[string]func(r *reader, p *Point) collectiveChoice
-	// usual, if set, names the point's default in place of the first, or gives "".
-	usual func(r *reader, p *Point) string
 }
 
 var algorithmMenus = builtInAlgorithms()
@@ -93,7 +100,7 @@ func addAlgorithm(kind collective.Kind, name string, read func(r *reader, p *Poi
 
 func init() {
 	for _, kind := range collective.Kinds() {
-		addOperation(kind.String(), func(r *reader, p *Point, s collective.Shape) Workload { return readCollective(r, p, kind, s) })
+		addOperation(kind.String(), func(r *reader, p *Point, s patterns.Shape) Workload { return readCollective(r, p, kind, s) })
 	}
 }
 
@@ -101,16 +108,15 @@ func init() {
 func readAlgorithm(r *reader, p *Point, kind collective.Kind) collectiveChoice {
 	menu := algorithmMenus[kind]
 	names := menu.names
-	if menu.usual != nil {
-		if i := slices.Index(names, menu.usual(r, p)); i > 0 {
-			names = slices.Concat(names[i:i+1], names[:i], names[i+1:])
-		}
+	asksForTree := collective.Algorithms(kind)[0].Has(collective.TakesTree) && treeTypeKey.isSet(r)
+	if i := slices.Index(names, ncclName); i > 0 && runsNCCL(r, p) && !asksForTree {
+		names = slices.Concat(names[i:i+1], names[:i], names[i+1:])
 	}
 	return menu.readers[pick(r, algorithmKey, names...)](r, p)
 }
 
 func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collectiveChoice {
-	o := collective.Options{Queued: p.Network.Name == "loggops"}
+	o := collective.Options{Queued: p.Network.Queued}
 	name, inter, refuseInter := a.Name, a, algorithmKey.refuse
 	if a.Has(collective.TakesStages) {
 		o.Intra, o.Inter = intraAlgorithmKey.get(r), interAlgorithmKey.get(r)
@@ -121,11 +127,16 @@ func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collecti
 		o.Tree = treeTypeKey.get(r)
 		name = strings.Replace(name, "tree", o.Tree.String()+" tree", 1)
 	}
+	o.Channels, o.Chunk = collective.Auto, collective.Auto
 	if a.Has(collective.TakesChannels) {
 		o.Channels = channelsKey.get(r)
 	}
 	if a.Has(collective.TakesChunk) {
-		o.Chunk, _ = chunkKey.lookup(r)
+		o.Chunk = chunkKey.get(r)
+	}
+	stacked := readStack(r, p)
+	if !stacked && !hasRealGPUs(r) {
+		o.Channels, o.Chunk = max(o.Channels, 1), max(o.Chunk, 0)
 	}
 	sized := func(size sim.Bytes) collective.Options {
 		o := o
@@ -135,7 +146,11 @@ func readBuiltInAlgorithm(r *reader, p *Point, a *collective.Algorithm) collecti
 	choice := collectiveChoice{
 		Name: name, chunk: o.Chunk, needsNodeSwitch: a.Has(collective.NeedsNodeSwitch),
 		New:     func(size sim.Bytes) patterns.Machine { return a.New(sized(size)) },
-		Traffic: func(size sim.Bytes, s collective.Shape) collective.Traffic { return a.Traffic(sized(size), s) },
+		Traffic: func(size sim.Bytes, s patterns.Shape) collective.Traffic { return a.Traffic(sized(size), s) },
+	}
+	if stacked {
+		config := readNCCLConfig(r, p)
+		choice.payNCCL(r, p, ncclProtocolKey.keyInfo, func(size sim.Bytes) *nccl.Call { return config.Stack(a, sized(size)) })
 	}
 	if inter.Has(collective.NeedsFabricSwitch) {
 		choice.needsFabricSwitch = refuseInter
@@ -150,20 +165,20 @@ func readPayload(r *reader, usual sim.Bytes) sim.Bytes {
 	return sizeKey.getOr(r, usual)
 }
 
-func readCollective(r *reader, p *Point, kind collective.Kind, s collective.Shape) Workload {
+func readCollective(r *reader, p *Point, kind collective.Kind, s patterns.Shape) Workload {
 	usual := sim.Bytes(8)
 	if kind == collective.Barrier {
 		usual = 0
 	}
 	size, choice := readPayload(r, usual), readAlgorithm(r, p, kind)
-	if least := (size + collective.MaxChunks - 1) / collective.MaxChunks; choice.chunk > 0 && choice.chunk < least {
+	if least := sim.CeilDiv(size, collective.MaxChunks); choice.chunk > 0 && choice.chunk < least {
 		chunkKey.refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
 	}
-	if choice.needsNodeSwitch && s.PerNode > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
+	if choice.needsNodeSwitch && s.PerDomain > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
 		algorithmKey.refuse(r, choice.Name+` reduces in a switch inside each node, and this cluster has none; `+
 			`write algorithm = "hierarchical" with inter_algorithm = "in-network", or set cluster.intra.kind = "switch"`)
 	}
-	if choice.needsFabricSwitch != nil && s.Ranks > s.PerNode && !p.Topology.FabricReduces() {
+	if choice.needsFabricSwitch != nil && s.Ranks > s.PerDomain && !p.Topology.FabricReduces() {
 		choice.needsFabricSwitch(r, `in-network reduces in a tree of switches between the nodes, and a torus, mesh or dragonfly has none; `+
 			`write another, such as "nvls-tree" or "bruck", or set cluster.fabric.kind = "switch", "fat-tree", "rail" or "rail-only"`)
 	}
@@ -197,7 +212,7 @@ func bandwidthColumns(bytes, busFactor float64) func(seconds float64) []table.Fi
 
 // An operationReader reads a kind of pattern that runs on any group of a shape,
 // and so can be a step of a sequence too.
-type operationReader func(r *reader, p *Point, s collective.Shape) Workload
+type operationReader func(r *reader, p *Point, s patterns.Shape) Workload
 
 var operationReaders = map[string]operationReader{}
 
@@ -206,6 +221,6 @@ func addOperation(kind string, read operationReader) {
 	operationReaders[kind] = read
 	kinds.add(kind, func(r *reader, p *Point) Workload {
 		readSize(r, p)
-		return read(r, p, collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+		return read(r, p, patterns.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
 	})
 }

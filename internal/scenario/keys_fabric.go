@@ -16,8 +16,10 @@ var (
 
 	fabrics = newVariants[topology.Fabric]("cluster.fabric.kind", "switch", "The network between the NICs.")
 
-	fabricBandwidthKey = newKey("cluster.fabric.bandwidth", bandwidths, "(the NIC's)", "Of each link between switches, for each direction.").only(whenFabricLinks)
-	fabricLatencyKey   = newKey("cluster.fabric.latency", times, "(the NIC's)", "Of each link between switches.").only(whenFabricLinks)
+	fabricBandwidthKey = newKey("cluster.fabric.bandwidth", bandwidths, "(the NIC's)", "Of each cable between switches, for each direction.").only(whenFabricLinks).chooses("cluster.fabric.cables_per_link")
+	cablesKey          = newKey("cluster.fabric.cables_per_link", fabricCounts, "(a node's NICs; 1 if `bandwidth` is given)",
+		"Cables that run side by side between two routers, and act as one link.").only(`with cluster.fabric.kind = "dragonfly", "torus" or "mesh"`)
+	fabricLatencyKey = newKey("cluster.fabric.latency", times, "(the NIC's)", "Of each link between switches.").only(whenFabricLinks)
 
 	nodesPerLeafKey = newKey("cluster.fabric.nodes_per_leaf", fabricCounts, "(as many as give a leaf 32 NICs)",
 		"A fat tree's leaf holds all the NICs of so many nodes, and a rail's leaf one NIC of each.").only(whenLeaves)
@@ -31,9 +33,9 @@ var (
 	leavesPerPodKey  = newKey("cluster.fabric.leaves_per_pod", fabricCounts, "32", "Leaves that share their spines.").only(whenPods)
 	coresPerSpineKey = newKey("cluster.fabric.cores_per_spine", fabricCounts, "(`leaves_per_pod`)", "Uplinks of each spine; fewer than `leaves_per_pod` oversubscribe the cores.").only(whenPods)
 
-	nodesPerRouterKey  = newKey("cluster.fabric.nodes_per_router", fabricCounts, "(as many as give a router 16 NICs)", "Nodes on each router.").only(whenDragonfly)
-	routersPerGroupKey = newKey("cluster.fabric.routers_per_group", integers(1, 4096), "(twice a router's NICs)", "Routers that are all joined to each other.").only(whenDragonfly)
-	globalLinksKey     = newKey("cluster.fabric.global_links", fabricCounts, "(a router's NICs, or more if the groups need them)", "Links from each router to other groups.").only(whenDragonfly)
+	nodesPerRouterKey  = newKey("cluster.fabric.nodes_per_router", fabricCounts, "(as many as give a router 16 NICs, or more if the machine needs them)", "Nodes on each router.").only(whenDragonfly)
+	routersPerGroupKey = newKey("cluster.fabric.routers_per_group", integers(1, 4096), "(twice a router's NICs over `cables_per_link`)", "Routers that are all joined to each other.").only(whenDragonfly)
+	globalLinksKey     = newKey("cluster.fabric.global_links", fabricCounts, "(a router's NICs over `cables_per_link`, or more if the groups need them)", "Links from each router to other groups.").only(whenDragonfly)
 
 	fabricDimsKey = newKey("cluster.fabric.dims", gridDims, "[0, 0, 0]", "Nodes along each dimension; those that are 0 grow with the machine.").
 			only(`with cluster.fabric.kind = "torus" or "mesh"`)
@@ -50,9 +52,11 @@ func init() {
 		return topology.Rails{Leaves: readLeaves(r, leafNICs), Only: true}
 	})
 	fabrics.add("dragonfly", readDragonfly)
-	fabrics.add("mesh", func(r *reader, _ *Point) topology.Fabric { return topology.Grid{Dims: fabricDimsKey.get(r)} })
-	fabrics.add("torus", func(r *reader, _ *Point) topology.Fabric {
-		return topology.Grid{Dims: fabricDimsKey.get(r), Wrap: true}
+	fabrics.add("mesh", func(r *reader, p *Point) topology.Fabric {
+		return topology.Grid{Dims: fabricDimsKey.get(r), Cables: readCables(r, p)}
+	})
+	fabrics.add("torus", func(r *reader, p *Point) topology.Fabric {
+		return topology.Grid{Dims: fabricDimsKey.get(r), Wrap: true, Cables: readCables(r, p)}
 	})
 }
 
@@ -80,11 +84,18 @@ func readFatTree(r *reader, p *Point) topology.Fabric {
 	return tree
 }
 
+// readCables makes a link between routers as wide as a node's NICs together, since
+// minimal routes take all that a node sends to another over one link.
+func readCables(r *reader, p *Point) int {
+	if fabricBandwidthKey.isSet(r) {
+		return cablesKey.getOr(r, 1)
+	}
+	return cablesKey.getOr(r, p.Cluster.NIC.PerNode)
+}
+
 func readDragonfly(r *reader, p *Point) topology.Fabric {
-	const routerNICs, mostRouters = 16, 4096
-	nics := p.Cluster.NIC.PerNode
-	d := topology.Dragonfly{NodesPerRouter: nodesPerRouterKey.getOr(r, max(1, routerNICs/nics))}
-	d.RoutersPerGroup = routersPerGroupKey.getOr(r, min(2*d.NodesPerRouter*nics, mostRouters))
-	d.GlobalLinks, _ = globalLinksKey.lookup(r)
-	return d
+	return topology.Dragonfly{
+		NodesPerRouter: nodesPerRouterKey.get(r), RoutersPerGroup: routersPerGroupKey.get(r),
+		GlobalLinks: globalLinksKey.get(r), Cables: readCables(r, p),
+	}
 }

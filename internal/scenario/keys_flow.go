@@ -8,7 +8,7 @@ import (
 
 func init() {
 	models.add("flow", func(*reader, *Point) Network {
-		return Network{Name: "flow", SecondsEach: 300e-9, Crowding: flowCrowding, BytesEach: 1100, BytesForLink: 8, Spec: flow.Spec{}}
+		return Network{Name: "flow", SharesLinks: true, SecondsEach: 300e-9, Crowding: flowCrowding, BytesEach: 1100, BytesForLink: 8, Spec: flow.Spec{}}
 	})
 }
 

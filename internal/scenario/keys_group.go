@@ -8,17 +8,20 @@ import (
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/sequence"
+	"simrun/topology"
 )
 
 // A groupChoice is one way to divide the ranks.
 type groupChoice struct {
 	label   string
-	groups  func(gpusPerNode int) sequence.Groups
+	groups  func(t *topology.Topology) sequence.Groups
 	highest int // of the ranks that it names
+	// span is how many ranks lie from the first of a strided group to its last.
+	span int
 }
 
 var (
-	groupNames = names("all", "node", "rail")
+	groupNames = names("all", "node", "domain", "rail")
 	groupRanks = listsOf(integers(0, patterns.MaxRanks-1))
 	// A list of ranks is one value but a list of names is an axis, so the key's one
 	// value is a list of choices.
@@ -27,8 +30,8 @@ var (
 		cell: func(choices []groupChoice) table.Cell { return table.Label(choices[0].label) },
 	}
 	stepGroupKey = newKey("pattern.step.*.group", groupChoices, `"all"`,
-		"Who runs the step together: `\"all\"`, each `\"node\"`, each `\"rail\"` (the GPUs at one place in their nodes), "+
-			"each set of `{ size = 4, stride = 8 }`, or one list of ranks.").only(whenSequence)
+		"Who runs the step together: `\"all\"`, each `\"node\"`, each NVLink `\"domain\"`, each `\"rail\"` (the GPUs at one place in their nodes), "+
+			"each set of `{ size = 4, stride = 8 }`, which `within = \"domain\"` or `\"node\"` keeps inside those, or one list of ranks.").only(whenSequence)
 )
 
 func parseGroupChoices(v value) ([]groupChoice, error) {
@@ -64,37 +67,53 @@ func parseNamedGroups(v value) (groupChoice, error) {
 	if err != nil {
 		return groupChoice{}, fmt.Errorf("%w, or a table such as { size = 4, stride = 8 }, or a list of ranks", err)
 	}
-	return groupChoice{label: name, groups: func(gpusPerNode int) sequence.Groups {
-		switch name {
-		case "node":
-			return sequence.Strided(gpusPerNode, 1)
-		case "rail":
-			return sequence.Strided(0, gpusPerNode)
+	return groupChoice{label: name, groups: func(t *topology.Topology) sequence.Groups {
+		if name == "rail" {
+			return sequence.Strided(0, t.Cluster.GPUsPerNode)
 		}
-		return sequence.Groups{}
+		return sequence.Groups{}.Within(ranksIn(name, t))
 	}}, nil
 }
 
+// ranksIn returns the ranks of a node or a domain, and 0 for any other name.
+func ranksIn(part string, t *topology.Topology) int {
+	switch part {
+	case "node":
+		return t.Cluster.GPUsPerNode
+	case "domain":
+		return t.DomainSize()
+	}
+	return 0
+}
+
 func parseStridedGroups(v value) (groupChoice, error) {
-	size, stride := 0, 1
+	size, stride, within := 0, 1, ""
 	for _, f := range v.fields {
-		n, err := counts.parse(f.value)
-		switch {
-		case f.name != "size" && f.name != "stride":
-			return groupChoice{}, fmt.Errorf("a group has no %q; write size, stride or both", f.name)
-		case err != nil:
-			return groupChoice{}, fmt.Errorf("%s: %w", f.name, err)
-		case f.name == "size":
-			size = n
+		var err error
+		switch f.name {
+		case "size":
+			size, err = counts.parse(f.value)
+		case "stride":
+			stride, err = counts.parse(f.value)
+		case "within":
+			within, err = names("node", "domain").parse(f.value)
 		default:
-			stride = n
+			return groupChoice{}, fmt.Errorf("a group has no %q; write size, stride or within", f.name)
+		}
+		if err != nil {
+			return groupChoice{}, fmt.Errorf("%s: %w", f.name, err)
 		}
 	}
-	label := fmt.Sprintf("stride %d", stride)
+	choice := groupChoice{label: fmt.Sprintf("stride %d", stride), groups: func(t *topology.Topology) sequence.Groups {
+		return sequence.Strided(size, stride).Within(ranksIn(within, t))
+	}}
 	if size > 0 {
-		label = fmt.Sprintf("size %d %s", size, label)
+		choice.label, choice.span = fmt.Sprintf("size %d %s", size, choice.label), (size-1)*stride+1
 	}
-	return groupChoice{label: label, groups: func(int) sequence.Groups { return sequence.Strided(size, stride) }}, nil
+	if within != "" {
+		choice.label += " within " + within
+	}
+	return choice, nil
 }
 
 func parseListedGroup(v value) (groupChoice, error) {
@@ -112,7 +131,7 @@ func parseListedGroup(v value) (groupChoice, error) {
 		}
 	}
 	only := sequence.Only(patterns.List(ranks...))
-	return groupChoice{groupRanks.cell(ranks).String(), func(int) sequence.Groups { return only }, sorted[len(sorted)-1]}, nil
+	return groupChoice{label: groupRanks.cell(ranks).String(), groups: func(*topology.Topology) sequence.Groups { return only }, highest: sorted[len(sorted)-1]}, nil
 }
 
 func readStepGroups(r *reader, p *Point) sequence.Groups {
@@ -132,5 +151,37 @@ func readStepGroups(r *reader, p *Point) sequence.Groups {
 			choice.highest, p.Ranks, p.Ranks-1))
 		return sequence.Groups{}
 	}
-	return choice.groups(p.Cluster.GPUsPerNode)
+	groups := choice.groups(p.Topology)
+	if choice.span > 0 && choice.span <= p.Topology.DomainSize() && slices.ContainsFunc(p.shapesOf(groups), func(c groupClass) bool { return c.Domains > 1 }) {
+		p.notes = append(p.notes, fmt.Sprintf(`%s: some groups of %s cross from one NVLink domain of %d GPUs to the next; add within = "domain" to keep them inside`,
+			table.Printable(r.scoped(stepGroupKey.name)), choice.label, p.Topology.DomainSize()))
+	}
+	return groups
+}
+
+// A groupClass is the groups of a step that have one shape.
+type groupClass struct {
+	patterns.Shape
+	count int
+}
+
+// shapesOf goes through the groups once for all the steps that have them.
+func (p *Point) shapesOf(groups sequence.Groups) []groupClass {
+	classes := p.shapes[groups]
+	if classes != nil {
+		return classes
+	}
+	for g := range groups.All(p.Ranks) {
+		shape := patterns.ShapeOf(p.Topology, g)
+		i := slices.IndexFunc(classes, func(c groupClass) bool { return c.Shape == shape })
+		if i < 0 {
+			i, classes = len(classes), append(classes, groupClass{Shape: shape})
+		}
+		classes[i].count++
+	}
+	if p.shapes == nil {
+		p.shapes = map[sequence.Groups][]groupClass{}
+	}
+	p.shapes[groups] = classes
+	return classes
 }

@@ -15,7 +15,7 @@ var (
 
 func init() {
 	models.add("loggops", func(r *reader, _ *Point) Network {
-		return Network{Name: "loggops", SecondsEach: 150e-9, BytesEach: 420, Spec: loggops.Params{
+		return Network{Name: "loggops", Queued: true, SecondsEach: 150e-9, BytesEach: 420, Spec: loggops.Params{
 			Latency: latencyKey.optional(r), Overhead: overheadKey.optional(r), Gap: gapKey.get(r),
 			GapPerByte: gapPerByteKey.optional(r), OverheadPerByte: overheadPerByteKey.get(r), EagerLimit: eagerLimitKey.get(r),
 		}}

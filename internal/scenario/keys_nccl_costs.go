@@ -19,7 +19,7 @@ type NCCLCost struct {
 }
 
 func newNCCLCost[T ~int64 | ~float64](name string, t valueType[T], fallback, doc string, field func(*nccl.Costs) *T) NCCLCost {
-	k := newKey("nccl."+name, t, fallback, doc).only(whenNCCL)
+	k := newKey("nccl."+name, t, fallback, doc).only(whenNCCLCosts)
 	return NCCLCost{
 		Key: k.name, Unit: t.cell(k.defaultValue).Unit, Usual: float64(k.defaultValue),
 		Get:  func(c *nccl.Costs) float64 { return float64(*field(c)) },

@@ -163,7 +163,7 @@ func readSlow(r *reader, p *Point) network.Slow {
 	var slow network.Slow
 	slow.GPUs = parts.drawn(randomSlowGPUsKey, p.Ranks, "GPUs")
 	slow.GPUs.Chosen = parts.chosen(slowGPUsKey, p.Ranks, "GPUs")
-	if p.Network.Name == "flow" {
+	if p.Network.SharesLinks {
 		slow.NICs = parts.drawn(randomSlowNICsKey, t.NICs(), "NICs")
 		slow.NICs.Chosen = parts.chosen(slowNICsKey, t.NICs(), "NICs")
 		if p.Cluster.Fabric != nil {

@@ -30,7 +30,7 @@ func readPhases(r *reader, p *Point) Workload {
 	}
 	c := readPhaseLoop(r, p, min(source.phases, maxPhases))
 	c.Balancer.MaxMigrations = cmp.Or(c.Balancer.MaxMigrations, source.maxMigrations)
-	end := readCollective(r, p, phaseEndKey.get(r), collective.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+	end := readCollective(r, p, phaseEndKey.get(r), patterns.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
 	w := Workload{Name: "phases (" + c.Balancer.Strategy.String() + ")", Random: source.random, InFlight: end.InFlight, Bytes: end.Bytes}
 	if c.Balancer.Strategy == lb.None {
 		w.Name = "phases (no balancing)"

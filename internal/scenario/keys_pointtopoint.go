@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"simrun/patterns"
-	"simrun/patterns/collective"
 	"simrun/patterns/pointtopoint"
 )
 
@@ -32,7 +31,7 @@ func init() {
 	addOperation("halo", readHalo)
 }
 
-func readPingPong(r *reader, _ *Point, s collective.Shape) Workload {
+func readPingPong(r *reader, _ *Point, s patterns.Shape) Workload {
 	m := pointtopoint.PingPong{Peer: pingPongPeerKey.getOr(r, max(s.Ranks/2, 1)), Size: readPayload(r, 8)}
 	w := Workload{
 		Name: "pingpong (round trip)", Repeatable: true, Size: m.Size, Messages: 2, InFlight: 2,
@@ -48,7 +47,7 @@ func readPingPong(r *reader, _ *Point, s collective.Shape) Workload {
 	return w
 }
 
-func readExchange(r *reader, _ *Point, s collective.Shape) Workload {
+func readExchange(r *reader, _ *Point, s patterns.Shape) Workload {
 	m := pointtopoint.Exchange{Offset: exchangeOffsetKey.get(r), Periodic: periodicKey.get(r), Size: readPayload(r, 8)}
 	messages := float64(m.Messages(s.Ranks))
 	return Workload{
@@ -57,7 +56,7 @@ func readExchange(r *reader, _ *Point, s collective.Shape) Workload {
 	}
 }
 
-func readHalo(r *reader, _ *Point, s collective.Shape) Workload {
+func readHalo(r *reader, _ *Point, s patterns.Shape) Workload {
 	given := haloDimsKey.get(r)
 	dims, ok := pointtopoint.Grid(given, s.Ranks)
 	if !ok {

@@ -7,7 +7,6 @@ import (
 
 	"simrun/internal/input"
 	"simrun/patterns"
-	"simrun/patterns/collective"
 	"simrun/patterns/sequence"
 	"simrun/sim"
 )
@@ -80,9 +79,9 @@ func readSequenceStep(r *reader, p *Point, name string, earlier []sequenceStep) 
 		return step, cost
 	}
 	step.workloads = map[int]Workload{}
-	for _, class := range step.Groups.Classes(p.Ranks) {
-		w, groups := operationReaders[kind](r, p, collective.ShapeOf(p.Topology, class.First)), float64(class.Count)
-		step.workloads[class.First.Size()] = w
+	for _, class := range p.shapesOf(step.Groups) {
+		w, groups := operationReaders[kind](r, p, class.Shape), float64(class.count)
+		step.workloads[class.Ranks] = w
 		cost.Messages, cost.InFlight = cost.Messages+groups*w.Messages, cost.InFlight+groups*w.InFlight
 		cost.Seconds, cost.Bytes, cost.Random = cost.Seconds+groups*w.Seconds, cost.Bytes+groups*w.Bytes, cost.Random || w.Random
 	}

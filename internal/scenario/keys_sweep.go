@@ -8,6 +8,7 @@ import (
 
 	"simrun/internal/table"
 	"simrun/patterns"
+	"simrun/sim"
 	"simrun/topology"
 )
 
@@ -37,10 +38,10 @@ var (
 			only(whenSwept).displaces("sweep.start_nnodes", "sweep.end_nnodes", "sweep.step", "sweep.nnodes")
 
 	setsKey   = newKey("sweep.num_sets", integers(1, 1_000_000), "9", "Samples for each row.")
-	timingKey = newKey("sweep.timing", names("loop", "single"), "(`\"loop\"` where the pattern allows it)",
-		"`loop` is the mean time of operations run back to back; `single` is the time until the last rank finishes one.")
-	opsKey = newKey("sweep.num_ops", integers(1, 1_000_000_000), "(20 below 16 ranks, else 1)", "Timed operations in a set.").
-		only(`with timing = "loop"`)
+	timingKey = newKey("sweep.timing", names("loop", "single", "throughput"), "(`\"loop\"` where the pattern allows it)",
+		"`loop` is the mean time of several operations; `single` is the time until the last rank finishes one; `throughput` lets operations overlap, as nccl-tests does.")
+	opsKey = newKey("sweep.num_ops", integers(1, 1_000_000_000), "(20 below 16 ranks and for `throughput`, else 1)", "Timed operations in a set.").
+		only(`with timing = "loop" or "throughput"`)
 )
 
 type countRange struct {
@@ -122,7 +123,7 @@ func readRange(r *reader, machine int) []int {
 // After a mistake the point has one rank on the ideal machine, so that the rest
 // of it can still be read.
 func setSize(r *reader, p *Point, name string, ranks int) {
-	nodes := (ranks + p.Cluster.GPUsPerNode - 1) / p.Cluster.GPUsPerNode
+	nodes := sim.CeilDiv(ranks, p.Cluster.GPUsPerNode)
 	var err error
 	switch machine := p.Cluster.Nodes; {
 	case ranks > patterns.MaxRanks:
@@ -146,11 +147,12 @@ func readTiming(r *reader, p *Point) {
 	case !p.Workload.Repeatable:
 		obstacle = p.Workload.Name + " is timed once from its start"
 	case lateByKey.isSet(r):
-		obstacle = "the loop's barrier would hide noise.late_by"
+		obstacle = "a repeated operation would hide noise.late_by"
 	default:
 		usual = "loop"
 	}
-	if timingKey.getOr(r, usual) == "single" {
+	timing := timingKey.getOr(r, usual)
+	if timing == "single" {
 		return
 	}
 	if obstacle != "" {
@@ -158,7 +160,8 @@ func readTiming(r *reader, p *Point) {
 		return
 	}
 	ops := 1
-	if p.Ranks < 16 {
+	p.Throughput = timing == "throughput"
+	if p.Ranks < 16 || p.Throughput {
 		ops = 20
 	}
 	p.Ops = opsKey.getOr(r, ops)

@@ -39,6 +39,7 @@ type layer struct {
 type loader struct {
 	problems
 	presets map[string]*layer
+	files   []string // that were read from the disk
 	// misread is set if a key was dropped for a mistake. If that, or a whole file,
 	// decides what other keys mean, the points are lost and are not read.
 	misread, lost bool
@@ -54,6 +55,9 @@ func (l *loader) readFile(s source) *layer {
 		l.add(s.String(), "", err.Error())
 		l.lost = true
 		return newLayer(s, s.String())
+	}
+	if !s.builtIn {
+		l.files = append(l.files, s.path)
 	}
 	return l.readText(s, text)
 }

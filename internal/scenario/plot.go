@@ -66,10 +66,19 @@ func (s *Scenario) expectedRun() *table.Run {
 		run.Summary.Add(row...)
 		run.Samples.Add(slices.Concat(p.Identity(), samples)...)
 	}
-	if slices.ContainsFunc(s.cases, func(c resolvedCase) bool { return c.settings[strategyKey.name] != nil }) {
-		run.Details = map[string]*table.Table{figure.Phases: run.Samples, figure.Loads: run.Samples}
+	run.Details = map[string]*table.Table{}
+	for _, name := range s.Details() {
+		run.Details[name] = run.Samples
 	}
 	return run
+}
+
+// Details names the tables that the run will have beside its summary and samples.
+func (s *Scenario) Details() []string {
+	if slices.ContainsFunc(s.cases, func(c resolvedCase) bool { return c.settings[strategyKey.name] != nil }) {
+		return []string{figure.Phases, figure.Loads}
+	}
+	return nil
 }
 
 // fitPlot reads a [plot] that passes a check. A key that fails it is refused,

@@ -8,6 +8,7 @@ import (
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/sequence"
 	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
@@ -23,6 +24,8 @@ type Point struct {
 	// Ops counts the timed operations of the measuring loop, or is 0 where the
 	// timing is single.
 	Ops int
+	// Throughput times those operations from a common start, with no warm-up.
+	Throughput bool
 
 	// Machine names the cluster, for people.
 	Machine  string
@@ -33,6 +36,7 @@ type Point struct {
 	Workload Workload
 
 	notes    []string
+	shapes   map[sequence.Groups][]groupClass
 	reader   *reader
 	branches []branch
 	order    []int
@@ -42,6 +46,9 @@ type Point struct {
 type Network struct {
 	Name string
 	Spec network.Spec
+	// SharesLinks says that messages share each link's bandwidth, and Queued that a rank
+	// sends one at a time. Exact rules out the shortcuts that are not exact.
+	SharesLinks, Queued, Exact bool
 	// A message takes about this long to simulate, and this much memory while it
 	// is in flight.
 	SecondsEach, BytesEach float64
@@ -67,7 +74,7 @@ type Workload struct {
 	// simulate.
 	Messages, InFlight float64
 	Seconds, Bytes     float64
-	// Backlog is how many messages each operation of a loop may leave unreceived,
+	// Backlog is how many messages each of several overlapping operations may leave unreceived,
 	// where some ranks wait for nobody.
 	Backlog float64
 	// Start prepares one sample.
@@ -130,7 +137,12 @@ func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error)
 	if err != nil {
 		return Sample{}, err
 	}
-	s, err := collective.Loop(instance.Machine, p.Ops).Measure(ctx, config)
+	var s patterns.Sample
+	if p.Throughput {
+		s, err = patterns.Throughput(ctx, config, instance.Machine, p.Ops)
+	} else {
+		s, err = collective.Loop(instance.Machine, p.Ops).Measure(ctx, config)
+	}
 	return Sample{Seconds: s.Seconds, Messages: s.Messages, Bytes: s.Bytes}, err
 }
 

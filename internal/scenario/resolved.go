@@ -99,7 +99,7 @@ func (c resolvedCase) lines(place func(string) string) map[string]string {
 	lines := map[string]string{}
 	for name, s := range c.settings {
 		switch {
-		case s.varies:
+		case s.varies || s.entry == nil && c.wouldChoose(name):
 			lines[name] = differs
 		case s.entry != nil && s.entry.info.isPath:
 			lines[name] = mapTexts(s.entry.value, place).String()
@@ -110,6 +110,14 @@ func (c resolvedCase) lines(place func(string) string) map[string]string {
 		}
 	}
 	return lines
+}
+
+// wouldChoose reports whether writing a key's default out would settle another key,
+// whose own default differs from point to point.
+func (c resolvedCase) wouldChoose(name string) bool {
+	step, _, _ := splitStep(name)
+	other := c.settings[inStep(findKey(name).chosen, step)]
+	return other != nil && other.varies
 }
 
 // compareKeys orders keys by table as the manual does, with each table's kind first.

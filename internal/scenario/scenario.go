@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"simrun/internal/input"
@@ -25,6 +26,8 @@ type Scenario struct {
 	Plot   Plot
 	// Notes are cautions for the user.
 	Notes []string
+	// Inputs are the absolute paths of the files that were read.
+	Inputs []string
 
 	cases     []resolvedCase
 	checksums map[string]string
@@ -62,6 +65,9 @@ type stack struct {
 func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	flags, picked := l.readFlags(overrides)
 	stacks := l.stacks(file, flags, picked)
+	for _, s := range stacks {
+		l.migrateFit(s.layers)
+	}
 	l.misread = len(l.lines) > 0
 	common := &shared{
 		loader: l, label: file.label, counts: map[countRange][]int{},
@@ -79,6 +85,11 @@ func (l *loader) scenario(file *layer, overrides []string) (*Scenario, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
+	for _, path := range slices.AppendSeq(l.files, maps.Keys(s.checksums)) {
+		absolute, _ := filepath.Abs(path) // empty without a working folder
+		s.Inputs = append(s.Inputs, cmp.Or(absolute, path))
+	}
+	slices.Sort(s.Inputs)
 	s.arrange()
 	s.checkPlot(common, stacks[0].layers, picked != nil)
 	if err := l.err(); err != nil {

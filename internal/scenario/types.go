@@ -216,3 +216,26 @@ func (t valueType[T]) parseAll(v value) ([]T, error) {
 	}
 	return all, errors.Join(mistakes...)
 }
+
+// or adds a word that stands for a value which the type does not otherwise take.
+func (t valueType[T]) or(word string, meaning T) valueType[T] {
+	parse, cell, marked := t.parse, t.cell, t.cell(meaning)
+	t.name += fmt.Sprintf(" or %q", word)
+	t.parse = func(v value) (T, error) {
+		if input.Fold(v.text) == word {
+			return meaning, nil
+		}
+		parsed, err := parse(v)
+		if err != nil {
+			err = fmt.Errorf("%w, or %q", err, word)
+		}
+		return parsed, err
+	}
+	t.cell = func(v T) table.Cell {
+		if c := cell(v); c != marked {
+			return c
+		}
+		return table.Label(word)
+	}
+	return t
+}

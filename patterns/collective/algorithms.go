@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"simrun/patterns"
-	"simrun/topology"
+	"simrun/sim"
 )
 
 // algorithms is the table from which the scenario's keys and the tests follow.
@@ -17,7 +17,7 @@ func init() {
 	const pipelined = TakesChannels | TakesChunk
 	algorithms = []*Algorithm{
 		{Allreduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Allreduce, "ring", pipelined | splits, planRing, ringTraffic},
+		{Allreduce, "ring", pipelined | splits | linear, planRing, ringTraffic},
 		{Allreduce, "recursive-doubling", 0, planDoubling, doublingTraffic},
 		{Allreduce, "halving-doubling", splits, planHalving, halvingTraffic},
 		{Allreduce, "bruck", splits, planBruck, logTraffic},
@@ -28,13 +28,13 @@ func init() {
 		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
 		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
 		{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Broadcast, "ring", pipelined, planChain, chainTraffic},
+		{Broadcast, "ring", pipelined | linear, planChain, chainTraffic},
 		{Reduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Reduce, "ring", pipelined, planChain, chainTraffic},
-		{Allgather, "ring", pipelined, planRing, ringTraffic},
+		{Reduce, "ring", pipelined | linear, planChain, chainTraffic},
+		{Allgather, "ring", pipelined | linear, planRing, ringTraffic},
 		{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
 		{Allgather, "bruck", 0, planBruck, logTraffic},
-		{ReduceScatter, "ring", pipelined, planRing, ringTraffic},
+		{ReduceScatter, "ring", pipelined | linear, planRing, ringTraffic},
 		{ReduceScatter, "recursive-halving", 0, planHalving, halvingTraffic},
 		{ReduceScatter, "bruck", 0, planBruck, logTraffic},
 		{Alltoall, "direct", 0, planDirect, directTraffic},
@@ -49,7 +49,7 @@ type Algorithm struct {
 	Name     string
 	features Feature
 	plan     func(job) patterns.Machine
-	traffic  func(Kind, Options, Shape) Traffic
+	traffic  func(Kind, Options, patterns.Shape) Traffic
 }
 
 // A Feature is something that not every algorithm has.
@@ -68,6 +68,8 @@ const (
 	NeedsFabricSwitch
 	// splits marks an allreduce that also runs as a reduce-scatter or an allgather.
 	splits
+	// linear marks a ring or a chain, whose pipeline is as long as the group.
+	linear
 )
 
 // Has reports whether the algorithm has a feature.
@@ -102,32 +104,59 @@ func (a *Algorithm) New(o Options) patterns.Machine {
 
 // taken clears the options that the algorithm does not take.
 func (a *Algorithm) taken(o Options) Options {
-	if !a.Has(TakesChannels) {
+	if !a.Has(TakesChannels|TakesStages) || a.Has(TakesStages) && o.Channels != Auto {
 		o.Channels = 1
 	}
 	if !a.Has(TakesChunk) {
 		o.Chunk = 0
 	}
+	if a.Kind == Allreduce && a.Has(TakesTree) {
+		o.Channels, o.Chunk = max(o.Channels, 1), max(o.Chunk, 0)
+	}
 	return o
 }
 
-// A Shape is what an estimate needs to know of a group.
-type Shape struct {
-	Ranks int
-	// PerNode is the most members that share a node.
-	PerNode int
-}
-
-// ShapeOf returns the shape of a group.
-func ShapeOf(t *topology.Topology, g patterns.Group) Shape {
-	s := Shape{g.Size(), 1}
-	for s.PerNode < s.Ranks && t.Local(int32(g.Rank(0)), int32(g.Rank(s.PerNode))) {
-		s.PerNode++
+// For returns the options with which the algorithm runs on a group of some shape.
+func (a *Algorithm) For(o Options, s patterns.Shape) Options {
+	o = a.taken(o)
+	if o.Channels == Auto && a.Has(TakesChannels) {
+		const leastShare = 4 * sim.KiB // as in NCCL
+		o.Channels, o.AllLinks = int(max(1, min(sim.Bytes(a.autoChannels(s)), o.Size/leastShare))), true
 	}
-	return s
+	if o.Chunk == Auto {
+		o.Chunk = a.autoChunk(o.Size/sim.Bytes(o.channels()), s)
+	}
+	return o
 }
 
-func (s Shape) nodes() int { return (s.Ranks + s.PerNode - 1) / s.PerNode }
+func (a *Algorithm) autoChannels(s patterns.Shape) int {
+	switch {
+	case a.Has(NeedsNodeSwitch): // each of its trees is on all rails
+		return 1
+	case s.Domains > 1:
+		return s.Rails
+	case s.Mesh && a.Has(linear):
+		return MeshRings(s.Ranks)
+	case s.Mesh:
+		return s.Ranks
+	}
+	return 1
+}
+
+// autoChunk cuts a channel's data into so many chunks that filling the pipeline takes
+// a small part of the time, unless a message's overhead would then count.
+func (a *Algorithm) autoChunk(size sim.Bytes, s patterns.Shape) sim.Bytes {
+	least, chunks := 128*sim.KiB, 256
+	switch {
+	case a.Has(TakesStages): // each slice pays the latency of the slowest stage
+		least, chunks = 8*sim.MiB, 8*s.PerDomain
+	case a.Has(NeedsNodeSwitch):
+		least, chunks = 32*sim.KiB, 128*s.PerDomain
+	case a.Has(linear):
+		chunks = 8 * s.Ranks
+	}
+	return max(least, sim.CeilDiv(size, sim.Bytes(chunks)))
+}
 
 // Traffic estimates what one operation costs to simulate.
 type Traffic struct {
@@ -144,7 +173,9 @@ const secondsForStreamed = 700e-9
 
 // Traffic estimates the algorithm's traffic. The count of messages is exact if
 // all nodes have as many members.
-func (a *Algorithm) Traffic(o Options, s Shape) Traffic { return a.traffic(a.Kind, a.taken(o), s) }
+func (a *Algorithm) Traffic(o Options, s patterns.Shape) Traffic {
+	return a.traffic(a.Kind, a.For(o, s), s)
+}
 
 // log2 is the base-2 logarithm, rounded up.
 func log2(n int) int { return bits.Len(uint(n - 1)) }

@@ -21,32 +21,30 @@ func (b *blocks) sendParcel(c *patterns.Context, distance int) {
 
 func planDirect(j job) patterns.Machine {
 	n := j.group.Size()
-	return j.rounds(1, func(c *patterns.Context, _ int) sim.Bytes {
+	return j.rounds(1, func(c *patterns.Context, _ int) {
 		for distance := 1; distance < n; distance++ {
 			j.blocks.sendParcel(c, distance)
 		}
 		for distance := 1; distance < n; distance++ {
 			c.Recv(wrap(c.Member()-distance, n), 0)
 		}
-		return 0
 	})
 }
 
-func directTraffic(_ Kind, _ Options, s Shape) Traffic {
+func directTraffic(_ Kind, _ Options, s patterns.Shape) Traffic {
 	pairs := float64(s.Ranks) * float64(s.Ranks-1)
 	return Traffic{Messages: pairs, InFlight: pairs}
 }
 
 func planPairwise(j job) patterns.Machine {
 	n := j.group.Size()
-	return j.rounds(n-1, func(c *patterns.Context, round int) sim.Bytes {
+	return j.rounds(n-1, func(c *patterns.Context, round int) {
 		j.blocks.sendParcel(c, round+1)
 		c.Recv(wrap(c.Member()-round-1, n), 0)
-		return 0
 	})
 }
 
-func pairwiseTraffic(_ Kind, _ Options, s Shape) Traffic {
+func pairwiseTraffic(_ Kind, _ Options, s patterns.Shape) Traffic {
 	n := float64(s.Ranks)
 	return Traffic{Messages: n * (n - 1), InFlight: 1.5 * n}
 }
@@ -55,7 +53,7 @@ func pairwiseTraffic(_ Kind, _ Options, s Shape) Traffic {
 // distance has bit k set.
 func planBruckAlltoall(j job) patterns.Machine {
 	n, b := j.group.Size(), &j.blocks
-	return j.rounds(log2(n), func(c *patterns.Context, round int) sim.Bytes {
+	return j.rounds(log2(n), func(c *patterns.Context, round int) {
 		me, hop := c.Member(), 1<<round
 		// moving counts the parcels of this round that are bound for fewer than so
 		// many members ahead.
@@ -71,6 +69,5 @@ func planBruckAlltoall(j job) patterns.Machine {
 			send.Carry(b.parcel(from, wrap(from+distance, n)), patterns.Replace)
 		}
 		c.Recv(wrap(me-hop, n), round)
-		return 0
 	})
 }

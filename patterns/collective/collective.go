@@ -36,16 +36,19 @@ func (k Kind) String() string {
 
 // BusFactor is bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 func (k Kind) BusFactor(ranks int) float64 {
-	if k == Broadcast || k == Reduce {
+	if k.Rooted() {
 		return 1
 	}
 	return k.passes() * float64(ranks-1) / float64(ranks)
 }
 
-// An allreduce has a pass that reduces and one that spreads; most other kinds
-// are one of the two.
-func (k Kind) reduces() bool { return k == Allreduce || k == Reduce || k == ReduceScatter }
+// Reduces reports whether the kind combines data. An allreduce has a pass that reduces
+// and one that spreads; most other kinds are one of the two.
+func (k Kind) Reduces() bool { return k == Allreduce || k == Reduce || k == ReduceScatter }
 func (k Kind) spreads() bool { return k == Allreduce || k == Broadcast || k == Allgather }
+
+// Rooted reports whether the data only comes from member 0, or only goes there.
+func (k Kind) Rooted() bool { return k == Broadcast || k == Reduce }
 
 func (k Kind) passes() float64 {
 	if k == Allreduce || k == Barrier {
@@ -61,15 +64,23 @@ const (
 	MaxChunks = 1 << 28
 )
 
+// Auto leaves Options.Channels or Options.Chunk to be chosen for each group. The
+// tree allreduce takes it for zero, and so keeps the shape that it has in SST.
+const Auto = -1
+
 // Options are an algorithm's settings. It ignores those that it does not take.
 type Options struct {
 	// Size is the whole buffer of one rank, as nccl-tests counts it.
 	Size sim.Bytes
 	Tree Tree
 	// Channels share the buffer. Each has its own ring or tree, which crosses
-	// between nodes at another GPU. Zero means one.
+	// between nodes at another GPU. Zero means one, and Auto as many as use all links.
 	Channels int
-	// Chunk is the largest part that is passed on at once. Zero cuts nothing up.
+	// AllLinks orders each channel's GPUs another way on a full mesh, so that they take
+	// different links. Auto channels imply it.
+	AllLinks bool
+	// Chunk is the largest part that is passed on at once. Zero cuts nothing up,
+	// and Auto fills the pipeline.
 	Chunk sim.Bytes
 	// Window is how many chunks of each block go round a ring together. Zero
 	// means eight.
@@ -77,8 +88,6 @@ type Options struct {
 	// Queued says that the network model sends a rank's messages one at a time,
 	// as LogGOPS does, so that a ring need not wait for one to send the next.
 	Queued bool
-	// NoLocalCost leaves out the GPU's costs of copying and combining.
-	NoLocalCost bool
 	// Intra and Inter are the allreduces of which the hierarchical one is made.
 	// Nil means the first that Stages gives.
 	Intra, Inter *Algorithm
@@ -107,13 +116,6 @@ func RingAllreduce(size sim.Bytes) patterns.Machine {
 
 // DisseminationBarrier returns a barrier of log2(n) rounds, rounded up.
 func DisseminationBarrier(size sim.Bytes) patterns.Machine { return &dissemination{size} }
-
-// compute spares a free step its events.
-func compute(c *patterns.Context, d sim.Time) {
-	if d > 0 {
-		c.Compute(d)
-	}
-}
 
 // wrap returns i modulo n for i from -n to 2n-1, without a division.
 func wrap(i, n int) int {

@@ -10,7 +10,9 @@ type dissemination struct{ size sim.Bytes }
 
 func planDissemination(j job) patterns.Machine { return DisseminationBarrier(j.Size) }
 
-func disseminationTraffic(_ Kind, o Options, s Shape) Traffic { return logTraffic(Allgather, o, s) }
+func disseminationTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
+	return logTraffic(Allgather, o, s)
+}
 
 func (d *dissemination) String() string { return "the dissemination barrier" }
 

@@ -86,10 +86,14 @@ func TestCombiningIsPaidOnceForEachByteReduced(t *testing.T) {
 	c := patterntest.Config(t, cluster, ranks, flow.Spec{})
 	for name, blocks := range map[string]sim.Time{"ring": 7, "bruck": 7, "halving-doubling": 7, "recursive-doubling": 24, "in-network": 0} {
 		paid := run(t, c, collective.Allreduce, name, collective.Options{Size: ranks * block})
-		free := run(t, c, collective.Allreduce, name, collective.Options{Size: ranks * block, NoLocalCost: true})
+		free := run(t, patterntest.Config(t, topology.Ideal(), ranks, flow.Spec{}), collective.Allreduce, name, collective.Options{Size: ranks * block})
 		if got := paid.Time - free.Time; !near(got, blocks*blockTime) {
 			t.Errorf("%s spent %v combining, want %v", name, got, blocks*blockTime)
 		}
+	}
+	own := patterntest.Run(t, c, patterntest.Same(doubling{patterns.Span{Size: block}}))
+	if twin := run(t, c, collective.Allreduce, "recursive-doubling", collective.Options{Size: block}); own.Time != twin.Time {
+		t.Errorf("a user's recursive doubling took %v, and the built-in one %v", own.Time, twin.Time)
 	}
 }
 
@@ -211,7 +215,7 @@ func TestTrafficCountsTheMessages(t *testing.T) {
 			c := patterntest.Config(t, nodesOf(size[0], 1), size[1], flow.Spec{})
 			for _, o := range []collective.Options{{Size: 8}, {Size: 4800, Channels: 2, Chunk: 100}} {
 				r, err := patterns.Run(t.Context(), c, a.New(o))
-				estimate := a.Traffic(o, collective.ShapeOf(c.Topology, patterns.Range(0, 1, size[1])))
+				estimate := a.Traffic(o, patterns.ShapeOf(c.Topology, patterns.Range(0, 1, size[1])))
 				if err != nil || estimate.Messages != float64(r.Messages) {
 					t.Errorf("%d ranks, %d a node, %+v: sent %d messages (%v), not %v", size[1], size[0], o, r.Messages, err, estimate.Messages)
 				}

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"simrun/patterns"
-	"simrun/sim"
 )
 
 // A cube fits any number of members to a power of two of corners, as MPICH does.
@@ -24,38 +23,36 @@ func (q cube) firstMember(corner int) int { return corner + min(corner, q.pairs)
 func (q cube) member(corner int) int { return q.firstMember(corner+1) - 1 }
 
 // plan puts count rounds among the corners between those of the pairs.
-func (q cube) plan(j job, count int, inner func(c *patterns.Context, corner, round int) sim.Bytes) patterns.Machine {
-	return j.rounds(count+2, func(c *patterns.Context, round int) sim.Bytes {
+func (q cube) plan(j job, count int, inner func(c *patterns.Context, corner, round int)) patterns.Machine {
+	return j.rounds(count+2, func(c *patterns.Context, round int) {
 		me := c.Member()
 		paired := me < 2*q.pairs
 		switch {
 		case round == 0 || round > count:
 			if paired {
-				return pairUp(c, &j, round)
+				pairUp(c, &j, round)
 			}
 		case !paired:
-			return inner(c, me-q.pairs, round)
+			inner(c, me-q.pairs, round)
 		case me%2 == 1:
-			return inner(c, me/2, round)
+			inner(c, me/2, round)
 		}
-		return 0
 	})
 }
 
-func pairUp(c *patterns.Context, j *job, round int) (combine sim.Bytes) {
+func pairUp(c *patterns.Context, j *job, round int) {
 	me, first := c.Member(), round == 0
 	piece, effect := j.buffer(), patterns.Replace
-	if first && j.kind.reduces() {
-		effect, combine = patterns.Combine, piece.Size
+	if first && j.kind.Reduces() {
+		effect = patterns.Combine
 	} else if first || !j.kind.spreads() {
 		piece = j.blocks.of(me &^ 1)
 	}
 	if first == (me%2 == 1) {
 		c.Recv(me^1, round)
-		return combine
+		return
 	}
 	c.Send(me^1, round, piece.Size).Carry(piece, effect)
-	return 0
 }
 
 func (q cube) traffic(rounds int) Traffic {
@@ -66,15 +63,14 @@ func (q cube) traffic(rounds int) Traffic {
 // planDoubling exchanges the whole buffer along each dimension in turn.
 func planDoubling(j job) patterns.Machine {
 	q, buffer := newCube(j.group.Size()), j.buffer()
-	return q.plan(j, q.dimensions, func(c *patterns.Context, corner, round int) sim.Bytes {
+	return q.plan(j, q.dimensions, func(c *patterns.Context, corner, round int) {
 		peer := q.member(corner ^ 1<<(round-1))
 		c.Send(peer, round, buffer.Size).Carry(buffer, patterns.Combine)
 		c.Recv(peer, round)
-		return buffer.Size
 	})
 }
 
-func doublingTraffic(_ Kind, _ Options, s Shape) Traffic {
+func doublingTraffic(_ Kind, _ Options, s patterns.Shape) Traffic {
 	q := newCube(s.Ranks)
 	return q.traffic(q.dimensions)
 }
@@ -95,26 +91,25 @@ func planHalving(j job) patterns.Machine {
 		span = func(first, count int) patterns.Span { return even.run(first, first+count) }
 	}
 	halvings := 0
-	if j.kind.reduces() {
+	if j.kind.Reduces() {
 		halvings = q.dimensions
 	}
-	return q.plan(j, int(j.kind.passes())*q.dimensions, func(c *patterns.Context, corner, round int) sim.Bytes {
+	return q.plan(j, int(j.kind.passes())*q.dimensions, func(c *patterns.Context, corner, round int) {
 		count := 1 << max(halvings-round, round-halvings-1)
 		mine := label(corner)
 		peer, kept := q.member(label(mine^count)), span(mine&-count, count)
 		if round > halvings {
 			c.Send(peer, round, kept.Size).Carry(kept, patterns.Replace)
 			c.Recv(peer, round)
-			return 0
+			return
 		}
 		given := span((mine^count)&-count, count)
 		c.Send(peer, round, given.Size).Carry(given, patterns.Combine)
 		c.Recv(peer, round)
-		return kept.Size
 	})
 }
 
-func halvingTraffic(k Kind, _ Options, s Shape) Traffic {
+func halvingTraffic(k Kind, _ Options, s patterns.Shape) Traffic {
 	q := newCube(s.Ranks)
 	return q.traffic(int(k.passes()) * q.dimensions)
 }

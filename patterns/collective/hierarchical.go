@@ -58,12 +58,12 @@ func (o Options) slices(rails int) int { return min(o.chunks(rails), maxSlices) 
 
 func planHierarchical(j job) patterns.Machine {
 	l := j.layout()
-	h := &hierarchical{seats: make([]seat, l.members)}
-	rails, examples := make([][]int32, l.most), make([]patterns.Group, l.most+1)
-	for i, node := range l.nodes {
+	h := &hierarchical{seats: make([]seat, l.Ranks)}
+	rails, examples := make([][]int32, l.PerDomain), make([]patterns.Group, l.PerDomain+1)
+	for i, node := range l.ByDomain {
 		h.nodes = append(h.nodes, j.subgroup(node))
 		examples[len(node)] = h.nodes[i]
-		dealt := cut(j.buffer(), l.most).among(len(node))
+		dealt := cut(j.buffer(), l.PerDomain).among(len(node))
 		for place, member := range node {
 			first, end := dealt.firstPart(place), dealt.firstPart(place+1)
 			h.seats[member] = seat{int32(i), int32(first), int32(end)}
@@ -76,9 +76,9 @@ func planHierarchical(j job) patterns.Machine {
 		h.rails = append(h.rails, j.subgroup(members))
 	}
 	intra, inter := j.stages()
-	for i := range j.slices(l.most) {
+	for i := range j.slices(l.PerDomain) {
 		var s slice
-		blocks := cut(j.buffer().Piece(i, j.slices(l.most)), l.most)
+		blocks := cut(j.buffer().Piece(i, j.slices(l.PerDomain)), l.PerDomain)
 		for size, node := range examples {
 			s.scatter = append(s.scatter, j.stage(intra, ReduceScatter, node, blocks.among(size)))
 			s.gather = append(s.gather, j.stage(intra, Allgather, node, blocks.among(size)))
@@ -98,18 +98,19 @@ func (j job) stage(a *Algorithm, kind Kind, g patterns.Group, b blocks) patterns
 		return nil
 	}
 	j.Size = b.whole.Size
-	j.Options, j.kind, j.group, j.blocks = a.taken(j.Options), kind, g, b
+	j.Options, j.kind, j.group, j.blocks = a.For(j.Options, patterns.ShapeOf(j.topology, g)), kind, g, b
 	return a.plan(j)
 }
 
-func hierarchicalTraffic(_ Kind, o Options, s Shape) Traffic {
+func hierarchicalTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	intra, inter := o.stages()
-	slices := o.slices(s.PerNode)
-	o.Size = (o.Size + sim.Bytes(slices-1)) / sim.Bytes(slices)
-	inside := intra.traffic(Allgather, intra.taken(o), Shape{s.PerNode, s.PerNode})
-	o.Size = (o.Size + sim.Bytes(s.PerNode-1)) / sim.Bytes(s.PerNode)
-	between := inter.Traffic(o, Shape{s.nodes(), 1})
-	nodes, rails := float64(s.nodes()), float64(s.PerNode)
+	slices := o.slices(s.PerDomain)
+	o.Size = sim.CeilDiv(o.Size, sim.Bytes(slices))
+	node := patterns.Shape{Ranks: s.PerDomain, Domains: 1, PerDomain: s.PerDomain, Fewest: s.PerDomain, Rails: s.Rails, Mesh: s.Mesh}
+	inside := intra.traffic(Allgather, intra.For(o, node), node)
+	o.Size = sim.CeilDiv(o.Size, sim.Bytes(s.PerDomain))
+	between := inter.Traffic(o, patterns.Shape{Ranks: s.Domains, Domains: s.Domains, PerDomain: 1, Fewest: 1, Rails: 1})
+	nodes, rails := float64(s.Domains), float64(s.PerDomain)
 	return Traffic{
 		Messages: float64(slices) * (2*nodes*inside.Messages + rails*between.Messages),
 		InFlight: nodes*inside.InFlight + rails*between.InFlight,

@@ -118,8 +118,8 @@ func TestLoopGivesThePeriodAndSingleTheLatency(t *testing.T) {
 		}{
 			{collective.Allreduce, "tree", 2 * depth * wire, 2 * depth * wire, 2 * (n - 1)},
 			{collective.Allreduce, "ring", 2 * sim.Time(n-1) * wire, 2 * sim.Time(n-1) * wire, 2 * (n - 1) * n},
-			// The root waits for nobody, so broadcasts follow each other at no cost.
-			{collective.Broadcast, "ring", sim.Time(n-1) * wire, 0, n - 1},
+			// The root waits for nobody, and still each broadcast takes its whole latency.
+			{collective.Broadcast, "ring", sim.Time(n-1) * wire, sim.Time(n-1) * wire, n - 1},
 		} {
 			if got := run(t, c, test.kind, test.name, collective.Options{}).Time; got != test.single {
 				t.Errorf("one %s %v on %d took %v, want %v", test.name, test.kind, n, got, test.single)
@@ -169,5 +169,14 @@ func TestAlgorithmsEqualTheirGOALTwins(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestThroughputSharesTheLatencyAmongOverlappingOperations(t *testing.T) {
+	const ranks, ops = 9, 4
+	c := patterntest.Config(t, topology.Ideal(), ranks, loggops.Params{Latency: new(wire), GapPerByte: new(sim.PerByte)})
+	got, err := patterns.Throughput(t.Context(), c, collective.Find(collective.Broadcast, "ring").New(collective.Options{}), ops)
+	if want := ((ranks - 1) * wire / ops).Seconds(); err != nil || math.Abs(got.Seconds-want) > 1e-15 {
+		t.Errorf("got %+v (%v), want %v s", got, err, want)
 	}
 }

@@ -16,10 +16,9 @@ import (
 // Receiving legs never wait for sending ones, so a backlog is a difference
 // between two counts and takes no memory.
 type pipeline struct {
-	name    string
-	chunks  blocks
-	combine sim.PerByte
-	peers   []int32 // of the legs that have several
+	name   string
+	chunks blocks
+	peers  []int32 // of the legs that have several
 	// shares is the number of parts into which a leg may cut a chunk.
 	shares int
 	// owned, if set, makes a share of a chunk a part of one member's block. The
@@ -55,8 +54,7 @@ type action uint8
 
 const (
 	sends action = 1 << iota
-	// combines marks data that is added to the receiver's, and on a receiving leg
-	// charges the GPU for that.
+	// combines marks data that is added to the receiver's.
 	combines
 	// inTurn sends to one peer after another, not to all at once.
 	inTurn
@@ -80,7 +78,7 @@ type cursor struct {
 // job's buffer. Its chunks have shares of at most the job's Chunk.
 func newPipeline(j job, part, parts, shares int) *pipeline {
 	return &pipeline{
-		name: j.name, chunks: cut(j.buffer().Piece(part, parts), j.chunks(parts*shares)), combine: j.combine(),
+		name: j.name, chunks: cut(j.buffer().Piece(part, parts), j.chunks(parts*shares)),
 		first: make([]int32, j.group.Size()+1), spare: map[int32][]int32{},
 		shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
 	}
@@ -88,7 +86,7 @@ func newPipeline(j job, part, parts, shares int) *pipeline {
 
 // pipelineTraffic is that of so many pipelines, each of which sends so many
 // messages for a chunk.
-func pipelineTraffic(o Options, s Shape, pipelines, shares, messages int) Traffic {
+func pipelineTraffic(o Options, s patterns.Shape, pipelines, shares, messages int) Traffic {
 	perChunk, chunks := float64(pipelines)*float64(messages), float64(o.chunks(pipelines*shares))
 	// Each connection has a receive posted, but not all carry a message at once.
 	const busy = 0.7
@@ -137,16 +135,14 @@ func (p *pipeline) peer(at *cursor, i int32) int {
 
 func (p *pipeline) String() string { return p.name }
 
-// A token is a leg's index above a bit that marks the end of combining.
-const combined = 1
-
+// React implements patterns.Machine. An operation's token is the index of its leg.
 func (p *pipeline) React(c *patterns.Context, w patterns.Wake) {
 	s := c.State()
 	if w.Reason == patterns.Begin {
 		s.A, s.B = p.begin(c.Member())
 	}
 	cursors := p.cursors[s.A:][:s.B]
-	if w.Reason == patterns.Done && !p.advance(c, &cursors[w.Token>>1], w.Token) {
+	if w.Reason == patterns.Done && !p.advance(c, &cursors[w.Token], w.Token) {
 		return
 	}
 	p.sendReady(c, cursors)
@@ -163,13 +159,6 @@ func (p *pipeline) advance(c *patterns.Context, at *cursor, token uint32) bool {
 			p.send(c, at, at.peers-at.pending, token)
 		}
 		return false
-	}
-	if at.does == combines && token&combined == 0 {
-		if d := p.combine.Time(p.piece(at.done, int(at.share)).Size); d > 0 {
-			c.Compute(d).Notify(token | combined)
-			at.pending = 1
-			return false
-		}
 	}
 	at.done++
 	return true
@@ -191,7 +180,7 @@ func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
 		} else if at.pending == 0 && at.done < ready {
 			at.pending = at.peers
 			for k := range at.peers {
-				if p.send(c, at, k, uint32(i<<1)); at.does&inTurn != 0 {
+				if p.send(c, at, k, uint32(i)); at.does&inTurn != 0 {
 					break
 				}
 			}
@@ -209,7 +198,7 @@ func (p *pipeline) receiveNext(c *patterns.Context, cursors []cursor) (busy bool
 		if at.does&sends == 0 && at.pending == 0 && at.done < allowed {
 			at.pending = at.peers
 			for k := range at.peers {
-				c.Recv(p.peer(at, k), int(at.tag)).Notify(uint32(i << 1))
+				c.Recv(p.peer(at, k), int(at.tag)).Notify(uint32(i))
 			}
 		}
 		if at.does == overwrites {
@@ -226,16 +215,18 @@ func (p *pipeline) send(c *patterns.Context, at *cursor, i int32, token uint32) 
 	if share == peersShare {
 		share = int(i)
 	}
-	send := c.Send(peer, int(at.tag), p.piece(at.done, share).Size).Via(at.via)
-	if c.Audited() && at.does&timingOnly == 0 && peer != c.Member() {
-		effect := patterns.Replace
-		if at.does&combines != 0 {
-			effect = patterns.Combine
-		}
+	piece, effect := p.piece(at.done, share), patterns.Replace
+	if at.does&combines != 0 {
+		effect = patterns.Combine
+	}
+	send := c.Send(peer, int(at.tag), piece.Size).Via(at.via)
+	switch {
+	case at.does&timingOnly != 0 || peer == c.Member():
+	case p.owned == nil || share != wholeChunk:
+		send.Carry(piece, effect)
+	case c.Audited():
 		for each := range p.shares {
-			if share == wholeChunk || share == each {
-				send.Carry(p.piece(at.done, each), effect)
-			}
+			send.Carry(p.piece(at.done, each), effect)
 		}
 	}
 	send.Notify(token)

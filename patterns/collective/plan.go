@@ -21,14 +21,6 @@ type job struct {
 
 func (j job) buffer() patterns.Span { return j.blocks.whole }
 
-// combine returns the cost of reducing a byte.
-func (j job) combine() sim.PerByte {
-	if j.NoLocalCost {
-		return sim.PerByte{}
-	}
-	return j.topology.Cluster.GPU.Combine
-}
-
 // A planner plans for each group when it is first called on it.
 type planner struct {
 	algorithm *Algorithm
@@ -36,6 +28,9 @@ type planner struct {
 	topology  *topology.Topology
 	plans     map[patterns.Group]patterns.Machine
 }
+
+// Synchronizes implements patterns.Synchronizer.
+func (p *planner) Synchronizes() bool { return !p.algorithm.Kind.Rooted() }
 
 func (p *planner) React(c *patterns.Context, w patterns.Wake) {
 	if w.Reason != patterns.Begin || c.Size() == 1 {
@@ -47,12 +42,13 @@ func (p *planner) React(c *patterns.Context, w patterns.Wake) {
 	a, g := p.algorithm, c.Group()
 	m := p.plans[g]
 	if m == nil {
-		if p.options.chunks(1) > MaxChunks {
-			c.Fail(fmt.Errorf("%v in chunks of %v passes the limit of %d chunks", p.options.Size, p.options.Chunk, MaxChunks))
+		o := a.For(p.options, patterns.ShapeOf(p.topology, g))
+		if o.chunks(1) > MaxChunks {
+			c.Fail(fmt.Errorf("%v in chunks of %v passes the limit of %d chunks", o.Size, o.Chunk, MaxChunks))
 			return
 		}
 		name := fmt.Sprintf("the %s %v", a.Name, a.Kind)
-		m = a.plan(job{p.options, a.Kind, name, p.topology, g, cut(patterns.Span{Size: p.options.Size}, g.Size())})
+		m = a.plan(job{o, a.Kind, name, p.topology, g, cut(patterns.Span{Size: o.Size}, g.Size())})
 		p.plans[g] = m
 	}
 	c.TailCall(m)
@@ -71,27 +67,22 @@ func unplanned(a *Algorithm, o Options) patterns.Machine {
 // A strand is one of several rings or trees that share a buffer.
 type strand struct {
 	machine patterns.Machine
-	group   patterns.Group
 	channel int
 }
 
 // strands runs them all at once.
 type strands []strand
 
-func (s *strands) add(m patterns.Machine, g patterns.Group, channel int) {
-	*s = append(*s, strand{m, g, channel})
-}
-
 func (s *strands) React(c *patterns.Context, w patterns.Wake) {
 	if w.Reason != patterns.Begin {
 		return
 	}
-	if all := *s; len(all) == 1 && all[0].group == c.Group() {
+	if all := *s; len(all) == 1 {
 		c.TailCall(all[0].machine)
 		return
 	}
 	for _, one := range *s {
-		c.Call(one.machine, one.group).On(uint8(one.channel))
+		c.Call(one.machine, c.Group()).On(uint8(one.channel))
 	}
 }
 
@@ -129,3 +120,12 @@ func (b *blocks) run(first, end int) patterns.Span {
 }
 
 func (b *blocks) of(owner int) patterns.Span { return b.run(owner, owner+1) }
+
+// part is of where each owner has one part, and is small enough to be inlined.
+func (b *blocks) part(i int) patterns.Span {
+	s := patterns.Span{Offset: b.whole.Offset + sim.Bytes(i)*b.each + min(sim.Bytes(i), b.longer), Size: b.each}
+	if sim.Bytes(i) < b.longer {
+		s.Size++
+	}
+	return s
+}

@@ -2,26 +2,23 @@ package collective
 
 import (
 	"simrun/patterns"
-	"simrun/sim"
 )
 
 // ring passes each member's block once around the ring to reduce it, and once
-// more to spread it. State.Step counts the steps begun, and State.A is set while
-// a block is being combined.
+// more to spread it. State.Step counts the steps begun.
 type ring struct {
-	name    string
-	blocks  blocks
-	combine sim.PerByte
-	n       int
+	name   string
+	blocks blocks
+	n      int
 	// A reduce-scatter is steps 0 to n-2, and an allgather the next n-1.
 	firstStep, steps int
-	combines, queued bool
+	queued           bool
 }
 
 func planRing(j job) patterns.Machine {
 	n := j.group.Size()
-	r := ring{name: j.name, blocks: j.blocks, combine: j.combine(), n: n, steps: int(j.kind.passes()) * (n - 1), queued: j.Queued}
-	if r.combines = r.combine != (sim.PerByte{}) && j.kind.reduces(); !j.kind.reduces() {
+	r := ring{name: j.name, blocks: j.blocks, n: n, steps: int(j.kind.passes()) * (n - 1), queued: j.Queued}
+	if !j.kind.Reduces() {
 		r.firstStep = n - 1
 	}
 	if chunks := j.chunks(n * j.channels()); chunks > 1 || j.channels() > 1 || j.blocks.parts != n {
@@ -30,7 +27,7 @@ func planRing(j job) patterns.Machine {
 	return &r
 }
 
-func ringTraffic(k Kind, o Options, s Shape) Traffic {
+func ringTraffic(k Kind, o Options, s patterns.Shape) Traffic {
 	n, channels, chunks := float64(s.Ranks), float64(o.channels()), float64(o.chunks(s.Ranks*o.channels()))
 	t := Traffic{Messages: k.passes() * (n - 1) * n * channels * chunks, InFlight: n * channels * min(chunks+0.5, 3), Bytes: 150 * n * channels}
 	if channels > 1 {
@@ -44,25 +41,13 @@ func (r *ring) String() string { return r.name }
 func (r *ring) React(c *patterns.Context, _ patterns.Wake) {
 	s, me := c.State(), c.Member()
 	begun := int(s.Step)
-	// The block that has just come in is the next to go out.
-	block, size := r.place(me, r.firstStep+begun), r.blocks.each
-	if sim.Bytes(block) < r.blocks.longer {
-		size++
-	}
-	if r.combines && begun > 0 && begun < r.n {
-		if s.A ^= 1; s.A == 1 {
-			c.Compute(r.combine.Time(size))
-			return
-		}
-	}
 	if begun == r.steps {
 		return
 	}
 	s.Step++
-	send := c.Send(wrap(me+1, r.n), begun, size)
-	if c.Audited() {
-		send.Carry(r.blocks.of(block), r.effect(r.firstStep+begun))
-	}
+	// The block that has just come in is the next to go out.
+	block := r.blocks.part(r.place(me, r.firstStep+begun))
+	send := c.Send(wrap(me+1, r.n), begun, block.Size).Carry(block, r.effect(r.firstStep+begun))
 	if r.queued {
 		send.Detach()
 	}

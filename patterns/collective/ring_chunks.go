@@ -13,20 +13,16 @@ const usualWindow = 8
 // while the next is sent.
 //
 // A rank's messages are numbered in the order sent. State.Step counts those that
-// it has received and combined, State.A those that it has sent, and State.B holds
-// flags.
+// it has received, and State.A those that it has sent. State.B is 1 while one
+// is leaving.
 type chunkedRing struct {
 	ring
 	owners            []int32 // of the block that belongs at each place in the ring
+	places            []int32 // in the ring, by member
 	channel, channels int
 	chunks, window    int
 	messages          int32
 }
-
-const (
-	ringCombining = 1 << iota
-	ringSending
-)
 
 func planChunkedRing(j job, plain ring, chunks int) patterns.Machine {
 	r := chunkedRing{
@@ -35,52 +31,36 @@ func planChunkedRing(j job, plain ring, chunks int) patterns.Machine {
 	}
 	r.queued = r.queued && chunks == 1
 	var all strands
-	for r.channel, r.owners = range j.orders(layout.ring) {
-		if r.channels == 1 {
-			return &r
+	for r.channel, r.owners = range j.orders(j.ringOrder) {
+		r.places = make([]int32, len(r.owners))
+		for place, member := range r.owners {
+			r.places[member] = int32(place)
 		}
-		all.add(new(r), j.subgroup(r.owners), r.channel)
+		all = append(all, strand{new(r), r.channel})
 	}
 	return &all
 }
 
 func (r *chunkedRing) React(c *patterns.Context, w patterns.Wake) {
-	s, me := c.State(), c.Member()
+	s, me := c.State(), int(r.places[c.Member()])
 	switch w.Reason {
 	case patterns.Done:
-		s.B &^= ringSending
+		s.B = 0
 		r.send(c, s, me)
 		return
 	case patterns.Joined:
-		if r.combines && r.beginCombining(c, s, me) {
-			return
-		}
 		s.Step++
 	}
 	r.send(c, s, me)
 	if s.Step < r.messages {
-		c.Recv(wrap(me-1, r.n), int(s.Step))
+		c.Recv(int(r.owners[wrap(me-1, r.n)]), int(s.Step))
 	}
-}
-
-// beginCombining reports whether the message that has come in keeps the rank busy.
-func (r *chunkedRing) beginCombining(c *patterns.Context, s *patterns.State, me int) bool {
-	if s.B&ringCombining != 0 {
-		s.B &^= ringCombining
-		return false
-	}
-	if piece, step, _ := r.message(wrap(me-1, r.n), int(s.Step)); step < r.n-1 {
-		if compute(c, r.combine.Time(piece.Size)); c.Waiting() {
-			s.B |= ringCombining
-		}
-	}
-	return c.Waiting()
 }
 
 // send sends the next message, if its data is here and the last has left.
 func (r *chunkedRing) send(c *patterns.Context, s *patterns.State, me int) {
 	number := int(s.A)
-	if s.A == r.messages || s.B&ringSending != 0 {
+	if s.A == r.messages || s.B != 0 {
 		return
 	}
 	piece, step, window := r.message(me, number)
@@ -88,11 +68,11 @@ func (r *chunkedRing) send(c *patterns.Context, s *patterns.State, me int) {
 		return
 	}
 	s.A++
-	if send := c.Send(wrap(me+1, r.n), number, piece.Size).Carry(piece, r.effect(step)); r.queued {
+	if send := c.Send(int(r.owners[wrap(me+1, r.n)]), number, piece.Size).Carry(piece, r.effect(step)); r.queued {
 		send.Detach()
 	} else if r.window > 1 {
 		send.Notify(0)
-		s.B |= ringSending
+		s.B = 1
 	}
 }
 

@@ -2,7 +2,6 @@ package collective
 
 import (
 	"simrun/patterns"
-	"simrun/sim"
 )
 
 // StragglerAware returns an allreduce for a job in which one rank is known to
@@ -16,11 +15,11 @@ import (
 // of Devraj et al., arXiv 2505.23523; the schedule is not theirs.
 func StragglerAware(rank, slices int) *Algorithm {
 	plan := func(j job) patterns.Machine { return planStraggler(j, rank, slices) }
-	traffic := func(_ Kind, _ Options, s Shape) Traffic {
+	traffic := func(_ Kind, o Options, s patterns.Shape) Traffic {
 		n := float64(s.Ranks)
-		return Traffic{Messages: (n-1)*(n-2) + float64(slices)*n*(n-1), InFlight: n * n}
+		return Traffic{Messages: float64(o.channels())*(n-1)*(n-2) + float64(slices)*n*(n-1), InFlight: n * n}
 	}
-	return &Algorithm{Kind: Allreduce, Name: "straggler-aware", plan: plan, traffic: traffic}
+	return &Algorithm{Kind: Allreduce, Name: "straggler-aware", features: TakesChannels | linear, plan: plan, traffic: traffic}
 }
 
 type straggler struct {
@@ -34,7 +33,7 @@ type straggler struct {
 
 func planStraggler(j job, rank, slices int) patterns.Machine {
 	n := j.group.Size()
-	s := &straggler{late: n - 1, slices: slices, blocks: cut(j.buffer(), n-1), prepare: Find(ReduceScatter, "ring").New(j.Options)}
+	s := &straggler{late: n - 1, slices: slices, blocks: cut(j.buffer(), n-1), prepare: Find(ReduceScatter, "ring").New(Options{Size: j.Size, Queued: j.Queued, Channels: j.Channels, AllLinks: j.AllLinks})}
 	if member, ok := j.group.Member(rank); ok {
 		s.late = member
 	}
@@ -60,7 +59,7 @@ func (s *straggler) React(c *patterns.Context, w patterns.Wake) {
 }
 
 // round r deals slice r and spreads the slice before it.
-func (s *straggler) round(c *patterns.Context, round int) (toCombine sim.Bytes) {
+func (s *straggler) round(c *patterns.Context, round int) {
 	me, dealt, spread := c.Member(), round, round-1
 	for step := 1; step < c.Size(); step++ {
 		to, from := wrap(me+step, c.Size()), wrap(me-step, c.Size())
@@ -69,14 +68,10 @@ func (s *straggler) round(c *patterns.Context, round int) (toCombine sim.Bytes) 
 		} else if me != s.late && spread >= 0 {
 			s.send(c, to, round, s.slice(me, spread), patterns.Replace)
 		}
-		if from == s.late && dealt < s.slices {
-			c.Recv(from, round)
-			toCombine = s.slice(me, dealt).Size
-		} else if from != s.late && spread >= 0 {
+		if from == s.late && dealt < s.slices || from != s.late && spread >= 0 {
 			c.Recv(from, round)
 		}
 	}
-	return toCombine
 }
 
 func (s *straggler) send(c *patterns.Context, to, round int, piece patterns.Span, effect patterns.Effect) {

@@ -38,7 +38,7 @@ func TestStragglerAwareHidesTheReduceScatter(t *testing.T) {
 		if r.Time != want {
 			t.Errorf("%d ranks took %v, want %v", n, r.Time, want)
 		}
-		if estimate := algorithm.Traffic(collective.Options{}, collective.Shape{Ranks: n, PerNode: 1}); estimate.Messages != float64(r.Messages) {
+		if estimate := algorithm.Traffic(collective.Options{}, patterns.Shape{Ranks: n}); estimate.Messages != float64(r.Messages) {
 			t.Errorf("%d ranks sent %d messages, not %v", n, r.Messages, estimate.Messages)
 		}
 	}

@@ -51,27 +51,27 @@ func (p *pipeline) addFabricSwitch(members []int32, share int16) {
 // addNodeSwitches has each node's switch reduce a chunk and scatter its shares,
 // lets between reduce each share along its rail, and has the switches gather and
 // multicast the result. There are as many rails as the smallest node has members.
-func (p *pipeline) addNodeSwitches(l layout, between func(rail []int32, share int16)) {
-	for _, node := range l.nodes {
+func (p *pipeline) addNodeSwitches(l *patterns.Layout, between func(rail []int32, share int16)) {
+	for _, node := range l.ByDomain {
 		if len(node) > 1 {
 			p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
 			p.addDownload(node[:1], node[:p.shares], tagScatter, peersShare)
 		}
 	}
-	rail := make([]int32, len(l.nodes))
+	rail := make([]int32, l.Domains)
 	for share := range p.shares {
-		for i, node := range l.nodes {
+		for i, node := range l.ByDomain {
 			rail[i] = node[share]
 		}
 		between(rail, int16(share))
 	}
-	for _, node := range l.nodes {
+	for _, node := range l.ByDomain {
 		if len(node) > 1 {
 			p.addUpload(node[:1], node[:p.shares], tagGather, peersShare, 0)
 			p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
 		}
 	}
-	p.limitAhead(4 + 2*log2(len(l.nodes)))
+	p.limitAhead(4 + 2*log2(l.Domains))
 }
 
 // maxRails keeps a share's number within a leg's field.
@@ -85,8 +85,8 @@ func (r refusal) React(c *patterns.Context, _ patterns.Wake) {
 	c.Fail(fmt.Errorf("%s needs %s, and this cluster has none; choose another algorithm for the group of rank %d", r.name, r.lacks, c.Rank()))
 }
 
-func (j job) lacksNodeSwitch(l layout) bool {
-	return l.most > 1 && j.topology.Cluster.Intra.Kind != topology.IntraSwitch
+func (j job) lacksNodeSwitch(l *patterns.Layout) bool {
+	return l.PerDomain > 1 && j.topology.Cluster.Intra.Kind != topology.IntraSwitch
 }
 
 const nodeSwitch = "a switch inside each node"
@@ -96,13 +96,13 @@ func planInNetwork(j job) patterns.Machine {
 	switch {
 	case j.lacksNodeSwitch(l):
 		return refusal{j.name, nodeSwitch}
-	case len(l.nodes) > 1 && !j.topology.FabricReduces():
+	case l.Domains > 1 && !j.topology.FabricReduces():
 		return refusal{j.name, "a tree of switches between the nodes"}
-	case len(l.nodes) > 1:
-		p := newPipeline(j, 0, 1, min(l.fewest, maxRails))
+	case l.Domains > 1:
+		p := newPipeline(j, 0, 1, min(l.Fewest, maxRails))
 		return p.lay(func() { p.addNodeSwitches(l, p.addFabricSwitch) })
 	}
-	p, node := newPipeline(j, 0, 1, 1), l.nodes[0]
+	p, node := newPipeline(j, 0, 1, 1), l.ByDomain[0]
 	p.limitAhead(2)
 	return p.lay(func() {
 		p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
@@ -110,11 +110,11 @@ func planInNetwork(j job) patterns.Machine {
 	})
 }
 
-func inNetworkTraffic(_ Kind, o Options, s Shape) Traffic {
-	if s.nodes() == 1 {
-		return pipelineTraffic(o, s, 1, 1, s.nodeSwitchMessages()/2)
+func inNetworkTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
+	if s.Domains == 1 {
+		return pipelineTraffic(o, s, 1, 1, nodeSwitchMessages(s)/2)
 	}
-	return pipelineTraffic(o, s, 1, s.rails(), s.nodeSwitchMessages()+2*s.rails()*s.nodes())
+	return pipelineTraffic(o, s, 1, s.Fewest, nodeSwitchMessages(s)+2*s.Fewest*s.Domains)
 }
 
 // planNVLSTree is NCCL's NVLS tree, and on one node its NVLS.
@@ -123,25 +123,25 @@ func planNVLSTree(j job) patterns.Machine {
 	if j.lacksNodeSwitch(l) {
 		return refusal{j.name, nodeSwitch}
 	}
-	trees := min(2, len(l.nodes))
+	trees := min(2, l.Domains)
 	var all strands
 	for part := range trees * j.channels() {
-		p, edges := newPipeline(j, part, trees*j.channels(), min(l.fewest, maxRails)), doubleTree(len(l.nodes), part%trees)
+		p, edges := newPipeline(j, part, trees*j.channels(), min(l.Fewest, maxRails)), doubleTree(l.Domains, part%trees)
 		between := func(rail []int32, share int16) { p.addTree(Allreduce, rail, edges, share) }
-		all.add(p.lay(func() { p.addNodeSwitches(l, between) }), j.group, part/trees)
+		all = append(all, strand{p.lay(func() { p.addNodeSwitches(l, between) }), part / trees})
 	}
 	return &all
 }
 
-func nvlsTreeTraffic(_ Kind, o Options, s Shape) Traffic {
-	return pipelineTraffic(o, s, min(2, s.nodes())*o.channels(), s.rails(), s.nodeSwitchMessages()+2*s.rails()*(s.nodes()-1))
+func nvlsTreeTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
+	return pipelineTraffic(o, s, min(2, s.Domains)*o.channels(), s.Fewest, nodeSwitchMessages(s)+2*s.Fewest*(s.Domains-1))
 }
 
 // InOneNode returns the algorithm by which a node's switch computes an allgather
 // or a reduce-scatter, which is one half of NCCL's NVLS. It takes Channels and
 // Chunk, and is not among Algorithms because its group must not leave the node.
 func InOneNode(k Kind) *Algorithm {
-	return &Algorithm{k, "in-switch", TakesChannels | TakesChunk, planInOneNode, func(_ Kind, o Options, s Shape) Traffic {
+	return &Algorithm{k, "in-switch", TakesChannels | TakesChunk, planInOneNode, func(_ Kind, o Options, s patterns.Shape) Traffic {
 		return pipelineTraffic(o, s, o.channels(), s.Ranks, 2*s.Ranks)
 	}}
 }
@@ -153,7 +153,7 @@ func planInOneNode(j job) patterns.Machine {
 		p := newPipeline(j, channel, j.channels(), len(node))
 		p.owned = &j.blocks
 		p.lay(func() {
-			if j.kind.reduces() {
+			if j.kind.Reduces() {
 				p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
 				p.addDownload(node[:1], node, tagScatter, peersShare)
 			} else {
@@ -162,17 +162,14 @@ func planInOneNode(j job) patterns.Machine {
 			}
 		})
 		p.limitAhead(2)
-		all.add(p, j.group, channel)
+		all = append(all, strand{p, channel})
 	}
 	return &all
 }
 
-// rails returns the members of the last node, which may be partly used.
-func (s Shape) rails() int { return s.Ranks - (s.nodes()-1)*s.PerNode }
-
-func (s Shape) nodeSwitchMessages() int {
-	if s.PerNode == 1 {
+func nodeSwitchMessages(s patterns.Shape) int {
+	if s.PerDomain == 1 {
 		return 0
 	}
-	return 2 * (s.Ranks + s.rails()*s.nodes())
+	return 2 * (s.Ranks + s.Fewest*s.Domains)
 }

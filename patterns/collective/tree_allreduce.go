@@ -9,13 +9,13 @@ import (
 type treeAllreduce struct {
 	tree   Tree
 	buffer patterns.Span
-	free   bool // of local costs
-	// A rank leaves a barrier without waiting for its releases to go out.
+	// A barrier has no local costs, and a rank leaves it without waiting for its
+	// releases to go out.
 	barrier bool
 }
 
 func treeBarrier(size sim.Bytes) patterns.Machine {
-	return &treeAllreduce{buffer: patterns.Span{Size: size}, free: true, barrier: true}
+	return &treeAllreduce{buffer: patterns.Span{Size: size}, barrier: true}
 }
 
 func planTreeBarrier(j job) patterns.Machine { return treeBarrier(j.Size) }
@@ -36,20 +36,20 @@ func (t *treeAllreduce) String() string {
 func (t *treeAllreduce) React(c *patterns.Context, w patterns.Wake) {
 	s, me := c.State(), c.Member()
 	children := t.tree.Children(me, c.Size())
-	switch w.Reason {
-	case patterns.Begin:
+	if w.Reason == patterns.Begin {
 		t.gather(c, children)
-	case patterns.Done:
-		s.A--
-		compute(c, c.Topology().Cluster.GPU.Combine.Time(t.buffer.Size))
 	}
-	if s.A > 0 || c.Waiting() || s.Step == releasing {
+	if c.Waiting() || s.Step == releasing {
 		return
 	}
 	if s.Step == gathering && me != 0 {
 		s.Step = awaitingResult
 		parent := t.tree.Parent(me)
-		c.Send(parent, gathering, t.buffer.Size).Carry(t.buffer, patterns.Combine).Detach()
+		send := c.Send(parent, gathering, t.buffer.Size)
+		if !t.barrier {
+			send.Carry(t.buffer, patterns.Combine)
+		}
+		send.Detach()
 		c.Recv(parent, releasing)
 		return
 	}
@@ -61,21 +61,15 @@ func (t *treeAllreduce) React(c *patterns.Context, w patterns.Wake) {
 	}
 }
 
-// gather posts the receives. If combining takes time, each contribution wakes
-// the rank, and State.A counts those still to come.
+// gather posts the receives, and copies the rank's own buffer to add them to.
 func (t *treeAllreduce) gather(c *patterns.Context, children int) {
 	if children == 0 && c.Size() > 1 {
 		return
 	}
-	gpu := &c.Topology().Cluster.GPU
-	each := !t.free && gpu.Combine.Time(t.buffer.Size) > 0
 	for i := range children {
-		if recv := c.Recv(t.tree.Child(c.Member(), i), gathering); each {
-			recv.Notify(0)
-			c.State().A++
-		}
+		c.Recv(t.tree.Child(c.Member(), i), gathering)
 	}
-	if !t.free {
-		compute(c, gpu.Copy.Time(t.buffer.Size))
+	if d := c.Topology().Cluster.GPU.Copy.Time(t.buffer.Size); d > 0 && !t.barrier {
+		c.Compute(d)
 	}
 }

@@ -24,9 +24,9 @@ const (
 // both. A parent serves its children in the order of their edges.
 func (p *pipeline) addTree(kind Kind, members []int32, edges []edge, share int16) {
 	one := func(place int32) []int32 { return members[place : place+1] }
-	if kind.reduces() {
+	if kind.Reduces() {
 		for _, e := range edges {
-			p.add(members[e.parent], one(e.child), leg{share: share, tag: tagUp, does: combines})
+			p.add(members[e.parent], one(e.child), leg{share: share, tag: tagUp})
 		}
 		for _, e := range edges {
 			p.add(members[e.child], one(e.parent), leg{share: share, tag: tagUp, does: sends | combines})
@@ -70,10 +70,10 @@ func (j job) plainTree() bool { return j.kind == Allreduce && j.channels() == 1 
 
 func planTree(j job) patterns.Machine {
 	if j.plainTree() {
-		return &treeAllreduce{tree: j.Tree, buffer: j.buffer(), free: j.NoLocalCost}
+		return &treeAllreduce{tree: j.Tree, buffer: j.buffer()}
 	}
 	var all strands
-	for channel, order := range j.orders(layout.fromGates) {
+	for channel, order := range j.orders(j.chainOrder) {
 		edges := make([]edge, 0, len(order))
 		for place := len(order) - 1; place > 0; place-- {
 			edges = append(edges, edge{order[place], order[j.Tree.Parent(place)]})
@@ -85,12 +85,12 @@ func planTree(j job) patterns.Machine {
 		}
 		p := treePipeline(j, channel, j.channels(), edges)
 		p.limitAhead(2 * log2(len(order)))
-		all.add(p, j.group, channel)
+		all = append(all, strand{p, channel})
 	}
 	return &all
 }
 
-func treeTraffic(k Kind, o Options, s Shape) Traffic {
+func treeTraffic(k Kind, o Options, s patterns.Shape) Traffic {
 	t := pipelineTraffic(o, s, o.channels(), 1, int(k.passes())*(s.Ranks-1))
 	if k == Barrier || (job{Options: o, kind: k}).plainTree() {
 		return Traffic{Messages: t.Messages, InFlight: float64(s.Ranks)}
@@ -101,7 +101,7 @@ func treeTraffic(k Kind, o Options, s Shape) Traffic {
 	return t
 }
 
-func chainTraffic(_ Kind, o Options, s Shape) Traffic {
+func chainTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	t := pipelineTraffic(o, s, o.channels(), 1, s.Ranks-1)
 	t.Backlog = t.Messages / float64(s.Ranks) // of the first sender
 	return t
@@ -110,10 +110,10 @@ func chainTraffic(_ Kind, o Options, s Shape) Traffic {
 // planChain opens each channel's ring at the root.
 func planChain(j job) patterns.Machine {
 	var all strands
-	for channel, order := range j.orders(layout.ring) {
+	for channel, order := range j.orders(j.ringOrder) {
 		root := slices.Index(order, 0)
 		edges := appendChain(make([]edge, 0, len(order)), slices.Concat(order[root:], order[:root]))
-		all.add(treePipeline(j, channel, j.channels(), edges), j.group, channel)
+		all = append(all, strand{treePipeline(j, channel, j.channels(), edges), channel})
 	}
 	return &all
 }
@@ -131,9 +131,9 @@ func planDoubleTree(j job) patterns.Machine {
 	l := j.layout()
 	var all strands
 	for channel := range j.channels() {
-		gates, chains := make([]int32, 0, len(l.nodes)), make([]edge, 0, l.members)
-		order := l.fromGates(channel)
-		for _, node := range l.nodes {
+		gates, chains := make([]int32, 0, l.Domains), make([]edge, 0, l.Ranks)
+		order := j.chainOrder(l, channel)
+		for _, node := range l.ByDomain {
 			gates, chains, order = append(gates, order[0]), appendChain(chains, order[:len(node)]), order[len(node):]
 		}
 		for half := range 2 {
@@ -142,14 +142,14 @@ func planDoubleTree(j job) patterns.Machine {
 				edges[i] = edge{gates[e.child], gates[e.parent]}
 			}
 			p := treePipeline(j, 2*channel+half, 2*j.channels(), append(edges, chains...))
-			p.limitAhead(2 * (l.most + log2(len(gates))))
-			all.add(p, j.group, channel)
+			p.limitAhead(2 * (l.PerDomain + log2(len(gates))))
+			all = append(all, strand{p, channel})
 		}
 	}
 	return &all
 }
 
-func doubleTreeTraffic(_ Kind, o Options, s Shape) Traffic {
+func doubleTreeTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	return pipelineTraffic(o, s, 2*o.channels(), 1, 2*(s.Ranks-1))
 }
 

@@ -3,8 +3,8 @@ package nccl
 import (
 	"math"
 
+	"simrun/patterns/collective"
 	"simrun/sim"
-	"simrun/topology"
 	"simrun/topology/network"
 )
 
@@ -65,11 +65,11 @@ type price struct {
 func (p *Plan) price(c *Costs) price {
 	d, intraRate, networkRate := c.of(p.Protocol)
 	intraShare, networkShare := p.shares(c)
-	intraShare *= p.meshLinks()
 	r := price{
 		base: d.Call, ends: p.ends(c),
 		intra: float64(p.inside.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
 		protocol: network.Protocol{
+			Fused:  true,
 			Local:  network.Transport{Latency: d.Intra, Framing: 1/intraShare - 1},
 			Remote: network.Transport{Latency: d.Network, Framing: 1/networkShare - 1},
 		},
@@ -91,10 +91,16 @@ func (p *Plan) price(c *Costs) price {
 		return r
 	}
 	local.Limit, remote.Limit = p.ofStrand(intraRate), p.ofStrand(networkRate)
+	if p.Algorithm == Custom {
+		if p.Protocol == LL { // the host reads a message's flags before the NIC may send it
+			hold(remote, p.ofStrand(c.LLNetworkRate).Time(sim.MiB), float64(sim.MiB), r.network)
+		}
+		return r
+	}
 	// The host reads a chunk's flags before the NIC may send it.
 	var firstChunk sim.Bytes
 	if p.Protocol == LL {
-		firstChunk = min(ceilDiv(p.message*sim.Bytes(p.strands), sim.Bytes(p.Channels)), largestChunks[LL-1])
+		firstChunk = min(sim.CeilDiv(p.message*sim.Bytes(p.strands), sim.Bytes(p.Channels)), largestChunks[LL-1])
 		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
 	}
 	switch {
@@ -144,12 +150,20 @@ func (p *Plan) keepInStep(r *price, copying sim.Time) {
 	}
 }
 
-// ofStrand turns the rate of a channel into that of a strand.
+// ofStrand turns the rate of a channel into that of a strand. Data is combined as it
+// moves, which costs nothing unless the GPU combines more slowly than that.
 func (p *Plan) ofStrand(rate sim.Rate) sim.Rate {
-	if rate == 0 {
+	all := math.Inf(1)
+	if rate > 0 {
+		all = float64(rate) * float64(p.Channels)
+	}
+	if collective.Kind(p.operation).Reduces() {
+		all = min(all, 1/p.cluster.GPU.Combine.Seconds())
+	}
+	if math.IsInf(all, 1) {
 		return 0
 	}
-	return whole(float64(rate) * float64(p.Channels) / float64(p.strands))
+	return whole(all / float64(p.strands))
 }
 
 func whole(rate float64) sim.Rate { return sim.Rate(max(1, min(math.Round(rate), 1<<62))) }
@@ -167,18 +181,6 @@ func (p *Plan) shares(c *Costs) (intra, network float64) {
 	return intra * payloadShares.of(p.Protocol), network * payloadShares.of(p.Protocol)
 }
 
-// meshLinks is how many links of a full mesh the one that a strand takes stands
-// for. NCCL orders each channel's GPUs another way, so as to use them all.
-func (p *Plan) meshLinks() float64 {
-	switch {
-	case p.cluster.Intra.Kind != topology.FullMesh || p.Algorithm == Direct:
-		return 1
-	case p.Algorithm == Tree: // a chain has a link to either side
-		return max(1, float64(p.perNode-1)/2)
-	}
-	return max(1, float64(p.perNode-1))
-}
-
 // ends is the time of the copies that overlap no transfer.
 func (p *Plan) ends(c *Costs) (t sim.Time) {
 	const (
@@ -186,7 +188,7 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 		directChunk    = sim.MiB
 		directChannels = 32
 	)
-	block, firstChunk := ceilDiv(p.size, sim.Bytes(p.ranks)), sim.Bytes(0)
+	block, firstChunk := sim.CeilDiv(p.size, sim.Bytes(p.ranks)), sim.Bytes(0)
 	switch {
 	case p.Algorithm == Direct:
 		firstChunk = min(p.size/directChannels, directChunk)

@@ -7,7 +7,10 @@ import (
 	"simrun/topology/network"
 )
 
-// Estimate is a closed form for the seconds that each of many calls in a row takes
+// TimedCalls is how many calls nccl-tests times in a row by default.
+const TimedCalls = 20
+
+// Estimate is a closed form for the seconds that each of TimedCalls calls in a row takes
 // at some costs. It knows nothing of the fabric or of noise. Its use is to guide a
 // fit, and no result comes from it.
 func (p *Plan) Estimate(c *Costs) float64 {
@@ -60,12 +63,20 @@ func (r *route) busy(size, sharers float64) float64 {
 
 func (r *route) hop(size, sharers float64) float64 { return r.latency + r.busy(size, sharers) }
 
-// ringSharers is how many rings leave a GPU for another of its node.
+// ringSharers is how many rings leave a GPU by one link for another of its node.
 func (e *estimate) ringSharers() float64 {
 	if e.nodes == 1 {
-		return 1
+		return e.onOneLink(float64(e.rails))
 	}
-	return float64(e.rails*(e.perNode-1)) / float64(e.perNode)
+	return e.onOneLink(float64(e.rails*(e.perNode-1)) / float64(e.perNode))
+}
+
+// onOneLink returns how many of the messages that leave a GPU take the same link.
+func (e *estimate) onOneLink(messages float64) float64 {
+	if e.shape.Mesh && e.perNode > 1 {
+		return math.Ceil(messages / float64(e.perNode-1))
+	}
+	return messages
 }
 
 func (e *estimate) ringPeriod() float64 {
@@ -88,11 +99,16 @@ func (e *estimate) ring() float64 {
 }
 
 // chain overlaps one call with the next, unless its channels cross a node in
-// different orders, so that each GPU is last in one of them.
+// different orders, so that each GPU is last in one of them. The first call has to
+// go the whole way.
 func (e *estimate) chain() float64 {
-	t := product(e.chunks, e.ringPeriod())
-	if e.rails > 1 {
-		t += product(e.perNode-1, e.local.hop(e.size, e.ringSharers())) + e.remote.hop(e.size, 1)
+	node := product(e.perNode-1, e.local.hop(e.size, e.ringSharers()))
+	if e.nodes > 1 {
+		node += e.remote.hop(e.size, 1)
+	}
+	t := product(e.chunks, e.ringPeriod()) + product(e.nodes, node)/TimedCalls
+	if e.nodes > 1 && e.rails > 1 {
+		t += node
 	}
 	return t
 }
@@ -112,12 +128,12 @@ func (e *estimate) tree() float64 {
 		return e.pipeline(0, 0, 1)
 	}
 	strands := float64(e.strands)
-	first := product(2*(e.perNode-1), e.local.hop(e.size, strands))
+	first := product(2*(e.perNode-1), e.local.hop(e.size, e.onOneLink(strands)))
 	sharers := strands * float64(min(e.perNode-1, 2)) // a chain's GPU sends up and down
 	if e.rails > 1 {                                  // and is at an end of some chains
 		sharers = 2 * strands * float64(e.perNode-1) / float64(e.perNode)
 	}
-	return e.pipeline(first, e.local.busy(e.size, sharers), 1)
+	return e.pipeline(first, e.local.busy(e.size, e.onOneLink(sharers)), 1)
 }
 
 // nvls sends whole chunks and shares of them to and from the switch.
@@ -137,11 +153,7 @@ func (e *estimate) direct() float64 {
 	if e.operation == SendRecv {
 		near, far = min(near, 1), min(far, 1)
 	}
-	sharers := near
-	if e.cluster.Intra.Kind == topology.FullMesh {
-		sharers = 1
-	}
-	t := max(e.local.hop(e.size, sharers), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
+	t := max(e.local.hop(e.size, e.onOneLink(near)), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
 	switch {
 	case e.inRounds():
 		ready := e.remote.overhead + e.between.Latency.Seconds()

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
 	"simrun/topology"
@@ -22,19 +23,10 @@ const (
 
 func (g Generation) String() string { return [...]string{"volta", "ampere", "hopper", "blackwell"}[g] }
 
-// GenerationOf returns the first generation whose NVLink is so fast.
-func GenerationOf(intra sim.Rate) Generation {
-	for g, most := range []sim.Rate{150, 300, 450} {
-		if intra <= most*sim.GBps {
-			return Generation(g)
-		}
-	}
-	return Blackwell
-}
-
 // hardware is what NCCL sees of a group.
 type hardware struct {
 	cluster               *topology.Cluster
+	shape                 patterns.Shape
 	generation            Generation
 	ranks, perNode, nodes int
 	// nics counts those that a node uses, at most one for each GPU.
@@ -43,19 +35,19 @@ type hardware struct {
 	slowest float64
 }
 
-func survey(t *topology.Topology, s collective.Shape, g Generation) hardware {
-	c, nodes := &t.Cluster, ceilDiv(s.Ranks, s.PerNode)
+func survey(t *topology.Topology, s patterns.Shape, g Generation) hardware {
 	return hardware{
-		cluster: c, generation: g, ranks: s.Ranks, perNode: s.PerNode, nodes: nodes,
-		nics: min(s.PerNode, ceilDiv(s.PerNode*c.NIC.PerNode, c.GPUsPerNode)), slowest: math.Sqrt(max(0, 2*sim.Log(float64(nodes)))),
+		cluster: &t.Cluster, shape: s, generation: g, ranks: s.Ranks, perNode: s.PerDomain, nodes: s.Domains,
+		nics: s.Rails, slowest: math.Sqrt(max(0, 2*sim.Log(float64(s.Domains)))),
 	}
 }
-
-func ceilDiv[T ~int | ~int64](a, b T) T { return (a + b - 1) / b }
 
 func (h *hardware) nvlink() bool {
 	return h.cluster.Intra.Kind == topology.IntraSwitch || h.cluster.Intra.Kind == topology.FullMesh
 }
+
+// even reports whether all nodes have as many members.
+func (h *hardware) even() bool { return h.shape.Fewest == h.perNode }
 
 // levels is the height of a binary tree over the nodes.
 func (h *hardware) levels() int { return bits.Len(uint(h.nodes - 1)) }

@@ -7,6 +7,8 @@
 package nccl
 
 import (
+	"slices"
+
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
@@ -51,7 +53,10 @@ func (o Operation) BusFactor(ranks int) float64 {
 	return collective.Kind(o).BusFactor(ranks)
 }
 
-func (o Operation) rooted() bool { return o == Broadcast || o == Reduce }
+// Synchronizes reports whether no rank can leave the operation before all have entered.
+func (o Operation) Synchronizes() bool { return o < SendRecv && !o.rooted() }
+
+func (o Operation) rooted() bool { return collective.Kind(o).Rooted() }
 
 // An Algorithm is one of NCCL's. The zero value leaves the choice to NCCL.
 type Algorithm uint8
@@ -63,9 +68,13 @@ const (
 	NVLS
 	// Direct is that of the point-to-point operations.
 	Direct
+	// Custom is an algorithm that NCCL does not have: see Config.Stack.
+	Custom
 )
 
-func (a Algorithm) String() string { return [...]string{"auto", "ring", "tree", "nvls", "direct"}[a] }
+func (a Algorithm) String() string {
+	return [...]string{"auto", "ring", "tree", "nvls", "direct", "custom"}[a]
+}
 
 // A Protocol is how data is handed over. The zero value leaves the choice to NCCL.
 type Protocol uint8
@@ -91,6 +100,27 @@ type Config struct {
 	Protocol  Protocol
 	Channels  int
 	Chunk     sim.Bytes
+	// Excluded holds what NCCL may not choose.
+	Excluded Exclusions
+	// Exact sends every chunk of a long pipeline, and not most of them as one message.
+	Exact bool
+}
+
+// Exclusions marks algorithms and protocols.
+type Exclusions struct {
+	Algorithms [NVLS + 1]bool
+	Protocols  [Simple + 1]bool
+}
+
+// Exclude marks the algorithms and the protocols that have these names.
+func Exclude(names ...string) (e Exclusions) {
+	for a := Ring; a <= NVLS; a++ {
+		e.Algorithms[a] = slices.Contains(names, a.String())
+	}
+	for p := LL; p <= Simple; p++ {
+		e.Protocols[p] = slices.Contains(names, p.String())
+	}
+	return e
 }
 
 // A Call is a patterns.Machine that runs an operation on any group. It keeps its
@@ -101,15 +131,22 @@ type Call struct {
 	// Size is as nccl-tests counts it.
 	Size sim.Bytes
 
+	// custom, if set, runs with its options in the place of NCCL's algorithms.
+	custom   *collective.Algorithm
+	options  collective.Options
 	prepared map[patterns.Group]*prepared
 }
 
 type prepared struct {
 	price
 	machine patterns.Machine
+	group   patterns.Group
 }
 
 func (call *Call) String() string { return "NCCL's " + call.Operation.String() }
+
+// Synchronizes implements patterns.Synchronizer.
+func (call *Call) Synchronizes() bool { return call.Operation.Synchronizes() }
 
 // React launches the kernel, and then runs the algorithm.
 func (call *Call) React(c *patterns.Context, w patterns.Wake) {
@@ -129,7 +166,7 @@ func (call *Call) React(c *patterns.Context, w patterns.Wake) {
 		c.Compute(p.base)
 	default:
 		s.Step++
-		c.Call(p.machine, c.Group()).Using(c.Protocol(p.protocol))
+		c.Call(p.machine, p.group).Using(c.Protocol(p.protocol))
 	}
 }
 
@@ -137,7 +174,7 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if p := call.prepared[c.Group()]; p != nil {
 		return p
 	}
-	plan, err := call.Plan(c.Topology(), collective.ShapeOf(c.Topology(), c.Group()))
+	plan, err := call.Plan(c.Topology(), patterns.ShapeOf(c.Topology(), c.Group()))
 	if err != nil {
 		c.Fail(err)
 		return nil
@@ -145,7 +182,21 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if call.prepared == nil {
 		call.prepared = map[patterns.Group]*prepared{}
 	}
-	p := &prepared{plan.price(&call.Costs), plan.machine()}
+	p := &prepared{plan.price(&call.Costs), plan.machine(), call.ordered(c.Group())}
 	call.prepared[c.Group()] = p
 	return p
+}
+
+// ordered returns the group as NCCL goes through it: by rank however it was listed,
+// from the root on if there is one.
+func (call *Call) ordered(g patterns.Group) patterns.Group {
+	if call.custom != nil || call.Operation == SendRecv {
+		return g
+	}
+	ranks := slices.Sorted(g.Ranks())
+	if !call.Operation.Synchronizes() {
+		root := slices.Index(ranks, g.Rank(0))
+		ranks = slices.Concat(ranks[root:], ranks[:root])
+	}
+	return patterns.List(ranks...)
 }

@@ -47,7 +47,7 @@ func forced(c Config, a Algorithm, p Protocol) Config {
 func planOf(t *testing.T, c topology.Cluster, ranks int, call Call) (Plan, error) {
 	t.Helper()
 	machine := patterntest.Config(t, c, ranks, nil).Topology
-	return call.Plan(machine, collective.ShapeOf(machine, patterns.Range(0, 1, ranks)))
+	return call.Plan(machine, patterns.ShapeOf(machine, patterns.Range(0, 1, ranks)))
 }
 
 func run(t *testing.T, c patterns.Config, call Call) patterns.Result {
@@ -233,7 +233,7 @@ func TestEstimateIsNearTheSimulation(t *testing.T) {
 	for _, ranks := range []int{4, 16} {
 		for _, size := range []sim.Bytes{sim.KiB, sim.MiB, sim.GiB} {
 			eachOption(t, cluster(4), ranks, size, func(call Call, p Plan) {
-				sample, err := collective.Loop(&call, 20).Measure(t.Context(), patterntest.Config(t, cluster(4), ranks, flow.Spec{}))
+				sample, err := patterns.Throughput(t.Context(), patterntest.Config(t, cluster(4), ranks, flow.Spec{}), &call, 20)
 				if ratio := sample.Seconds / p.Estimate(&call.Costs); err != nil || ratio < 0.5 || ratio > 2 || call.Operation == Allreduce && !near(ratio, 1, 0.25) {
 					t.Errorf("%v %v of %v on %d ranks: simulated %.2f times the estimate (%v)", p.Algorithm, call.Operation, size, ranks, ratio, err)
 				}

@@ -26,7 +26,8 @@ type Plan struct {
 	size      sim.Bytes
 	// chunk is NCCL's own, for one channel.
 	chunk sim.Bytes
-	// rails counts the NICs of a node that the strands use, and is 1 on one node.
+	// rails counts the NICs of a node that the strands use. On one node it counts their
+	// ways through a full mesh, or is 1.
 	rails, strands int
 	// A strand cuts what it moves into so many messages. In a ring that is a
 	// member's block, and under NVLS a member's share.
@@ -34,8 +35,12 @@ type Plan struct {
 	message sim.Bytes
 	// streamed is set where all chunks but the last are simulated as one message.
 	streamed bool
-	// inside and between are the routes from the first member to a near and a far one.
+	// inside and between are the routes from the first GPU to a near and a far one, with
+	// no link failed.
 	inside, between topology.Link
+	// custom, if set, runs with its options in the place of NCCL's algorithms.
+	custom  *collective.Algorithm
+	options collective.Options
 }
 
 // The protocols' payload, their largest chunks and the least that a channel takes.
@@ -46,13 +51,18 @@ var (
 )
 
 // Plan makes the choices for a group. It fails if what is forced cannot run there.
-func (call *Call) Plan(t *topology.Topology, s collective.Shape) (Plan, error) {
+func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p := Plan{hardware: survey(t, s, call.Generation), operation: call.Operation, size: call.Size}
+	t = t.Intact()
 	if t.DomainSize() > 1 && t.Ranks() > 1 {
 		p.inside = t.Path(topology.Flow{Dst: 1})
 	}
 	if t.Ranks() > t.DomainSize() {
 		p.between = t.Path(topology.Flow{Dst: int32(t.DomainSize())})
+	}
+	if call.custom != nil {
+		err := p.planCustom(call)
+		return p, err
 	}
 	if p.operation.PointToPoint() {
 		p.planDirect(call.Protocol)
@@ -65,11 +75,15 @@ func (call *Call) Plan(t *topology.Topology, s collective.Shape) (Plan, error) {
 	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.rooted() {
 		least *= sim.Bytes(p.ranks)
 	}
-	if p.Channels = call.Channels; p.Channels == 0 {
-		p.Channels = int(max(1, min(p.size/least, sim.Bytes(p.running(p.Algorithm)))))
-	}
+	p.Channels = cmp.Or(call.Channels, p.channelsFor(least))
 	p.divide(call.Chunk)
+	p.streamed = call.Chunk == 0 && p.chunks > 2 && !call.Exact
 	return p, nil
+}
+
+// channelsFor returns as many channels as can each have so many bytes.
+func (p *Plan) channelsFor(least sim.Bytes) int {
+	return int(max(1, min(p.size/least, sim.Bytes(p.running(p.Algorithm)))))
 }
 
 // choose takes the allowed option of which NCCL expects the least time.
@@ -80,8 +94,8 @@ func (p *Plan) choose(c *Config) error {
 	least := math.Inf(1)
 	for a := Ring; a <= NVLS; a++ {
 		for protocol := LL; protocol <= Simple; protocol++ {
-			usualAlgorithm := a != NVLS || p.generation >= Hopper && p.perNode > 2 && p.ranks%p.perNode == 0
-			usualProtocol := protocol != LL128 || p.nvlink()
+			usualAlgorithm := !c.Excluded.Algorithms[a] && (a != NVLS || p.generation >= Hopper && p.perNode > 2 && p.even())
+			usualProtocol := !c.Excluded.Protocols[protocol] && (protocol != LL128 || p.nvlink())
 			if (a == c.Algorithm || c.Algorithm == 0 && usualAlgorithm) && (protocol == c.Protocol || c.Protocol == 0 && usualProtocol) &&
 				p.obstacle(a, protocol) == nil {
 				if t := p.expected(p.operation, p.size, a, protocol); t < least || p.Algorithm == 0 {
@@ -90,10 +104,14 @@ func (p *Plan) choose(c *Config) error {
 			}
 		}
 	}
+	if p.Algorithm == 0 {
+		return errNoOption
+	}
 	return nil
 }
 
 var (
+	errNoOption  = errors.New("NCCL has no algorithm and protocol left for this call; exclude fewer")
 	errNoSwitch  = errors.New(`NVLS needs a switch inside the node; write "ring", or "auto"`)
 	errNotSimple = errors.New(`NVLS has only the protocol "simple"; write that, or another algorithm`)
 	errTooWide   = errors.New(`between nodes only allreduce has NVLS; write "ring", or "auto"`)
@@ -121,7 +139,7 @@ func (p *Plan) planDirect(forced Protocol) {
 	p.Algorithm, p.Protocol, p.message = Direct, forced, p.size
 	p.Channels, p.rails, p.strands, p.chunks = 1, 1, 1, 1
 	if p.operation != SendRecv {
-		p.message = ceilDiv(p.size, sim.Bytes(p.ranks))
+		p.message = sim.CeilDiv(p.size, sim.Bytes(p.ranks))
 	}
 	if forced == 0 {
 		if p.Protocol = Simple; p.nodes == 1 && p.message <= largestLL {
@@ -132,8 +150,15 @@ func (p *Plan) planDirect(forced Protocol) {
 
 // divide deals the channels out to strands, and cuts their data into messages.
 func (p *Plan) divide(forcedChunk sim.Bytes) {
-	if p.rails = 1; p.nodes > 1 {
+	switch {
+	case p.nodes > 1:
 		p.rails = min(p.nics, p.Channels)
+	case p.shape.Mesh && p.Algorithm == Ring:
+		p.rails = min(collective.MeshRings(p.ranks), p.Channels)
+	case p.shape.Mesh:
+		p.rails = min(p.ranks, p.Channels)
+	default:
+		p.rails = 1
 	}
 	p.strands = p.rails
 	parts := 1
@@ -145,7 +170,7 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 	case !p.operation.rooted():
 		parts = p.ranks
 	}
-	share := ceilDiv(p.size, sim.Bytes(parts*p.Channels))
+	share := sim.CeilDiv(p.size, sim.Bytes(parts*p.Channels))
 	p.chunk = cmp.Or(forcedChunk, p.usualChunk(share))
 	step := p.chunk
 	switch {
@@ -155,9 +180,8 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 	case p.Algorithm == Tree && p.Protocol == LL128: // a GPU does not wait for a whole chunk
 		step = 18_000
 	}
-	p.chunks = int(max(1, min(ceilDiv(share, step), collective.MaxChunks/sim.Bytes(2*parts*p.strands))))
-	p.message = ceilDiv(p.size, sim.Bytes(parts*p.strands)*sim.Bytes(p.chunks))
-	p.streamed = forcedChunk == 0 && p.chunks > 2
+	p.chunks = int(max(1, min(sim.CeilDiv(share, step), collective.MaxChunks/sim.Bytes(2*parts*p.strands))))
+	p.message = sim.CeilDiv(p.size, sim.Bytes(parts*p.strands)*sim.Bytes(p.chunks))
 }
 
 // usualChunk halves the chunk of a channel while its share would not fill the pipeline.
@@ -190,34 +214,31 @@ func (p *Plan) inRounds() bool { return p.operation == Alltoall && p.nodes > 1 }
 // simulated returns the algorithm that runs the plan, or nil for a few direct messages.
 func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	kind := collective.Kind(p.operation)
-	// NCCL reduces data as it moves it, which a channel's rate accounts for.
-	o := collective.Options{Size: p.size, Channels: p.rails, NoLocalCost: true, Window: 2}
+	o := collective.Options{Size: p.size, Channels: p.rails, AllLinks: true, Window: 2}
 	if p.chunks > 1 {
 		o.Chunk = p.message
 	}
 	switch {
+	case p.custom != nil:
+		return p.custom, p.options
 	case p.operation >= SendRecv:
 		return nil, o
 	case p.inRounds():
 		return collective.Find(kind, "pairwise"), o
 	case p.Algorithm == Direct:
 		return collective.Find(kind, "direct"), o
-	case p.Algorithm == Ring:
-		return collective.Find(kind, "ring"), o
-	case p.Algorithm == Tree:
-		return collective.Find(kind, "double-binary-tree"), o
+	case p.Algorithm != NVLS:
+		return p.Algorithm.simulatedBy(kind), o
 	}
-	if o.Channels = 1; p.operation != Allreduce {
-		return collective.InOneNode(kind), o
-	}
-	return collective.Find(kind, "nvls-tree"), o
+	o.Channels = 1
+	return cmp.Or(NVLS.simulatedBy(kind), collective.InOneNode(kind)), o
 }
 
 func (p *Plan) machine() patterns.Machine {
 	switch a, o := p.simulated(); {
 	case a == nil:
-		return &direct{p.operation, patterns.Span{Size: p.size}, p.operation == SendRecv && p.nodes > 1}
-	case p.inRounds() && p.ranks%p.perNode == 0: // pairwise would leave the NICs idle in some rounds
+		return &direct{p.operation, patterns.Span{Size: p.size}}
+	case p.inRounds() && p.even() && p.custom == nil: // pairwise would leave the NICs idle in some rounds
 		return &alltoall{patterns.Span{Size: p.size}, p.perNode}
 	case p.streamed:
 		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
@@ -232,11 +253,10 @@ func (p *Plan) Traffic() collective.Traffic {
 	if a == nil {
 		return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
 	}
-	shape := collective.Shape{Ranks: p.ranks, PerNode: p.perNode}
-	if !p.streamed && !p.inRounds() {
-		return a.Traffic(o, shape)
+	if p.custom != nil || !p.streamed && !p.inRounds() {
+		return a.Traffic(o, p.shape)
 	}
 	o.Chunk = 0 // each connection has two messages
-	one := a.Traffic(o, shape)
+	one := a.Traffic(o, p.shape)
 	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds}
 }

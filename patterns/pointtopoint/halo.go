@@ -18,6 +18,9 @@ type Halo struct {
 
 func (*Halo) String() string { return "the halo exchange" }
 
+// Synchronizes implements patterns.Synchronizer.
+func (*Halo) Synchronizes() bool { return false }
+
 // Messages returns how many messages so many members send.
 func (h *Halo) Messages(members int) int {
 	messages := 0

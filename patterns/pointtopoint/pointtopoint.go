@@ -15,8 +15,8 @@ type PingPong struct {
 
 func (PingPong) String() string { return "the ping-pong" }
 
-// Participants returns how many of so many members send or receive.
-func (PingPong) Participants(members int) int { return min(members, 2) }
+// Synchronizes implements patterns.Synchronizer.
+func (PingPong) Synchronizes() bool { return false }
 
 // React implements patterns.Machine.
 func (p PingPong) React(c *patterns.Context, w patterns.Wake) {
@@ -54,8 +54,8 @@ func (e Exchange) Messages(members int) int {
 	return max(0, members-max(e.Offset, -e.Offset))
 }
 
-// Participants returns how many of so many members send or receive.
-func (e Exchange) Participants(members int) int { return min(members, 2*e.Messages(members)) }
+// Synchronizes implements patterns.Synchronizer.
+func (Exchange) Synchronizes() bool { return false }
 
 // React implements patterns.Machine.
 func (e Exchange) React(c *patterns.Context, w patterns.Wake) {

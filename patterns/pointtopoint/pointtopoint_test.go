@@ -64,15 +64,14 @@ func TestHaloSharesTheNICAmongItsFaces(t *testing.T) {
 	}
 }
 
-func TestExchangeCountsItsMessagesAndRanks(t *testing.T) {
+func TestExchangeCountsItsMessages(t *testing.T) {
 	const ranks = 7
 	for offset := -15; offset <= 15; offset++ {
 		for _, periodic := range []bool{false, true} {
 			m := pointtopoint.Exchange{Offset: offset, Periodic: periodic, Size: size}
 			r := patterntest.Run(t, patterntest.Config(t, topology.Ideal(), ranks, flow.Spec{}), patterntest.Same(m))
-			busy := len(slices.DeleteFunc(r.Finish, func(t sim.Time) bool { return t == 0 }))
-			if int(r.Messages) != m.Messages(ranks) || busy != m.Participants(ranks) {
-				t.Errorf("%+v: %d ranks sent %d messages, not %d and %d", m, busy, r.Messages, m.Participants(ranks), m.Messages(ranks))
+			if int(r.Messages) != m.Messages(ranks) {
+				t.Errorf("%+v: sent %d messages, not %d", m, r.Messages, m.Messages(ranks))
 			}
 			if _, err := collective.Loop(m, 2).Measure(t.Context(), patterntest.Config(t, topology.Ideal(), ranks, shuffle.Spec{})); err != nil {
 				t.Errorf("%+v: %v", m, err)

@@ -1,6 +1,10 @@
 package pscr
 
-import "iter"
+import (
+	"iter"
+
+	"simrun/sim"
+)
 
 // A Stage is one of the two sweeps over the steps.
 type Stage uint8
@@ -75,7 +79,7 @@ func (h *share) appendLaunches(all []Launch, stage Stage) []Launch {
 	if stage == BackSubstitution {
 		sums, longSums, updates = g.Stage2SumCount, g.Stage2BSumCount, g.Stage2UpdateCount
 	}
-	l := Launch{Stage: stage, Step: h.step, groupsPerSum: ceilDiv(g.MaxSumSize, h.maxSumA), solutionsPerTerm: 1}
+	l := Launch{Stage: stage, Step: h.step, groupsPerSum: sim.CeilDiv(g.MaxSumSize, h.maxSumA), solutionsPerTerm: 1}
 	add := func(k Kernel, groups int) {
 		if l.Kernel, l.Groups = k, groups; groups > 0 {
 			all = append(all, l)
@@ -85,7 +89,7 @@ func (h *share) appendLaunches(all []Launch, stage Stage) []Launch {
 	add(Solve, g.TotalSystemCount)
 	add(Sum, sums*l.groupsPerSum)
 	for l.solutionsPerTerm = h.maxSumA; l.groupsPerSum > 1; l.solutionsPerTerm *= h.maxSumB {
-		l.groupsPerSum = ceilDiv(l.groupsPerSum, h.maxSumB)
+		l.groupsPerSum = sim.CeilDiv(l.groupsPerSum, h.maxSumB)
 		add(SumAgain, longSums*l.groupsPerSum)
 	}
 	add(Update, updates)
@@ -154,7 +158,7 @@ func (h *share) runs(l Launch, run func(g Group, count int)) {
 func (h *share) sumRuns(l Launch, s *segment, j int, run func(g Group, count int)) {
 	terms, most := h.size(s), h.maxSumA
 	if l.Kernel == SumAgain {
-		terms, most = ceilDiv(terms, l.solutionsPerTerm), h.maxSumB
+		terms, most = sim.CeilDiv(terms, l.solutionsPerTerm), h.maxSumB
 	}
 	full, rest := terms/most, terms%most
 	for _, row := range s.outputs(l.Stage) {
@@ -179,5 +183,3 @@ func (s *segment) outputs(stage Stage) []int32 {
 	}
 	return s.eliminated()
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

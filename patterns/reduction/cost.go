@@ -2,6 +2,7 @@ package reduction
 
 import (
 	"simrun/patterns/workload"
+	"simrun/sim"
 	"simrun/topology/gpu"
 )
 
@@ -45,9 +46,9 @@ func (p Plan) time(k Kernel, timer *gpu.Launch) *workload.Kernels {
 // estimate returns about what a system adds to a step, whatever GPU it is on. That is
 // more than in proportion to its atoms, since each unit reads the sums of all others.
 func estimate(atoms, tasksPerAtom int) (total gpu.Work) {
-	units, _ := cut(atoms, warp*(ceilDiv(atoms, warp*aimedUnits)+1))
+	units, _ := cut(atoms, warp*(sim.CeilDiv(atoms, warp*aimedUnits)+1))
 	for _, k := range threeLaunches {
-		w := k.work(ceilDiv(atoms*tasksPerAtom, units), units)
+		w := k.work(sim.CeilDiv(atoms*tasksPerAtom, units), units)
 		total.Flops += float64(float64(units) * w.Flops)
 		total.Bytes += float64(float64(units) * w.Bytes)
 	}

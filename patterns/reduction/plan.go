@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"simrun/sim"
 )
 
 // Limits on a batch.
@@ -125,7 +127,7 @@ func newPlan(b Batch, sms int) Plan {
 	if largest < smallSystem {
 		return p
 	}
-	base := warp * ceilDiv(min(ceilDiv(largest, aimedUnits), ceilDiv(total, blocksPerSM*sms)), warp)
+	base := warp * sim.CeilDiv(min(sim.CeilDiv(largest, aimedUnits), sim.CeilDiv(total, blocksPerSM*sms)), warp)
 	// STORMM scores every candidate, but keeps its best score in an integer. So
 	// only a perfect one counts, and failing that the last stands.
 	p.Chunk = base + warp
@@ -147,7 +149,7 @@ func (b Batch) fitsPerfectly(chunk, largest, sms int) bool {
 	total := 0
 	for _, atoms := range b.Atoms {
 		units, last := cut(atoms, chunk)
-		if ceilDiv(last, warp)*b.TasksPerAtom%warpsPerBlock != 0 {
+		if sim.CeilDiv(last, warp)*b.TasksPerAtom%warpsPerBlock != 0 {
 			return false
 		}
 		total += units
@@ -160,7 +162,7 @@ func cut(atoms, chunk int) (units, last int) {
 	if chunk == 0 {
 		return 1, atoms
 	}
-	units = ceilDiv(atoms, chunk)
+	units = sim.CeilDiv(atoms, chunk)
 	return units, atoms - (units-1)*chunk
 }
 
@@ -187,5 +189,3 @@ func (p Plan) Units() iter.Seq[Unit] {
 		}
 	}
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

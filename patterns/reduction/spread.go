@@ -38,7 +38,7 @@ func (p Problem) Batch(t *topology.Topology, placement phases.Placement) (*workl
 		p.SplitAbove = atomsPerSM * device.SMs
 	}
 	s := &spread{tasksPerAtom: p.TasksPerAtom, device: device}
-	share := ceilDiv(all.totalAtoms(), t.Ranks())
+	share := sim.CeilDiv(all.totalAtoms(), t.Ranks())
 	limit := max(share, min(p.SplitAbove, int(device.Memory)/(StateBytes*p.TasksPerAtom)))
 	var whole []lb.Object
 	var large []int

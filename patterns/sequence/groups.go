@@ -1,18 +1,29 @@
 package sequence
 
-import "simrun/patterns"
+import (
+	"iter"
+
+	"simrun/patterns"
+	"simrun/sim"
+)
 
 // Groups divides the ranks into groups that do not overlap. The zero value is one
 // group of all.
 type Groups struct {
-	size, stride int
-	only         patterns.Group
+	size, stride, within int
+	only                 patterns.Group
 }
 
 // Strided returns groups of size ranks, stride apart. A block of size times stride
 // ranks holds stride of them, and those of the last block may be smaller. A size
 // of zero has no limit.
 func Strided(size, stride int) Groups { return Groups{size: size, stride: stride} }
+
+// Within divides each run of so many ranks by itself, so that no group leaves its run.
+func (g Groups) Within(ranks int) Groups {
+	g.within = ranks
+	return g
+}
 
 // Only returns one group, which leaves the other ranks out.
 func Only(g patterns.Group) Groups { return Groups{only: g} }
@@ -23,47 +34,32 @@ func (g Groups) Of(rank, ranks int) (patterns.Group, bool) {
 		_, ok := g.only.Member(rank)
 		return g.only, ok
 	}
-	stride, block := g.block(ranks)
-	start := rank - rank%block
-	first, end := start+rank%stride, min(start+block, ranks)
-	return patterns.Range(first, stride, (end-first+stride-1)/stride), true
-}
-
-func (g Groups) block(ranks int) (stride, size int) {
-	stride = min(max(g.stride, 1), ranks)
-	if g.size == 0 {
-		return stride, ranks * stride
+	start, end, stride := 0, ranks, max(g.stride, 1)
+	for _, block := range [...]int{g.within, g.size * stride} {
+		if block > 0 {
+			start = rank - (rank-start)%block
+			end = min(end, start+block)
+		}
 	}
-	return stride, g.size * stride
+	first := start + (rank-start)%stride
+	return patterns.Range(first, stride, sim.CeilDiv(end-first, stride)), true
 }
 
-// A Class is the groups of one size.
-type Class struct {
-	First patterns.Group
-	Count int
-}
-
-// Classes returns the groups of each size among so many ranks, the largest first.
-func (g Groups) Classes(ranks int) []Class {
-	if g.only.Size() > 0 {
-		return []Class{{g.only, 1}}
-	}
-	var classes []Class
-	add := func(rank, count int) {
-		if count == 0 {
+// All yields each group among so many ranks.
+func (g Groups) All(ranks int) iter.Seq[patterns.Group] {
+	return func(yield func(patterns.Group) bool) {
+		if g.only.Size() > 0 {
+			yield(g.only)
 			return
 		}
-		group, _ := g.Of(rank, ranks)
-		if last := len(classes) - 1; last >= 0 && classes[last].First.Size() == group.Size() {
-			classes[last].Count += count
-		} else {
-			classes = append(classes, Class{group, count})
+		for rank := 0; rank < ranks; rank++ {
+			group, _ := g.Of(rank, ranks)
+			if group.Rank(0) == rank && !yield(group) {
+				return
+			}
+			if g.stride <= 1 {
+				rank += group.Size() - 1
+			}
 		}
 	}
-	stride, block := g.block(ranks)
-	rest := ranks % block
-	add(0, ranks/block*stride)
-	add(ranks-rest, rest%stride)
-	add(ranks-rest+rest%stride, min(rest, stride)-rest%stride)
-	return classes
 }

@@ -85,7 +85,7 @@ func TestStridedGroupsDivideTheRanks(t *testing.T) {
 	for ranks := 1; ranks <= 20; ranks++ {
 		for size := range 6 {
 			for stride := 1; stride <= 9; stride++ {
-				groups := sequence.Strided(size, stride)
+				groups := sequence.Strided(size, stride).Within(ranks % 3 * 4)
 				found, told := map[int]int{}, map[int]int{}
 				for rank := range ranks {
 					g, _ := groups.Of(rank, ranks)
@@ -97,11 +97,11 @@ func TestStridedGroupsDivideTheRanks(t *testing.T) {
 						found[g.Size()]++
 					}
 				}
-				for _, class := range groups.Classes(ranks) {
-					told[class.First.Size()] += class.Count
+				for g := range groups.All(ranks) {
+					told[g.Size()]++
 				}
 				if !maps.Equal(found, told) {
-					t.Fatalf("%+v of %d ranks has groups of %v, but its classes are %v", groups, ranks, found, told)
+					t.Fatalf("%+v of %d ranks has groups of %v, but lists %v", groups, ranks, found, told)
 				}
 			}
 		}

@@ -112,7 +112,7 @@ type Net struct {
 	issued    []request
 	accepted  []OpID
 	owners    [batchSize]int32
-	protocols []Protocol
+	protocols protocols
 	noise     noiseState
 	seq       uint64    // of the event being handled
 	messages  int64     // since Progress was last called
@@ -133,7 +133,8 @@ type Net struct {
 func New(c Config, host Host) (*Net, error) {
 	ranks := c.Topology.Ranks()
 	c.Lanes, c.Ports = max(c.Lanes, 2), max(c.Ports, 1)
-	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports, protocols: make([]Protocol, 1)}
+	n := &Net{Config: c, host: host, stride: c.Lanes + 2*c.Ports}
+	n.protocols = protocols{all: []Protocol{{}}, ids: map[Protocol]ProtocolID{{}: 0}}
 	n.makeClocks(ranks)
 	n.ops = sim.Flat[Op](1, 2*ranks+8)
 	n.ops[0].Src = -1 // so that it pairs with nothing

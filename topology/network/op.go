@@ -37,7 +37,7 @@ type Op struct {
 	// Lane is the processor of the rank that does the work.
 	Lane    uint8
 	Channel uint8
-	way     uint8 // the Via above the ProtocolID
+	way     uint8 // the Via above hasProtocol
 	state   state
 }
 
@@ -54,22 +54,16 @@ const (
 	loose // the host does the matching
 )
 
-const protocolBits = 6
+const hasProtocol = 1
 
 // Duration returns the length of a computation, or the end of a pause.
 func (o *Op) Duration() sim.Time { return sim.Time(o.Size) }
 
 // Via returns where the message begins and ends.
-func (o *Op) Via() topology.Via { return topology.Via(o.way >> protocolBits) }
+func (o *Op) Via() topology.Via { return topology.Via(o.way >> 1) }
 
 // SetVia sets where the message begins and ends.
-func (o *Op) SetVia(v topology.Via) { o.way = o.way%(1<<protocolBits) | uint8(v)<<protocolBits }
-
-// Protocol returns how the message is carried.
-func (o *Op) Protocol() ProtocolID { return ProtocolID(o.way % (1 << protocolBits)) }
-
-// SetProtocol sets how the message is carried.
-func (o *Op) SetProtocol(p ProtocolID) { o.way = o.way&^(1<<protocolBits-1) | uint8(p) }
+func (o *Op) SetVia(v topology.Via) { o.way = o.way&hasProtocol | uint8(v)<<1 }
 
 // Plain reports whether the message goes from GPU to GPU with no protocol.
 func (o *Op) Plain() bool { return o.way == 0 }

@@ -1,9 +1,6 @@
 package network
 
 import (
-	"errors"
-	"slices"
-
 	"simrun/sim"
 )
 
@@ -12,6 +9,8 @@ import (
 type Protocol struct {
 	// Local holds between ranks that need no NIC, and Remote between the others.
 	Local, Remote Transport
+	// Fused says that data is combined as it moves, so a receiver pays nothing more for that.
+	Fused bool
 }
 
 // A Transport is a protocol's cost on one kind of route.
@@ -30,30 +29,50 @@ func (t Transport) Wire(payload sim.Bytes) sim.Bytes {
 }
 
 // ProtocolID names a protocol in one simulation. Zero is the zero Protocol.
-type ProtocolID uint8
+type ProtocolID int32
 
-// ErrProtocols reports a simulation with more protocols than an Op can name.
-var ErrProtocols = errors.New("a simulation can have 63 protocols, and each size and group of an nccl call is one; give some steps the same size")
+// protocols holds those of a simulation. An Op has no room to name its own.
+type protocols struct {
+	all  []Protocol
+	ids  map[Protocol]ProtocolID
+	ofOp []ProtocolID
+}
 
-// Register returns the name of p. Past the limit it fails the simulation.
+// Register returns the name of p.
 func (n *Net) Register(p Protocol) ProtocolID {
-	i := slices.Index(n.protocols, p)
-	if i < 0 {
-		i = len(n.protocols)
-		if i == 1<<protocolBits {
-			n.Fail(ErrProtocols)
-			return 0
-		}
-		n.protocols = append(n.protocols, p)
+	id, known := n.protocols.ids[p]
+	if !known {
+		id = ProtocolID(len(n.protocols.all))
+		n.protocols.all, n.protocols.ids[p] = append(n.protocols.all, p), id
 	}
-	return ProtocolID(i)
+	return id
+}
+
+// SetProtocol sets how a message is carried.
+func (n *Net) SetProtocol(id OpID, p ProtocolID) {
+	if p == 0 {
+		n.ops[id].way &^= hasProtocol
+		return
+	}
+	for int(id) >= len(n.protocols.ofOp) {
+		n.protocols.ofOp = sim.Extend(n.protocols.ofOp)
+	}
+	n.ops[id].way |= hasProtocol
+	n.protocols.ofOp[id] = p
+}
+
+// Protocol returns how a message is carried.
+func (n *Net) Protocol(id OpID) *Protocol {
+	if n.ops[id].way&hasProtocol == 0 {
+		return &n.protocols.all[0]
+	}
+	return &n.protocols.all[n.protocols.ofOp[id]]
 }
 
 // Transport returns what the protocol of a message adds on its route.
-func (n *Net) Transport(op *Op) Transport {
-	p := &n.protocols[op.Protocol()]
-	if n.Topology.Local(op.Src, op.Dst) {
-		return p.Local
+func (n *Net) Transport(id OpID) Transport {
+	if op := &n.ops[id]; n.Topology.Local(op.Src, op.Dst) {
+		return n.Protocol(id).Local
 	}
-	return p.Remote
+	return n.Protocol(id).Remote
 }

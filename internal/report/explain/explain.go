@@ -23,6 +23,8 @@ type Explanation struct {
 	// Links holds the busiest few, and AsBusy counts all that equal the last of them.
 	Links  []LinkUse
 	AsBusy int
+	// Timed says that the model holds links to their bandwidth, so that Busy means something.
+	Timed bool
 	// Bounds begins with the highest.
 	Bounds []Bound
 }
@@ -51,7 +53,7 @@ func Run(ctx context.Context, p *scenario.Point, set int, other network.Observer
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics}
+	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics, Timed: t.wires.sharedLinks}
 	e.Links, e.AsBusy = t.busiestLinks()
 	e.Bounds = t.bounds(p, e.Links)
 	return e, nil

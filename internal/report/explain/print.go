@@ -45,6 +45,9 @@ func (e *Explanation) Table() *table.Table {
 	}
 	for _, link := range e.Links {
 		add("link", link.Name, link.Busy, bytesCell(link.Bytes), table.Number.Of(float64(link.Messages)))
+		if !e.Timed {
+			clear(t.Rows[len(t.Rows)-1][t.Index("time_s"):t.Index("bytes")])
+		}
 	}
 	add("latest_rank", fmt.Sprint(e.Latest), e.Time)
 	for _, b := range e.Bounds {
@@ -127,13 +130,17 @@ func (e *Explanation) printLinks(b *strings.Builder) {
 	b.WriteString("\nBusiest links\n")
 	var rows []string
 	for _, link := range e.Links {
-		rows = append(rows, fmt.Sprintf("%s\t%s busy\t%v\tmessages: %d", link.Name, e.percent(link.Busy), bytesCell(link.Bytes), link.Messages))
+		busy := ""
+		if e.Timed {
+			busy = e.percent(link.Busy) + " busy\t"
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%s%v\tmessages: %d", link.Name, busy, bytesCell(link.Bytes), link.Messages))
 	}
 	if e.AsBusy > len(e.Links) {
 		rows = append(rows, fmt.Sprintf("%d links in all are as busy as the last.", e.AsBusy))
 	}
-	if !wiresOf(e.Point).sharedLinks {
-		rows = append(rows, fmt.Sprintf("These loads follow from the routes; the %s model charges for bytes in its own way.", e.Point.Network.Name))
+	if !e.Timed {
+		rows = append(rows, fmt.Sprintf("These loads follow from the routes; the %s model does not hold a link to its bandwidth.", e.Point.Network.Name))
 	}
 	align(b, rows)
 }

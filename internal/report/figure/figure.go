@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/plot/vg"
 
+	"simrun/internal/output"
 	"simrun/internal/report/figure/chart"
 	"simrun/internal/table"
 )
@@ -47,12 +48,6 @@ type Spec struct {
 	Formats               []string
 }
 
-// A File is one figure in one format.
-type File struct {
-	Name string
-	Data []byte
-}
-
 // A SpecError says that a setting does not suit the run.
 type SpecError struct {
 	// Key is the setting's name in [plot].
@@ -68,14 +63,24 @@ const mainName = "figure"
 // companions are drawn beside the main figure from the details of their name.
 var companions = []string{Phases, Loads}
 
+// Names returns those of the files that Render may give for runs with some details.
+func Names(spec Spec, details ...string) (names []string) {
+	for _, stem := range append([]string{mainName}, details...) {
+		for _, format := range spec.Formats {
+			names = append(names, stem+"."+format)
+		}
+	}
+	return names
+}
+
 // Render draws runs in one figure, named figure.pdf and so on. Runs with objects
 // also give phases.pdf and loads.pdf, which come after.
-func Render(spec Spec, runs ...*table.Run) ([]File, error) { return Overlay(spec, nil, runs...) }
+func Render(spec Spec, runs ...*table.Run) ([]output.File, error) { return Overlay(spec, nil, runs...) }
 
 // Overlay is Render with measured points laid over the curves. Their table names
 // its columns as the runs do, and a point goes with the curves that agree with
 // it in every axis that both have.
-func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]File, error) {
+func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]output.File, error) {
 	if len(spec.Formats) == 0 {
 		return nil, nil
 	}
@@ -92,7 +97,7 @@ func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]File, erro
 		plain := Spec{Kind: kind, Width: spec.Width, Formats: spec.Formats}
 		var c *chart.Chart
 		if c, err = compose(plain, run, nil); err == nil {
-			var more []File
+			var more []output.File
 			more, err = encode(c, kind, plain)
 			files = append(files, more...)
 		}
@@ -142,7 +147,7 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 }
 
 // encode gives a chart the spec's title and size.
-func encode(c *chart.Chart, name string, spec Spec) ([]File, error) {
+func encode(c *chart.Chart, name string, spec Spec) ([]output.File, error) {
 	c.Title, c.Width, c.Height = cmp.Or(spec.Title, c.Title), spec.Width, spec.Height
 	var formats []string
 	for _, format := range spec.Formats {
@@ -154,9 +159,9 @@ func encode(c *chart.Chart, name string, spec Spec) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := make([]File, len(formats))
+	files := make([]output.File, len(formats))
 	for i, format := range formats {
-		files[i] = File{name + "." + format, encoded[i]}
+		files[i] = output.File{Name: name + "." + format, Data: encoded[i]}
 	}
 	return files, nil
 }

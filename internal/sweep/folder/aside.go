@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"simrun/internal/output"
 	"simrun/internal/sweep"
 )
 
@@ -82,7 +83,7 @@ func journalNames(journals []journal) []string {
 
 // shelve moves another unfinished run aside, with the tables that it wrote if some
 // of its points failed. One that has no results yet is dropped.
-func (f *Folder) shelve(journals []journal) error {
+func (f *Folder) shelve(plan *Plan, journals []journal) error {
 	worthless := func(j journal) bool {
 		_, results, err := j.read()
 		return err == nil && !slices.ContainsFunc(results, Succeeded)
@@ -92,7 +93,7 @@ func (f *Folder) shelve(journals []journal) error {
 	}
 	names := journalNames(journals)
 	if stored, err := sweep.OpenStored(f.Dir); err == nil && stored.Failed > 0 {
-		names = append(names, filesOf(stored)...)
+		names = append(names, slices.DeleteFunc(filesOf(stored), output.Dir{Path: f.Dir, Inputs: plan.Inputs}.IsInput)...)
 	}
 	aside, err := f.moveAside(names)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"simrun/internal/output"
 	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 )
@@ -20,6 +21,9 @@ func (f *Folder) Program() string { return filepath.Join(f.Work(), "simrun") }
 // the program, since the user goes on editing and building while they wait.
 func (f *Folder) Prepare(ctx context.Context, plan *Plan, shards [][]int) (left []int, err error) {
 	if _, err := plan.reload(f.Dir); err != nil {
+		return nil, err
+	}
+	if err := f.spareInputs(plan); err != nil {
 		return nil, err
 	}
 	err = f.guarded(ctx, func() error {
@@ -57,7 +61,7 @@ func (f *Folder) copyProgram() error {
 		return err
 	}
 	defer program.Close()
-	if err := writeSynced(f.Program()+".new", program, 0o777); err != nil {
+	if err := output.WriteSynced(f.Program()+".new", program, 0o777); err != nil {
 		return err
 	}
 	return os.Rename(f.Program()+".new", f.Program())

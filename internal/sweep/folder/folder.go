@@ -58,6 +58,9 @@ type Attempt struct {
 
 // Begin takes a shard of a run, whose points are at the given places.
 func (f *Folder) Begin(ctx context.Context, plan *Plan, shard sweep.Shard, places []int) (*Attempt, error) {
+	if err := f.spareInputs(plan); err != nil {
+		return nil, err
+	}
 	a := &Attempt{folder: f, plan: plan}
 	own := journal{f.Work(), shard, plan.Key}
 	var earlier []journal
@@ -119,7 +122,7 @@ func (f *Folder) claim(plan *Plan) ([]journal, error) {
 	if why := f.obstacle(plan, others); why != "" && !f.Force {
 		return nil, input.Bad(fmt.Errorf("%s holds %s; choose another folder, or add --force to move that aside", f.Dir, why))
 	}
-	if err := f.shelve(others); err != nil {
+	if err := f.shelve(plan, others); err != nil {
 		return nil, err
 	}
 	return f.unshelve(plan.Key)

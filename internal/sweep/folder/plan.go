@@ -22,6 +22,9 @@ type Plan struct {
 	// Scenario is the text of scenario.toml.
 	Scenario string        `json:"scenario"`
 	Plot     scenario.Plot `json:"plot"`
+	// Inputs are the files that the scenario read, and Details the further tables of the run.
+	Inputs  []string `json:"inputs"`
+	Details []string `json:"details"`
 }
 
 // NewPlan describes a run of s, by this build, that is kept in dir.
@@ -31,6 +34,7 @@ func NewPlan(s *scenario.Scenario, dir string) (*Plan, error) {
 		return nil, fmt.Errorf("cannot tell which build of simrun this is: %w", err)
 	}
 	p := &Plan{Outline: sweep.OutlineOf(s), Fingerprint: s.Fingerprint(), Points: len(s.Points), Scenario: s.Resolved(dir), Plot: s.Plot}
+	p.Inputs, p.Details = s.Inputs, s.Details()
 	sum := sha256.Sum256([]byte(program + " " + p.Fingerprint))
 	p.Key = fmt.Sprintf("%x", sum[:8])
 	return p, nil

@@ -2,10 +2,8 @@ package folder
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +11,9 @@ import (
 	"slices"
 	"sync"
 
+	"simrun/internal/input"
+	"simrun/internal/output"
+	"simrun/internal/report/figure"
 	"simrun/internal/sweep"
 )
 
@@ -31,7 +32,7 @@ func (f *Folder) publish(plan *Plan, run *sweep.Stored) error {
 		return remove(journals)
 	}
 	files, drawErr := render(plan, run)
-	if err := f.replace(run, files); err != nil {
+	if err := f.replace(plan, run, files); err != nil {
 		return fmt.Errorf("%w; the points are kept, and the same command will write the files", err)
 	}
 	if run.Failed == 0 {
@@ -45,7 +46,7 @@ func render(plan *Plan, run *sweep.Stored) (files map[string][]byte, drawErr err
 	files, run.Files, run.Fingerprint = map[string][]byte{}, map[string]string{}, plan.Fingerprint
 	var mutex sync.Mutex
 	add := func(name string, data []byte) {
-		sum := sumOf(data)
+		sum := output.Sum(data)
 		mutex.Lock()
 		defer mutex.Unlock()
 		files[name], run.Files[name] = data, sum
@@ -66,74 +67,85 @@ func render(plan *Plan, run *sweep.Stored) (files map[string][]byte, drawErr err
 	return files, drawErr
 }
 
-func sumOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 // filesOf lists a run's files. The manifest is last, so that after a crash it
 // still describes those that have not been moved.
 func filesOf(run *sweep.Stored) []string {
 	return append(slices.Sorted(maps.Keys(run.Files)), sweep.StoredName)
 }
 
-// replace puts files in the place of the folder's earlier run. All are on the
-// disk before any is moved, so a full disk leaves that run as it was.
-func (f *Folder) replace(run *sweep.Stored, files map[string][]byte) error {
-	names := filesOf(run)
-	for _, name := range names {
-		if err := writeSynced(filepath.Join(f.Work(), name), bytes.NewReader(files[name]), 0o666); err != nil {
-			return err
-		}
-	}
+// replace puts files in the place of the folder's earlier run.
+func (f *Folder) replace(plan *Plan, run *sweep.Stored, files map[string][]byte) error {
 	earlier, err := sweep.OpenStored(f.Dir)
 	if err != nil { // then no file is known to be simrun's
 		earlier = &sweep.Stored{}
 	}
-	displaced := f.displaced(earlier, run, files)
-	if len(displaced) > 0 {
-		aside, err := f.moveAside(displaced)
-		if err != nil {
-			return err
+	dir := output.Dir{Path: f.Dir, Inputs: plan.Inputs, Manifest: earlier.Files, Staging: f.Work()}
+	dir.MakeRoom = func(inTheWay []string) error {
+		if earlier.Run != nil && supersedes(run, earlier) {
+			inTheWay = slices.DeleteFunc(inTheWay, func(name string) bool { return name == sweep.StoredName })
 		}
-		f.Note(fmt.Sprintf("what %s held before is now in %s", f.Dir, aside))
+		return f.retire(dir, earlier, files, len(inTheWay) > 0)
 	}
-	for name := range earlier.Files {
-		if files[name] == nil {
-			if err := os.Remove(filepath.Join(f.Dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var all []output.File
+	for _, name := range filesOf(run) {
+		all = append(all, output.File{Name: name, Data: files[name]})
+	}
+	return dir.Write(all...)
+}
+
+// retire clears the earlier run away. It is moved aside whole if anything of it is
+// precious; otherwise only its files that have no successor are removed.
+func (f *Folder) retire(dir output.Dir, earlier *sweep.Stored, files map[string][]byte, precious bool) error {
+	var obsolete []string
+	for name, sum := range earlier.Files {
+		if data, err := os.ReadFile(filepath.Join(f.Dir, name)); files[name] == nil && !errors.Is(err, fs.ErrNotExist) && !dir.IsInput(name) {
+			obsolete, precious = append(obsolete, name), precious || output.Sum(data) != sum
+		}
+	}
+	if !precious {
+		for _, name := range obsolete {
+			if err := os.Remove(filepath.Join(f.Dir, name)); err != nil {
 				return err
 			}
 		}
-	}
-	return move(names, f.Work(), f.Dir)
-}
-
-// displaced lists what must be moved aside. That is nothing if the earlier run has
-// the same results, and no file that is in the way was written or changed by the user.
-func (f *Folder) displaced(earlier, run *sweep.Stored, files map[string][]byte) []string {
-	touched := slices.Compact(slices.Sorted(slices.Values(slices.Concat(filesOf(earlier), filesOf(run)))))
-	precious := func(name string) bool {
-		data, err := os.ReadFile(filepath.Join(f.Dir, name))
-		switch {
-		case err != nil:
-			return !errors.Is(err, fs.ErrNotExist)
-		case files[name] != nil && bytes.Equal(data, files[name]):
-			return false
-		case name == sweep.StoredName:
-			return earlier.Run == nil || !supersedes(run, earlier)
-		}
-		return sumOf(data) != earlier.Files[name]
-	}
-	if !slices.ContainsFunc(touched, precious) {
 		return nil
 	}
+	names := slices.AppendSeq(obsolete, maps.Keys(files))
 	// The usual folder is the run's alone, so notes and further figures go with it.
 	if earlier.Run != nil && filepath.Clean(f.Dir) == Usual(earlier.Name) {
 		entries, _ := os.ReadDir(f.Dir) // the rest may stay
 		for _, e := range entries {
-			if !e.IsDir() {
-				touched = append(touched, e.Name())
+			if !e.IsDir() && !dir.IsInput(e.Name()) {
+				names = append(names, e.Name())
 			}
 		}
 	}
-	return append(slices.DeleteFunc(touched, func(name string) bool { return name == sweep.StoredName }), sweep.StoredName)
+	// The manifest goes last, so that after a crash it still describes what is left.
+	names = append(slices.DeleteFunc(names, func(name string) bool { return name == sweep.StoredName }), sweep.StoredName)
+	aside, err := f.moveAside(names)
+	if err == nil {
+		f.Note(fmt.Sprintf("what %s held before is now in %s", f.Dir, aside))
+	}
+	return err
+}
+
+// spareInputs refuses, before anything is simulated, a folder in which an input has the
+// name of one of the run's files.
+func (f *Folder) spareInputs(plan *Plan) error {
+	dir := output.Dir{Path: f.Dir, Inputs: plan.Inputs, Staging: f.Work(), MakeRoom: func([]string) error { return nil }}
+	names := append(figure.Names(plan.Plot, plan.Details...), sweep.StoredName)
+	for _, name := range append([]string{"summary", "samples"}, plan.Details...) {
+		names = append(names, name+".csv")
+	}
+	if stored, _ := os.ReadFile(filepath.Join(f.Dir, scenarioName)); string(stored) != plan.Scenario {
+		names = append(names, scenarioName)
+	}
+	for _, path := range plan.Inputs {
+		if output.Same(filepath.Dir(path), f.Work()) {
+			return input.Bad(fmt.Errorf("%s is in simrun's work folder, which is emptied after a run; keep it elsewhere", path))
+		}
+	}
+	return dir.Check(names...)
 }
 
 // supersedes reports whether a run has all the rows of an earlier one, and no
@@ -156,18 +168,4 @@ func supersedes(run, earlier *sweep.Stored) bool {
 		}
 	}
 	return true
-}
-
-func writeSynced(path string, data io.Reader, mode fs.FileMode) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(file, data); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path) // half a file is of no use, and the disk may be full
-	}
-	return err
 }

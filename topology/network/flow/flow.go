@@ -112,7 +112,7 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 	route, path := m.routes.find(op.Flow(), &m.traffic)
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
-		transport := m.net.Transport(op)
+		transport := m.net.Transport(id)
 		wire, limit = onWire(transport, op.Size)
 		if op.Via() != topology.Direct { // merged with others in a switch, it crosses links that it does not load
 			whole := m.net.Topology.Path(op.Flow())

@@ -20,7 +20,7 @@ func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
 func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
-	wire, limit := onWire(n.Transport(op), op.Size)
+	wire, limit := onWire(n.Transport(id), op.Size)
 	_, path := m.routes.find(op.Flow(), &m.traffic)
 	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
 	slowed := min(healthy, path.bandwidth)

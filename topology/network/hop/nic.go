@@ -15,7 +15,7 @@ func (m *model) Send(id network.OpID) {
 		m.messages = sim.Extend(m.messages)
 	}
 	msg := &m.messages[id]
-	overhead, transfer := m.price(msg, op)
+	overhead, transfer := m.price(id, msg, op)
 	if op.Via() == topology.FromSwitch { // a switch has no processor or NIC to wait for
 		msg.tail = 0
 		m.beginTrace(id, false)
@@ -47,8 +47,8 @@ func (m *model) nicOf(rank int32, msg *message) *nic {
 
 // price works out a message's route and costs. It returns what the sender pays
 // before the message leaves: for any message, and for these bytes.
-func (m *model) price(msg *message, op *network.Op) (overhead, transfer sim.Time) {
-	t, transport := m.net.Topology, m.net.Transport(op)
+func (m *model) price(id network.OpID, msg *message, op *network.Op) (overhead, transfer sim.Time) {
+	t, transport := m.net.Topology, m.net.Transport(id)
 	if msg.side = 1; t.Local(op.Src, op.Dst) {
 		msg.side = 0
 	}
@@ -108,7 +108,13 @@ func (m *model) leave(id network.OpID) {
 	if n.Trace != nil {
 		m.traceLeaving(id, now.Add(tail))
 	}
-	m.travel(id, msg, now)
+	// As in SST, a rank is wired straight to its router inside the node. An event for
+	// that step would let a message from another router win every tie.
+	if msg.side == 0 && msg.at < msg.last && m.sides[0].Delay != nil {
+		m.reachRouter(id)
+	} else {
+		m.travel(id, msg, now)
+	}
 	n.Started(id)
 	if tail > 0 {
 		n.Queue.Schedule(now.Add(tail), sendEnds, int32(id))

@@ -70,7 +70,7 @@ func (m *model) price(id network.OpID, op *network.Op) {
 	}
 	wire := perByte.Time(bytes)
 	if !op.Plain() {
-		t := m.net.Transport(op)
+		t := m.net.Transport(id)
 		wire, c.latency = max(perByte.Time(t.Wire(bytes)), t.Limit.Time(bytes)), c.latency.Add(t.Latency)
 	}
 	host := p.OverheadPerByte.Time(bytes)

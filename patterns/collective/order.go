@@ -1,0 +1,123 @@
+package collective
+
+import (
+	"slices"
+
+	"simrun/patterns"
+)
+
+func (j job) layout() *patterns.Layout { return new(patterns.LayoutOf(j.topology, j.group)) }
+
+func identity(n int) []int32 {
+	members := make([]int32, n)
+	for i := range members {
+		members[i] = int32(i)
+	}
+	return members
+}
+
+// zigzag appends a domain's members as first, first+1, first-1, first+2 and so on.
+// Each step has another length, so the paths from all firsts load a full mesh evenly.
+func zigzag(order, domain []int32, first int) []int32 {
+	for k := range domain {
+		step := -k / 2
+		if k%2 == 1 {
+			step = (k + 1) / 2
+		}
+		order = append(order, domain[wrap(first+step, len(domain))])
+	}
+	return order
+}
+
+// MeshRings returns how many rings it takes to load all links of a full mesh evenly.
+func MeshRings(members int) int {
+	if members%2 == 0 && members > 2 {
+		return min(2*(members-1), MaxChannels)
+	}
+	return max(1, min(members-1, MaxChannels))
+}
+
+// chainOrder lists the members domain by domain, each from a channel's gate on.
+func (j job) chainOrder(l *patterns.Layout, channel int) []int32 {
+	order := make([]int32, 0, l.Ranks)
+	for _, domain := range l.ByDomain {
+		gate := l.Gate(domain, channel)
+		if j.AllLinks && l.Mesh {
+			order = zigzag(order, domain, gate)
+		} else {
+			order = append(append(order, domain[gate:]...), domain[:gate]...)
+		}
+	}
+	return order
+}
+
+// ringOrder lists the members in the order of a channel's ring, which enters and
+// leaves each domain once. It enters a domain at the place at which it left the
+// last, so that it stays on a rail: two places alternate, and an odd count of
+// domains needs a third.
+func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
+	if j.AllLinks && l.Mesh {
+		return meshRingOrder(l, channel)
+	}
+	last := l.Domains - 1
+	behindGate := func(domain int) int {
+		if domain == last && last%2 == 0 {
+			return 2
+		}
+		return domain % 2
+	}
+	order := make([]int32, 0, l.Ranks)
+	for i, domain := range l.ByDomain {
+		size, gate := len(domain), l.Gate(domain, channel)
+		entry, exit := (gate+2*size-behindGate(i))%size, (gate+2*size-behindGate((i+1)%l.Domains))%size
+		if exit == entry {
+			exit = wrap(entry-1, size)
+		}
+		for k := range size {
+			if place := wrap(entry+k, size); place != exit {
+				order = append(order, domain[place])
+			}
+		}
+		order = append(order, domain[exit])
+	}
+	return order
+}
+
+// meshRingOrder gives each channel other links of a full mesh.
+func meshRingOrder(l *patterns.Layout, channel int) []int32 {
+	order := make([]int32, 0, l.Ranks)
+	if l.Domains == 1 { // Walecki's cycles, in both directions
+		hub, rim := l.ByDomain[0][0], l.ByDomain[0][1:]
+		order = zigzag(append(order, hub), rim, channel/2%len(rim))
+		if channel%2 == 1 {
+			slices.Reverse(order)
+		}
+		return order
+	}
+	for i, domain := range l.ByDomain { // a zigzag ends opposite its start
+		order = zigzag(order, domain, (l.Gate(domain, channel)+i%2*(len(domain)/2))%len(domain))
+	}
+	return order
+}
+
+// orders returns the members in the order of each channel. A lone channel keeps
+// the order of the group.
+func (j job) orders(order func(*patterns.Layout, int) []int32) [][]int32 {
+	if j.channels() == 1 {
+		return [][]int32{identity(j.group.Size())}
+	}
+	l, orders := j.layout(), make([][]int32, j.channels())
+	for channel := range orders {
+		orders[channel] = order(l, channel)
+	}
+	return orders
+}
+
+// subgroup returns the group of some members, in the order given.
+func (j job) subgroup(members []int32) patterns.Group {
+	ranks := make([]int, len(members))
+	for i, member := range members {
+		ranks[i] = j.group.Rank(int(member))
+	}
+	return patterns.List(ranks...)
+}
