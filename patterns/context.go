@@ -44,6 +44,9 @@ func (c *Context) Seed() sim.Seed { return c.net.Seed }
 // receive may be done while the processor is still busy with it.
 func (c *Context) Now() sim.Time { return c.Clock(network.HostLane) }
 
+// Instant returns the simulation's time, which Now is never behind.
+func (c *Context) Instant() sim.Time { return c.net.Queue.Now() }
+
 // Clock returns when one of the rank's lanes is next free.
 func (c *Context) Clock(lane uint8) sim.Time { return c.net.Free(c.net.Lane(c.frame.rank, lane)) }
 
@@ -114,19 +117,27 @@ func (c *Context) PauseUntil(t sim.Time) Work { return c.work(c.net.Pause(c.fram
 // this rank. Every member of g must make the same calls on g in the same order,
 // since the group and the count of calls on it name the new instance.
 func (c *Context) Call(m Machine, g Group) Call {
+	bound := c.engine.bind(m, g)
+	return c.call(bound, uint64(c.engine.countCall(c.frame, c.engine.bindings[bound].hash)))
+}
+
+// CallAs is Call for members that may make their calls in different orders. A tag names
+// the instance, and may be used again once that has ended on the rank.
+func (c *Context) CallAs(m Machine, g Group, tag int64) Call {
+	return c.call(c.engine.bind(m, g), ^uint64(tag))
+}
+
+func (c *Context) call(bound int32, number uint64) Call {
 	e := c.engine
-	member, ok := g.Member(c.Rank())
+	member, ok := e.bindings[bound].group.Member(c.Rank())
 	if !ok {
 		panic("patterns: a rank called a machine on a group that it is not in")
 	}
-	bound := e.bind(m, g)
-	group := e.bindings[bound].hash
-	instance := sim.Hash(c.frame.instance^group, uint64(e.countCall(c.frame, group)))
 	slot := e.newFrame()
 	c.frame = &e.frames[c.slot] // the frames may have moved
 	child := &e.frames[slot]
 	*child = frame{
-		instance: instance, binding: bound, rank: c.frame.rank, member: int32(member),
+		instance: sim.Hash(c.frame.instance^e.bindings[bound].hash, number), binding: bound, rank: c.frame.rank, member: int32(member),
 		caller: c.join(), style: c.frame.style,
 	}
 	e.ready = append(e.ready, slot)

@@ -1,7 +1,6 @@
 package patterns
 
 import (
-	"iter"
 	"slices"
 
 	"simrun/sim"
@@ -60,15 +59,6 @@ func (g Group) Rank(member int) int {
 		return int(g.list.ranks[member])
 	}
 	return int(g.first) + member*int(g.stride)
-}
-
-// Ranks yields the rank of each member in turn.
-func (g Group) Ranks() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for member := 0; member < g.Size() && yield(g.Rank(member)); {
-			member++
-		}
-	}
 }
 
 // Member returns the place of a rank in g, and whether it has one.

@@ -68,7 +68,10 @@ func (s Send) OnLane(lane uint8) Send {
 }
 
 // NotifyStart is Notify with a Started wake before the Done.
-func (s Send) NotifyStart(token uint32) { Work{s.Op, s.op}.NotifyStart(token) }
+func (s Send) NotifyStart(token uint32) { s.Work().NotifyStart(token) }
+
+// Work returns what a send has in common with a computation.
+func (s Send) Work() Work { return Work{s.Op, s.op} }
 
 // A Work adjusts a computation or a pause.
 type Work struct {

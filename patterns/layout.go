@@ -19,6 +19,9 @@ type Shape struct {
 	Rails int
 	// Mesh says that the GPUs of a domain are joined in pairs, and by no switch.
 	Mesh bool
+	// Near is the route between two members of the fullest domain, and Far that from the first
+	// domain to the second, with no link failed. Each is zero if there are no such members.
+	Near, Far topology.Link
 }
 
 // A Layout says which members of a group share a domain, and which a NIC.
@@ -37,7 +40,7 @@ func LayoutOf(t *topology.Topology, g Group) Layout {
 	for i := range int32(len(members)) {
 		members[i], nics[i] = i, t.NIC(rank(i), 0)
 	}
-	slices.SortFunc(members, func(a, b int32) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortFunc(members, func(a, b int32) int { return cmp.Compare(t.GPU(rank(a)), t.GPU(rank(b))) })
 	l := Layout{Shape: Shape{Ranks: len(members), Fewest: len(members), Mesh: t.Cluster.Intra.Kind == topology.FullMesh}, nics: nics}
 	for len(members) > 0 {
 		size, rails := 1, 1
@@ -50,15 +53,28 @@ func LayoutOf(t *topology.Topology, g Group) Layout {
 		l.Fewest, l.PerDomain, l.Rails = min(l.Fewest, size), max(l.PerDomain, size), max(l.Rails, rails)
 	}
 	l.Domains = len(l.ByDomain)
+	lowest := func(domain []int32) int32 {
+		return rank(slices.MinFunc(domain, func(a, b int32) int { return cmp.Compare(rank(a), rank(b)) }))
+	}
+	if !t.Packed() {
+		slices.SortFunc(l.ByDomain, func(a, b []int32) int { return cmp.Compare(lowest(a), lowest(b)) })
+	}
+	first, fullest := l.ByDomain[0], slices.MaxFunc(l.ByDomain, func(a, b []int32) int { return len(a) - len(b) })
+	if len(fullest) > 1 {
+		l.Near = t.Intact().Path(topology.Flow{Src: rank(fullest[0]), Dst: rank(fullest[1])})
+	}
+	if l.Domains > 1 {
+		l.Far = t.Intact().Path(topology.Flow{Src: rank(first[0]), Dst: rank(l.ByDomain[1][0])})
+	}
 	return l
 }
 
-// ShapeOf is quick for evenly spaced ranks, however many there are.
+// ShapeOf is quick for evenly spaced ranks of a packed job, however many there are.
 func ShapeOf(t *topology.Topology, g Group) Shape {
 	// Such a group repeats itself after as many members as a domain has GPUs.
 	period := t.DomainSize()
 	skipped := g.Size()/period - 2
-	if g.list != nil || skipped <= 0 {
+	if g.list != nil || !t.Packed() || skipped <= 0 {
 		return LayoutOf(t, g).Shape
 	}
 	s := LayoutOf(t, g.Sub(0, 1, g.Size()-skipped*period)).Shape

@@ -30,6 +30,11 @@ type Diagnosed interface {
 	Awaits(rank int) string
 }
 
+// A Labelled machine has its own words for the operation to which it gave a token.
+type Labelled interface {
+	Label(rank int, token uint32) string
+}
+
 func (s *Stall) Error() string {
 	const shown = 8
 	var b strings.Builder
@@ -48,10 +53,14 @@ func (e *engine) stall(m Machine) error {
 	net := e.context.net
 	awaits := map[int]string{}
 	for op, receive := range net.Unpaired() {
-		if receive {
-			f := &e.frames[op.Receiver.Owner]
+		f := &e.frames[op.Receiver.Owner]
+		labelled, hasLabels := e.bindings[f.binding].machine.(Labelled)
+		switch {
+		case receive && hasLabels && op.Receiver.Token > 0:
+			awaits[int(op.Dst)] = "a message for " + labelled.Label(int(op.Dst), op.Receiver.Token-1)
+		case receive:
 			awaits[int(op.Dst)] = fmt.Sprintf("message %d from rank %d%s", int64(op.Key-f.instance), op.Src, e.within(f))
-		} else if awaits[int(op.Src)] == "" {
+		case awaits[int(op.Src)] == "":
 			awaits[int(op.Src)] = fmt.Sprintf("a receive on rank %d for its message of %v", op.Dst, op.Size)
 		}
 	}

@@ -1,8 +1,8 @@
 // Package topology describes a machine of nodes, GPUs, NICs and links, and
 // computes the route between any two of its GPUs.
 //
-// There is one rank for each GPU, numbered node by node. Routes are computed,
-// not stored, so a topology costs memory in proportion to its links at most.
+// A Cluster is hardware, and a Placement puts a job's ranks on its GPUs. Routes are
+// computed, not stored, so a topology costs memory in proportion to its links at most.
 package topology
 
 import (

@@ -46,7 +46,9 @@ func (d Dragonfly) balanced(nodes, nicsPerNode int) Dragonfly {
 	return d
 }
 
-func (d Dragonfly) lay(t *Topology, link Link) (wiring, error) {
+// Lay implements Fabric.
+func (d Dragonfly) Lay(s Site) (Wiring, error) {
+	t, link := s.topology, s.Link
 	d = d.balanced(t.nodes, t.Cluster.NIC.PerNode)
 	link = link.scaled(float64(d.Cables))
 	nics, routers := product(d.NodesPerRouter, t.Cluster.NIC.PerNode), product(d.RoutersPerGroup)
@@ -63,10 +65,10 @@ func (d Dragonfly) lay(t *Topology, link Link) (wiring, error) {
 		perRouter: newDivisor(nics), perGroup: newDivisor(routers),
 		parallel: newDivisor(product(routers, global) / others), local: t.layClique("router", groups, routers, link),
 	}
-	w.first = t.addTier(tier{cables: product(pairs(groups), int(w.parallel.n)), link: link, ends: func(cable int32) (place, place) {
+	w.first = t.addTier(tier{cables: product(pairs(groups), int(w.parallel.n)), link: link, ends: func(cable int32) (Vertex, Vertex) {
 		pair, k := w.parallel.split(cable)
 		i, j := endsOfPair(pair)
-		return w.local.switchOf(w.gateway(i, j, k)), w.local.switchOf(w.gateway(j, i, k))
+		return w.local.SwitchOf(w.gateway(i, j, k)), w.local.SwitchOf(w.gateway(j, i, k))
 	}})
 	return w, nil
 }
@@ -92,12 +94,12 @@ func (d *dragonfly) crossing(a, nic int32) (link LinkID, exit, entry int32, ok b
 	return linkOf(d.first, pair*d.parallel.n+k, way), d.gateway(from, to, k), d.gateway(to, from, k), true
 }
 
-func (d *dragonfly) route(route []LinkID, a, b int32, f Flow) []LinkID {
+func (d *dragonfly) Route(route []LinkID, a, b int32, f Flow) []LinkID {
 	at := d.perRouter.div(a)
 	if link, exit, entry, ok := d.crossing(at, b); ok {
-		route, at = append(d.local.route(route, at, exit, f), link), entry
+		route, at = append(d.local.Route(route, at, exit, f), link), entry
 	}
-	return d.local.route(route, at, d.perRouter.div(b), f)
+	return d.local.Route(route, at, d.perRouter.div(b), f)
 }
 
 func (d *dragonfly) path(a, b int32) (path Link) {
@@ -108,4 +110,4 @@ func (d *dragonfly) path(a, b int32) (path Link) {
 	return path.then(d.local.path(at, d.perRouter.div(b)))
 }
 
-func (d *dragonfly) switchOf(nic int32) place { return d.local.switchOf(d.perRouter.div(nic)) }
+func (d *dragonfly) SwitchOf(nic int32) Vertex { return d.local.SwitchOf(d.perRouter.div(nic)) }

@@ -63,7 +63,9 @@ type tree struct {
 
 var errNoLeaves = errors.New("a leaf needs at least one node")
 
-func (f FatTree) lay(t *Topology, link Link) (wiring, error) {
+// Lay implements Fabric.
+func (f FatTree) Lay(s Site) (Wiring, error) {
+	t, link := s.topology, s.Link
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
@@ -82,7 +84,9 @@ func (f FatTree) lay(t *Topology, link Link) (wiring, error) {
 	return r, nil
 }
 
-func (f Rails) lay(t *Topology, link Link) (wiring, error) {
+// Lay implements Fabric.
+func (f Rails) Lay(s Site) (Wiring, error) {
+	t, link := s.topology, s.Link
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
@@ -115,10 +119,10 @@ func (r *tree) laySpines(t *Topology, spec Leaves, leaves, perPod int, link Link
 	up := tier{
 		cables: product(leaves, spines), link: link,
 		carrier: func(nic int32) bool { return t.nicsPerNode.div(nic)%nodesPerLeaf == 0 },
-		ends: func(cable int32) (place, place) {
+		ends: func(cable int32) (Vertex, Vertex) {
 			leaf, spine := r.spines.split(cable)
 			set := r.perPod.div(leaf) + leaf%r.planes // a tree has pods or planes, never both
-			return place{"leaf", leaf}, place{"spine", set*r.spines.n + spine}
+			return Vertex{"leaf", leaf}, Vertex{"spine", set*r.spines.n + spine}
 		},
 	}
 	if r.routing == Spray {
@@ -138,8 +142,8 @@ func (r *tree) layCores(t *Topology, pods, cores int, link Link) {
 			leaf, port := r.perLeaf.split(nic)
 			return port < t.nicsPerNode.n && r.perPod.mod(leaf) == 0
 		},
-		ends: func(cable int32) (place, place) {
-			return place{"spine", r.cores.div(cable)}, place{"core", cable % int32(perPod)}
+		ends: func(cable int32) (Vertex, Vertex) {
+			return Vertex{"spine", r.cores.div(cable)}, Vertex{"core", cable % int32(perPod)}
 		},
 	}
 	if r.routing == Spray {
@@ -148,6 +152,8 @@ func (r *tree) layCores(t *Topology, pods, cores int, link Link) {
 	r.coreLinks = t.addTier(up)
 	r.viaCore = r.viaSpine.then(t.tiers[len(t.tiers)-1].link.times(2))
 }
+
+func (r *tree) Reduces() bool { return true }
 
 func (r *tree) port(nic int32) int32 {
 	if r.rails.n == 1 {
@@ -158,7 +164,7 @@ func (r *tree) port(nic int32) int32 {
 	return (group*r.rails.n+rail)*r.perLeaf.n + port
 }
 
-func (r *tree) route(route []LinkID, a, b int32, f Flow) []LinkID {
+func (r *tree) Route(route []LinkID, a, b int32, f Flow) []LinkID {
 	choice := r.port(b)
 	from, to := r.perLeaf.div(r.port(a)), r.perLeaf.div(choice)
 	if from == to {
@@ -194,4 +200,4 @@ func (r *tree) path(a, b int32) Link {
 	return r.viaCore
 }
 
-func (r *tree) switchOf(nic int32) place { return place{"leaf", r.perLeaf.div(r.port(nic))} }
+func (r *tree) SwitchOf(nic int32) Vertex { return Vertex{"leaf", r.perLeaf.div(r.port(nic))} }

@@ -33,9 +33,11 @@ func (t *Topology) Without(names []string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	distance := t.survivors(failed).distancesTo(0, true)
-	if cut := slices.Index(distance[:t.ranks], unreached); cut >= 0 {
-		return nil, fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d; leave a link between them whole", cut)
+	distance := t.survivors(failed).distancesTo(t.GPU(0), true)
+	for rank := range int32(t.ranks) {
+		if distance[t.GPU(rank)] == unreached {
+			return nil, fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d; leave a link between them whole", rank)
+		}
 	}
 	f := &faults{thinned: map[LinkID]Link{}, graph: sync.OnceValue(func() *graph { return t.survivors(failed) })}
 	lost := map[LinkID]int{}
@@ -136,10 +138,10 @@ const unreached = -1
 
 func (t *Topology) survivors(failed []cable) *graph {
 	g := &graph{gpus: int32(t.gpus()), edges: make([][]edge, t.gpus())}
-	switches := map[place]int32{}
-	vertex := func(p place) int32 {
-		if p.kind == gpuKind {
-			return p.number
+	switches := map[Vertex]int32{}
+	vertex := func(p Vertex) int32 {
+		if p.Kind == gpuKind {
+			return p.Number
 		}
 		v, ok := switches[p]
 		if !ok {
@@ -148,7 +150,7 @@ func (t *Topology) survivors(failed []cable) *graph {
 		}
 		return v
 	}
-	join := func(from, to place, link LinkID) {
+	join := func(from, to Vertex, link LinkID) {
 		a, b := vertex(from), vertex(to)
 		g.edges[a], g.edges[b] = append(g.edges[a], edge{b, link}), append(g.edges[b], edge{a, link + backward})
 	}
@@ -158,14 +160,14 @@ func (t *Topology) survivors(failed []cable) *graph {
 			continue
 		}
 		switch from, to := c.tier.ends(c.number); {
-		case from.kind != nicKind:
+		case from.Kind != nicKind:
 			join(from, to, c.link())
 		case t.Cluster.Intra.Kind == PCIe:
-			join(t.inside.switchOf(t.owner(from.number)), to, c.link())
+			join(t.inside.SwitchOf(t.owner(from.Number)), to, c.link())
 		default:
-			first := t.owner(from.number)
-			for gpu := first; gpu == first || t.NIC(gpu, 0) == from.number; gpu++ {
-				join(place{gpuKind, gpu}, to, c.link())
+			first := t.owner(from.Number)
+			for gpu := first; gpu == first || t.nicOf(gpu, 0) == from.Number; gpu++ {
+				join(Vertex{gpuKind, gpu}, to, c.link())
 			}
 		}
 	}

@@ -21,7 +21,9 @@ type Grid struct {
 	Cables int
 }
 
-func (g Grid) lay(t *Topology, link Link) (wiring, error) {
+// Lay implements Fabric.
+func (g Grid) Lay(s Site) (Wiring, error) {
+	t, link := s.topology, s.Link
 	return t.layGrid(g, gridSite{"router", 1, t.nics(), t.Cluster.NIC.PerNode}, link.scaled(float64(max(g.Cables, 1))))
 }
 
@@ -71,7 +73,7 @@ type gridSite struct {
 }
 
 type grid struct {
-	placement
+	portMap
 	kind string
 	axes []axis
 	link Link
@@ -85,13 +87,13 @@ type axis struct {
 	first  LinkID
 }
 
-func (t *Topology) layGrid(spec Grid, site gridSite, link Link) (wiring, error) {
+func (t *Topology) layGrid(spec Grid, site gridSite, link Link) (summed, error) {
 	dims, err := spec.shape(sim.CeilDiv(site.ports, site.perRouter))
 	if err != nil {
 		return nil, err
 	}
 	routers := product(dims...)
-	g := &grid{kind: site.kind, link: link, placement: placement{newDivisor(site.ports), newDivisor(site.perRouter), int32(routers)}}
+	g := &grid{kind: site.kind, link: link, portMap: portMap{newDivisor(site.ports), newDivisor(site.perRouter), int32(routers)}}
 	stride := 1
 	for _, size := range dims {
 		if size == 1 {
@@ -101,9 +103,9 @@ func (t *Topology) layGrid(spec Grid, site gridSite, link Link) (wiring, error) 
 		if spec.Wrap {
 			x.cables++
 		}
-		x.first = t.addTier(tier{cables: product(site.copies, routers/size, int(x.cables)), link: link, ends: func(cable int32) (place, place) {
+		x.first = t.addTier(tier{cables: product(site.copies, routers/size, int(x.cables)), link: link, ends: func(cable int32) (Vertex, Vertex) {
 			inner, at, outer := cable%x.stride, cable/x.stride%x.cables, cable/x.stride/x.cables
-			router := func(at int32) place { return place{g.kind, (outer*x.size.n+at)*x.stride + inner} }
+			router := func(at int32) Vertex { return Vertex{g.kind, (outer*x.size.n+at)*x.stride + inner} }
 			return router(at), router(x.size.mod(at + 1))
 		}})
 		g.axes, stride = append(g.axes, x), stride*size
@@ -124,7 +126,7 @@ func (x *axis) steps(from, to int32) int32 {
 	return steps
 }
 
-func (g *grid) route(route []LinkID, a, b int32, _ Flow) []LinkID {
+func (g *grid) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
 	a, b = g.switchNumber(a), g.switchNumber(b)
 	var inner, at, to int32 // inner is the place within the dimensions that are done
 	for i := range g.axes {
@@ -163,4 +165,4 @@ func (g *grid) path(a, b int32) Link {
 	return g.link.times(hops)
 }
 
-func (g *grid) switchOf(port int32) place { return place{g.kind, g.switchNumber(port)} }
+func (g *grid) SwitchOf(port int32) Vertex { return Vertex{g.kind, g.switchNumber(port)} }

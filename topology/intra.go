@@ -38,8 +38,8 @@ func (t *Topology) layInside() (err error) {
 		return nil
 	}
 	t.insideAccess = intra.times(2)
-	t.addTier(tier{cables: t.gpus(), link: intra.Link, ends: func(gpu int32) (place, place) {
-		return place{gpuKind, gpu}, t.inside.switchOf(gpu)
+	t.addTier(tier{cables: t.gpus(), link: intra.Link, ends: func(gpu int32) (Vertex, Vertex) {
+		return Vertex{gpuKind, gpu}, t.inside.SwitchOf(gpu)
 	}})
 	perSwitch := min(max(intra.GPUsPerSwitch, 1), size)
 	switch intra.Kind {
@@ -56,9 +56,9 @@ func (t *Topology) layInside() (err error) {
 // across appends the route between two GPUs of one domain.
 func (t *Topology) across(route []LinkID, a, b int32) []LinkID {
 	if t.Cluster.Intra.Kind == FullMesh {
-		return t.inside.route(route, a, b, Flow{})
+		return t.inside.Route(route, a, b, Flow{})
 	}
-	route = t.inside.route(append(route, linkOf(0, a, forward)), a, b, Flow{})
+	route = t.inside.Route(append(route, linkOf(0, a, forward)), a, b, Flow{})
 	return append(route, linkOf(0, b, backward))
 }
 
@@ -68,9 +68,10 @@ type star struct {
 	ports divisor
 }
 
-func (s *star) route(route []LinkID, _, _ int32, _ Flow) []LinkID { return route }
+func (s *star) Route(route []LinkID, _, _ int32, _ Flow) []LinkID { return route }
+func (s *star) Reduces() bool                                     { return true }
 func (s *star) path(_, _ int32) Link                              { return Link{} }
-func (s *star) switchOf(port int32) place                         { return place{s.kind, s.ports.div(port)} }
+func (s *star) SwitchOf(port int32) Vertex                        { return Vertex{s.kind, s.ports.div(port)} }
 
 // A clique is runs of places, each joined to all the others of its run.
 type clique struct {
@@ -83,15 +84,15 @@ type clique struct {
 
 func (t *Topology) layClique(kind string, runs, size int, link Link) *clique {
 	c := &clique{kind: kind, size: newDivisor(size), cables: int32(pairs(size)), link: link}
-	c.first = t.addTier(tier{cables: product(runs, pairs(size)), link: link, ends: func(cable int32) (place, place) {
+	c.first = t.addTier(tier{cables: product(runs, pairs(size)), link: link, ends: func(cable int32) (Vertex, Vertex) {
 		base := cable / c.cables * c.size.n
 		i, j := endsOfPair(cable % c.cables)
-		return c.switchOf(base + i), c.switchOf(base + j)
+		return c.SwitchOf(base + i), c.SwitchOf(base + j)
 	}})
 	return c
 }
 
-func (c *clique) route(route []LinkID, a, b int32, _ Flow) []LinkID {
+func (c *clique) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
 	if a == b {
 		return route
 	}
@@ -107,36 +108,36 @@ func (c *clique) path(a, b int32) Link {
 	return c.link
 }
 
-func (c *clique) switchOf(port int32) place { return place{c.kind, port} }
+func (c *clique) SwitchOf(port int32) Vertex { return Vertex{c.kind, port} }
 
-// A placement hangs each node's ports on switches of its own, in runs.
-type placement struct {
+// A portMap hangs each node's ports on switches of its own, in runs.
+type portMap struct {
 	perNode, perSwitch divisor
 	switches           int32 // in each node
 }
 
-func (p *placement) switchNumber(port int32) int32 {
+func (p *portMap) switchNumber(port int32) int32 {
 	node, local := p.perNode.split(port)
 	return node*p.switches + p.perSwitch.div(local)
 }
 
 // pcieTrees is a CPU for each node, above its switches.
 type pcieTrees struct {
-	placement
+	portMap
 	first      LinkID
 	throughCPU Link
 }
 
 func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
 	link, switches := t.Cluster.Intra.Link, sim.CeilDiv(t.Cluster.GPUsPerNode, perSwitch)
-	p := &pcieTrees{placement: placement{t.perNode, newDivisor(perSwitch), int32(switches)}, throughCPU: link.times(2)}
-	p.first = t.addTier(tier{cables: t.nodes * switches, link: link, ends: func(s int32) (place, place) {
-		return place{"pcie", s}, place{"cpu", s / p.switches}
+	p := &pcieTrees{portMap: portMap{t.perNode, newDivisor(perSwitch), int32(switches)}, throughCPU: link.times(2)}
+	p.first = t.addTier(tier{cables: t.nodes * switches, link: link, ends: func(s int32) (Vertex, Vertex) {
+		return Vertex{"pcie", s}, Vertex{"cpu", s / p.switches}
 	}})
 	return p
 }
 
-func (p *pcieTrees) route(route []LinkID, a, b int32, _ Flow) []LinkID {
+func (p *pcieTrees) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
 	if a, b = p.switchNumber(a), p.switchNumber(b); a == b {
 		return route
 	}
@@ -150,4 +151,4 @@ func (p *pcieTrees) path(a, b int32) Link {
 	return p.throughCPU
 }
 
-func (p *pcieTrees) switchOf(gpu int32) place { return place{"pcie", p.switchNumber(gpu)} }
+func (p *pcieTrees) SwitchOf(gpu int32) Vertex { return Vertex{"pcie", p.switchNumber(gpu)} }

@@ -21,10 +21,11 @@ const MaxLinks = 1 << 27
 
 var errTooLarge = fmt.Errorf("the machine would have over %d links; use fewer nodes, or fewer links for each", MaxLinks)
 
-// A place is a GPU, a NIC or a switch.
-type place struct {
-	kind   string
-	number int32
+// A Vertex is a GPU, a NIC or a switch. Its name is such as "leaf3".
+type Vertex struct {
+	// Kind is a word in lower case.
+	Kind   string
+	Number int32
 }
 
 const (
@@ -32,14 +33,14 @@ const (
 	nicKind = "nic"
 )
 
-func (p place) String() string { return p.kind + strconv.Itoa(int(p.number)) }
+func (p Vertex) String() string { return p.Kind + strconv.Itoa(int(p.Number)) }
 
 // A tier is a run of like cables, such as those from the leaves to the spines.
 type tier struct {
 	cables int
 	// link is one direction of a cable or, once the tier is added, of a bundle.
 	link Link
-	ends func(cable int32) (from, to place)
+	ends func(cable int32) (from, to Vertex)
 	// width is how many cables in a row act as one link. Zero is 1.
 	width int
 	// carrier picks the NICs whose messages stand for the merged copies that a
@@ -101,7 +102,7 @@ func (t *Topology) LinkName(id LinkID) string {
 	a, b := r.ends(int32(int(id-r.first) / 2 * r.width))
 	from, to := a.String(), b.String()
 	if r.width > 1 {
-		to = b.kind + "s"
+		to = b.Kind + "s"
 	}
 	if id&backward != 0 {
 		from, to = to, from
@@ -161,9 +162,9 @@ func (t *Topology) Named(names []string) ([]LinkID, error) {
 }
 
 func (t *Topology) findCables(names []string) ([]cable, error) {
-	found := make(map[[2]place]bool, len(names))
+	found := make(map[[2]Vertex]bool, len(names))
 	var likely [1 << 12]bool // spares most cables the look-up
-	slot := func(a, b place) int { return int(a.number^b.number) % len(likely) }
+	slot := func(a, b Vertex) int { return int(a.Number^b.Number) % len(likely) }
 	for _, name := range names {
 		ends := parseEnds(name)
 		found[ends], likely[slot(ends[0], ends[1])] = false, true
@@ -187,22 +188,22 @@ func (t *Topology) findCables(names []string) ([]cable, error) {
 	return cables, nil
 }
 
-func unordered(a, b place) [2]place {
-	if a.kind > b.kind || a.kind == b.kind && a.number > b.number {
+func unordered(a, b Vertex) [2]Vertex {
+	if a.Kind > b.Kind || a.Kind == b.Kind && a.Number > b.Number {
 		a, b = b, a
 	}
-	return [2]place{a, b}
+	return [2]Vertex{a, b}
 }
 
-func parseEnds(name string) [2]place {
-	parse := func(text string) place {
+func parseEnds(name string) [2]Vertex {
+	parse := func(text string) Vertex {
 		text = strings.ToLower(strings.TrimSpace(text))
 		kind := strings.TrimRight(text, "0123456789")
 		number, err := strconv.ParseInt(text[len(kind):], 10, 32)
 		if err != nil {
-			return place{}
+			return Vertex{}
 		}
-		return place{kind, int32(number)}
+		return Vertex{kind, int32(number)}
 	}
 	from, to, _ := strings.Cut(name, "-")
 	return unordered(parse(from), parse(to))

@@ -19,6 +19,7 @@ const (
 
 // A Flow is what a route is asked for.
 type Flow struct {
+	// Src and Dst are ranks, but in what a Wiring is given they are GPUs.
 	Src, Dst int32
 	// Channel tells apart the connections of one pair, which a hashing fabric
 	// may route differently.
@@ -33,6 +34,7 @@ type Flow struct {
 // route. Between switches such messages travel merged, so only those of one node
 // load the links there; Path counts those links for all.
 func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
+	f = t.placed(f)
 	if f.Via == Direct {
 		if f.Src == f.Dst {
 			return route
@@ -41,9 +43,9 @@ func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
 	}
 	start := len(route)
 	route = t.half(route, f)
-	nic := t.NIC(f.Src, f.Channel)
+	nic := t.nicOf(f.Src, f.Channel)
 	if f.Via == FromSwitch {
-		nic = t.NIC(f.Dst, f.Channel)
+		nic = t.nicOf(f.Dst, f.Channel)
 	}
 	loaded := route[:start]
 	for _, id := range route[start:] {
@@ -57,11 +59,8 @@ func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
 // FabricReduces reports whether messages between nodes may go to and from a
 // switch. It takes a tree of switches to merge them.
 func (t *Topology) FabricReduces() bool {
-	switch t.outside.(type) {
-	case *star, *tree:
-		return true
-	}
-	return false
+	r, ok := t.outside.(Reducer)
+	return ok && r.Reduces()
 }
 
 // half appends the links before or after the switch in the middle of a route.
@@ -89,37 +88,37 @@ func (t *Topology) half(route []LinkID, f Flow) []LinkID {
 // nearest switch.
 func (t *Topology) whole(route []LinkID, f Flow) []LinkID {
 	start := len(route)
-	if t.perDomain.n > 1 && t.Local(f.Src, f.Dst) {
+	if t.perDomain.n > 1 && t.isLocal(f) {
 		route = t.across(route, f.Src, f.Dst)
 	} else {
 		route = t.between(route, f)
 	}
 	if t.faults != nil && t.faults.breaks(route[start:]) {
-		return t.faults.detour(route[:start], f, t.Local(f.Src, f.Dst))
+		return t.faults.detour(route[:start], f, t.isLocal(f))
 	}
 	return route
 }
 
 // between appends a route through the fabric.
 func (t *Topology) between(route []LinkID, f Flow) []LinkID {
-	ownFrom, ownTo := t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)
+	ownFrom, ownTo := t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)
 	from, to := ownFrom, ownTo
 	if t.railOnly {
-		from = t.Node(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to)
+		from = t.perNode.div(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to)
 	}
 	if t.faults != nil {
 		from, to = t.borrow(from, to)
 	}
 	pcie := t.Cluster.Intra.Kind == PCIe
 	if pcie { // a NIC hangs on the switch of its first GPU
-		route = t.inside.route(append(route, linkOf(0, f.Src, forward)), f.Src, t.owner(from), f)
+		route = t.inside.Route(append(route, linkOf(0, f.Src, forward)), f.Src, t.owner(from), f)
 	} else if from != ownFrom && t.owner(from) != f.Src {
 		route = t.across(route, f.Src, t.owner(from))
 	}
-	route = t.outside.route(append(route, linkOf(t.nicLinks, from, forward)), from, to, f)
+	route = t.outside.Route(append(route, linkOf(t.nicLinks, from, forward)), from, to, f)
 	route = append(route, linkOf(t.nicLinks, to, backward))
 	if pcie {
-		route = append(t.inside.route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
+		route = append(t.inside.Route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
 	} else if to != ownTo && t.owner(to) != f.Dst {
 		route = t.across(route, t.owner(to), f.Dst)
 	}
@@ -129,19 +128,23 @@ func (t *Topology) between(route []LinkID, f Flow) []LinkID {
 // Path sums up the route of f as one link: its whole latency and its least
 // bandwidth.
 func (t *Topology) Path(f Flow) Link {
+	f = t.placed(f)
 	switch {
 	case f.Via == Direct && f.Src == f.Dst:
 		return Link{}
 	case f.Via != Direct || t.faults != nil:
 		return t.sumLinks(f)
-	case t.Local(f.Src, f.Dst):
+	case t.isLocal(f):
 		return t.insideAccess.then(t.inside.path(f.Src, f.Dst))
 	case t.railOnly || t.Cluster.Intra.Kind == PCIe:
 		return t.sumLinks(f)
 	case t.Cluster.Fabric == nil:
 		return t.outsideAccess
 	}
-	return t.outsideAccess.then(t.outside.path(t.NIC(f.Src, f.Channel), t.NIC(f.Dst, f.Channel)))
+	if fabric, ok := t.outside.(summed); ok {
+		return t.outsideAccess.then(fabric.path(t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)))
+	}
+	return t.sumLinks(f)
 }
 
 // A buffer on the stack would escape through the wiring's interface.

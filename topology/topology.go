@@ -12,7 +12,9 @@ import (
 type Topology struct {
 	Cluster Cluster
 	ranks   int
-	nodes   int // of the machine, which may be more than the job's
+	// placement is nil if each rank is on the GPU of its own number.
+	placement Placement
+	nodes     int // of the machine, which may be more than the job's
 
 	perNode, perDomain, nicsPerNode divisor
 
@@ -24,29 +26,14 @@ type Topology struct {
 
 	// A side is two access links with the wiring between them, summed up.
 	insideAccess, outsideAccess Link
-	inside, outside             wiring
+	inside                      summed
+	outside                     Wiring
 	// railOnly is set if a message must leave on the rail on which it arrives.
 	railOnly bool
 	faults   *faults
 }
 
-// A Fabric is a kind of network between the NICs.
-type Fabric interface {
-	// lay adds the fabric's links, which are like link unless it says otherwise.
-	lay(t *Topology, link Link) (wiring, error)
-}
-
-// A wiring joins the switches on which some ports hang. The ports are the GPUs
-// inside a node, and the NICs between nodes.
-type wiring interface {
-	// route appends the links from the switch of port a to that of port b.
-	route(route []LinkID, a, b int32, f Flow) []LinkID
-	// path sums up the same links.
-	path(a, b int32) Link
-	switchOf(port int32) place
-}
-
-// New lays out c for a job of so many ranks. Its cost does not grow with them.
+// New lays out c for a job of so many ranks, on its first GPUs. Its cost does not grow with them.
 func New(c Cluster, ranks int) (*Topology, error) {
 	const mostInNode = 1 << 15 // keeps GPUs times NICs within 32 bits
 	if ranks < 1 || min(c.GPUsPerNode, c.NIC.PerNode) < 1 || max(c.GPUsPerNode, c.NIC.PerNode) > mostInNode {
@@ -76,8 +63,8 @@ func New(c Cluster, ranks int) (*Topology, error) {
 
 func (t *Topology) layOutside() (err error) {
 	c := &t.Cluster
-	t.nicLinks = t.addTier(tier{cables: t.nics(), link: c.NIC.Link, ends: func(nic int32) (place, place) {
-		return place{nicKind, nic}, t.outside.switchOf(nic)
+	t.nicLinks = t.addTier(tier{cables: t.nics(), link: c.NIC.Link, ends: func(nic int32) (Vertex, Vertex) {
+		return Vertex{nicKind, nic}, t.outside.SwitchOf(nic)
 	}})
 	t.fabricLinks, t.outsideAccess = LinkID(t.links), c.NIC.times(2)
 	link := c.FabricLink
@@ -88,32 +75,13 @@ func (t *Topology) layOutside() (err error) {
 		t.outside = &star{"switch", newDivisor(t.nics())}
 		return nil
 	}
-	t.outside, err = c.Fabric.lay(t, link)
+	t.outside, err = c.Fabric.Lay(Site{t.nodes, c.NIC.PerNode, link, t})
 	return err
 }
 
 func (t *Topology) gpus() int { return t.nodes * t.Cluster.GPUsPerNode }
 
 func (t *Topology) nics() int { return t.nodes * t.Cluster.NIC.PerNode }
-
-// Ranks returns the number of ranks in the job.
-func (t *Topology) Ranks() int { return t.ranks }
-
-// NICs returns the number of NICs in the job's nodes.
-func (t *Topology) NICs() int {
-	return sim.CeilDiv(t.ranks, t.Cluster.GPUsPerNode) * t.Cluster.NIC.PerNode
-}
-
-// Node returns the node of a rank.
-func (t *Topology) Node(rank int32) int32 { return t.perNode.div(rank) }
-
-// DomainSize returns how many GPUs reach each other without a NIC: those of a
-// node, or of an NVLink domain that spans nodes. Each domain is a run of ranks
-// that begins at a multiple of this.
-func (t *Topology) DomainSize() int { return int(t.perDomain.n) }
-
-// Local reports whether two ranks reach each other without a NIC.
-func (t *Topology) Local(a, b int32) bool { return t.perDomain.div(a) == t.perDomain.div(b) }
 
 // Overhead returns the software cost of a message from a to b.
 func (t *Topology) Overhead(a, b int32) sim.Time {
@@ -123,14 +91,13 @@ func (t *Topology) Overhead(a, b int32) sim.Time {
 	return t.Cluster.NIC.Overhead
 }
 
-// NIC returns the card that serves a rank, numbered node by node. A GPU with
-// several cards takes them in turn by channel.
-func (t *Topology) NIC(rank int32, channel uint8) int32 {
+// nicOf returns the card that serves a GPU.
+func (t *Topology) nicOf(gpu int32, channel uint8) int32 {
 	gpus, nics := t.perNode.n, t.nicsPerNode.n
 	if gpus == nics {
-		return rank
+		return gpu
 	}
-	node, local := t.perNode.split(rank)
+	node, local := t.perNode.split(gpu)
 	first := t.perNode.div(local * nics)
 	if nics > gpus {
 		first += int32(channel) % (t.perNode.div((local+1)*nics) - first)

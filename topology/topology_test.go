@@ -65,10 +65,10 @@ func checkRoute(t *testing.T, machine *Topology, f Flow) {
 		switch {
 		case a == b || strings.HasSuffix(a, "s") || strings.HasSuffix(b, "s"): // a bundle reaches every spine
 			return true
-		case p[0].kind == gpuKind && p[1].kind == nicKind:
-			return machine.NIC(p[0].number, 0) == p[1].number || machine.owner(p[1].number) == p[0].number
-		case p[0].kind == nicKind && p[1].kind == "pcie":
-			return machine.inside.switchOf(machine.owner(p[0].number)) == p[1]
+		case p[0].Kind == gpuKind && p[1].Kind == nicKind:
+			return machine.NIC(p[0].Number, 0) == p[1].Number || machine.owner(p[1].Number) == p[0].Number
+		case p[0].Kind == nicKind && p[1].Kind == "pcie":
+			return machine.inside.SwitchOf(machine.owner(p[0].Number)) == p[1]
 		}
 		return false
 	}

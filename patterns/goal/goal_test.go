@@ -132,11 +132,8 @@ func TestStallNamesTheBlockedRanks(t *testing.T) {
 	s := read(t, `num_ranks 4
 		rank 0 { recv 8b from 1 tag 7 }
 		rank 1 { send 5000b to 3 }
-		rank 2 {
-			a: calc 1
-			a requires a
-		}
-		rank 3 { }`)
+		rank 2 { calc 1 }
+		rank 3 { send 1b to 2 }`)
 	_, err := patterns.Run(t.Context(), patterntest.Config(t, topology.Ideal(), 4, simple.model()), s.Machine())
 	stall, ok := errors.AsType[*patterns.Stall](err)
 	if !ok {
@@ -145,7 +142,6 @@ func TestStallNamesTheBlockedRanks(t *testing.T) {
 	want := []patterns.Blocked{
 		{Rank: 0, Awaits: `a message for "recv 8b from 1 tag 7" on line 2`},
 		{Rank: 1, Awaits: `a receive for "send 5000b to 3 tag 0" on line 3`},
-		{Rank: 2, Awaits: `a cycle of dependencies before "calc of 1 ps" on line 5`},
 	}
 	if diff := cmp.Diff(want, stall.Blocked); diff != "" {
 		t.Error(diff)
@@ -176,16 +172,17 @@ func TestCommentsAndLineEndings(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	const head = "num_ranks 2\nrank 0 {\n"
 	for text, want := range map[string]string{
-		"":                                 "the file is empty",
-		"num_ranks 99999999999":            "line 1: expected a number of ranks from 1 to 16777216",
-		head:                               "ends inside the block of rank 0",
-		head + "}":                         "before the block of rank 1",
-		head + "}\nrank 0 {":               "line 4: expected rank 1",
-		head + "send 8b to 2":              `line 3: expected a rank from 0 to 1, not "2"`,
-		head + "send 8 to 1":               `line 3: expected "b", not "to"`,
-		head + "a: calc 1\na requires b":   `line 4: expected a label defined earlier in this block, not "b"`,
-		head + "calc 99999999999999999999": "line 3: expected a duration",
-		head + "/* open":                   "inside a comment",
+		"":                                  "the file is empty",
+		"num_ranks 99999999999":             "line 1: expected a number of ranks from 1 to 16777216",
+		head:                                "ends inside the block of rank 0",
+		head + "}":                          "before the block of rank 1",
+		head + "}\nrank 0 {":                "line 4: expected rank 1",
+		head + "send 8b to 2":               `line 3: expected a rank from 0 to 1, not "2"`,
+		head + "send 8 to 1":                `line 3: expected "b", not "to"`,
+		head + "a: calc 1\na requires b":    `line 4: expected a label defined earlier in this block, not "b"`,
+		head + "calc 99999999999999999999":  "line 3: expected a duration",
+		head + "a: calc 1\na requires a\n}": `a cycle of dependencies holds up "calc of 1 ns" on line 3`,
+		head + "/* open":                    "inside a comment",
 	} {
 		if _, err := goal.Read(strings.NewReader(text), sim.Nanosecond); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -1,5 +1,7 @@
 package goal
 
+import "simrun/patterns/graph"
+
 // names gives numbers to the names of one block after another. Blocks mostly
 // define the same names in the same order, and use those just defined, so it seldom
 // needs its map.
@@ -14,11 +16,11 @@ type names struct {
 type name struct {
 	text   string
 	block  int // in which number holds
-	number int32
+	number graph.ID
 }
 
-// define gives a name a number unless it has one, and returns the one that it has.
-func (n *names) define(text []byte, number int32) int32 {
+// define gives a name a number unless it has one.
+func (n *names) define(text []byte, number graph.ID) {
 	if n.defined == len(n.order) {
 		n.order = append(n.order, n.entry(text))
 	} else if n.order[n.defined].text != string(text) {
@@ -28,7 +30,6 @@ func (n *names) define(text []byte, number int32) int32 {
 	if n.defined++; e.block != n.block {
 		e.block, e.number = n.block, number
 	}
-	return e.number
 }
 
 func (n *names) entry(text []byte) *name {
@@ -43,7 +44,7 @@ func (n *names) entry(text []byte) *name {
 	return e
 }
 
-func (n *names) find(text []byte) (int32, bool) {
+func (n *names) find(text []byte) (graph.ID, bool) {
 	const recent = 4
 	for i := n.defined - 1; i >= max(0, n.defined-recent); i-- {
 		if e := n.order[i]; e.text == string(text) {

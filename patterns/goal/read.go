@@ -3,13 +3,14 @@ package goal
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 
 	"simrun/patterns"
+	"simrun/patterns/graph"
 	"simrun/sim"
 )
 
@@ -36,31 +37,23 @@ func Read(r io.Reader, unit sim.Time) (*Schedule, error) {
 	case p.ranks == 0:
 		return nil, errors.New(`the file is empty; a schedule begins with "num_ranks"`)
 	case p.inBlock:
-		return nil, fmt.Errorf(`the file ends inside the block of rank %d; close it with "}"`, len(p.s.first)-1)
-	case len(p.s.first) < p.ranks:
-		return nil, fmt.Errorf("num_ranks is %d, but the file ends before the block of rank %d", p.ranks, len(p.s.first))
+		return nil, fmt.Errorf(`the file ends inside the block of rank %d; close it with "}"`, len(p.s.graph))
+	case len(p.s.graph) < p.ranks:
+		return nil, fmt.Errorf("num_ranks is %d, but the file ends before the block of rank %d", p.ranks, len(p.s.graph))
 	}
-	s := p.s
-	s.first = append(s.first, int32(len(s.ops)))
-	s.ops = append(s.ops, operation{edges: int32(len(s.edges))})
-	return s, nil
-}
-
-type dependency struct {
-	on int32
-	edge
+	return p.s, nil
 }
 
 type parser struct {
 	words
-	s            *Schedule
-	unit         sim.Time
-	line         int32
-	ranks        int
-	inBlock      bool
-	labels       names
-	streams      names
-	dependencies []dependency // of the block
+	s       *Schedule
+	unit    sim.Time
+	line    int32
+	ranks   int
+	inBlock bool
+	labels  names
+	block   graph.Builder
+	nodes   int // in the block
 }
 
 func (p *parser) statement(word []byte) {
@@ -80,7 +73,7 @@ func (p *parser) statement(word []byte) {
 }
 
 func (p *parser) openBlock(word []byte) {
-	rank := len(p.s.first)
+	rank := len(p.s.graph)
 	if rank == p.ranks {
 		p.fail(fmt.Sprintf("the end of the file, since num_ranks is %d", p.ranks), word)
 	} else if string(word) != "rank" {
@@ -91,26 +84,27 @@ func (p *parser) openBlock(word []byte) {
 	}
 	p.expect("{")
 	p.inBlock = true
-	p.s.first = append(p.s.first, int32(len(p.s.ops)))
 }
 
 func (p *parser) inside(first []byte) {
 	second := p.next()
 	switch string(second) {
 	case ":":
-		p.labels.define(first, int32(len(p.s.ops))) // the first definition counts
+		p.labels.define(first, graph.ID(p.nodes+1)) // the first definition counts
 		p.operation(p.next(), p.next())
 	case "requires", "irequires":
 		dependant, on := p.lookUp(first), p.lookUp(p.next())
 		if p.err == nil {
-			p.dependencies = append(p.dependencies, dependency{on, edge{dependant, second[0] == 'i'}})
+			onStart := second[0] == 'i'
+			p.block.Depend(dependant, on, onStart)
+			p.s.awaitsPosting = p.s.awaitsPosting || onStart && p.block.Node(on).Op == graph.Recv
 		}
 	default:
 		p.operation(first, second)
 	}
 }
 
-func (p *parser) lookUp(name []byte) int32 {
+func (p *parser) lookUp(name []byte) graph.ID {
 	op, ok := p.labels.find(name)
 	if !ok {
 		p.fail("a label defined earlier in this block", name)
@@ -119,43 +113,41 @@ func (p *parser) lookUp(name []byte) int32 {
 }
 
 func (p *parser) operation(verb, amount []byte) {
-	s, op := p.s, operation{line: p.line}
+	s, op := p.s, graph.Node{Line: p.line}
 	switch string(verb) {
 	case "calc":
-		op.kind = calc
-		op.amount = p.number(amount, "a duration", 0, int64(sim.EndOfTime/p.unit)) * int64(p.unit)
+		op.Op, op.Mode = graph.Compute, graph.Foreseen
+		op.Amount = p.number(amount, "a duration", 0, int64(sim.EndOfTime/p.unit)) * int64(p.unit)
 	case "send":
-		op.kind, op.amount = send, p.size(amount)
+		op.Op, op.Amount = graph.Send, p.size(amount)
 		p.expect("to")
-		op.peer = int32(p.number(p.next(), "a rank", 0, int64(p.ranks-1)))
+		op.Peer = int32(p.number(p.next(), "a rank", 0, int64(p.ranks-1)))
 	case "recv":
-		op.kind, op.amount = recv, p.size(amount)
+		op.Op, op.Amount = graph.Recv, p.size(amount)
 		p.expect("from")
-		op.peer = int32(p.number(p.next(), "a rank", wildcard, int64(p.ranks-1)))
+		op.Peer = int32(p.number(p.next(), "a rank", wildcard, int64(p.ranks-1)))
 	default:
 		p.fail(`"send", "recv", "calc", a dependency or "}"`, verb)
 	}
 	closed := p.options(&op)
-	s.lanes, s.ports = max(s.lanes, int(op.cpu)+1), max(s.ports, int(op.nic)+1)
-	switch op.kind {
-	case recv:
-		s.anySource, s.anyRecvTag = s.anySource || op.peer == wildcard, s.anyRecvTag || op.tag == wildcard
-	case send:
-		s.anySendTag = s.anySendTag || op.tag == wildcard
-		s.messages++
-		op.stream = p.stream(&op)
+	s.lanes, s.ports = max(s.lanes, int(op.Lane)+1), max(s.ports, int(op.Channel)+1)
+	switch op.Op {
+	case graph.Recv:
+		s.anySource, s.anyRecvTag = s.anySource || op.Peer == wildcard, s.anyRecvTag || op.Tag == wildcard
+		s.receives++
+	case graph.Send:
+		s.anySendTag = s.anySendTag || op.Tag == wildcard
+		s.sends++
 	}
-	if len(s.ops) == maxOperations {
-		p.err = fmt.Errorf("the schedule passes the limit of %d operations", maxOperations)
+	if s.operations == graph.MaxNodes {
+		p.err = fmt.Errorf("the schedule passes the limit of %d operations", graph.MaxNodes)
 	}
-	s.ops = sim.Extend(s.ops)
-	s.ops[len(s.ops)-1] = op
+	s.operations++
+	p.nodes = int(p.block.Add(op))
 	if closed {
 		p.closeBlock()
 	}
 }
-
-const maxOperations = 1 << 30
 
 func (p *parser) size(word []byte) int64 {
 	digits, joined := bytes.CutSuffix(word, []byte("b"))
@@ -167,15 +159,15 @@ func (p *parser) size(word []byte) int64 {
 }
 
 // options reads the rest of an operation's line, and says if it ends the block.
-func (p *parser) options(op *operation) bool {
+func (p *parser) options(op *graph.Node) bool {
 	for word := p.next(); word != nil; word = p.next() {
 		switch {
-		case string(word) == "tag" && op.kind != calc:
-			op.tag = p.number(p.next(), "a tag", wildcard, math.MaxInt64)
+		case string(word) == "tag" && op.Op != graph.Compute:
+			op.Tag = p.number(p.next(), "a tag", wildcard, math.MaxInt64)
 		case string(word) == "cpu":
-			op.cpu = uint8(p.number(p.next(), "a cpu", 0, math.MaxUint8))
-		case string(word) == "nic" && op.kind != calc:
-			op.nic = uint8(p.number(p.next(), "a nic", 0, math.MaxUint8))
+			op.Lane = uint8(p.number(p.next(), "a cpu", 0, math.MaxUint8))
+		case string(word) == "nic" && op.Op != graph.Compute:
+			op.Channel = uint8(p.number(p.next(), "a nic", 0, math.MaxUint8))
 		case string(word) == "}":
 			return true
 		default:
@@ -185,40 +177,9 @@ func (p *parser) options(op *operation) bool {
 	return false
 }
 
-// stream numbers the messages of this rank by destination and tag. The destination
-// is relative, so that the blocks of a symmetric schedule repeat their names.
-func (p *parser) stream(op *operation) int32 {
-	var name [12]byte
-	binary.LittleEndian.PutUint32(name[:], uint32(op.peer-int32(len(p.s.first))))
-	binary.LittleEndian.PutUint64(name[4:], uint64(op.tag))
-	stream := p.streams.define(name[:], p.s.streams)
-	if stream == p.s.streams {
-		p.s.streams++
-	}
-	return stream
-}
-
-// closeBlock files the block's dependencies under the operations depended on,
-// keeping their order.
 func (p *parser) closeBlock() {
-	s := p.s
-	ops := s.ops[s.first[len(s.first)-1]:]
-	for _, d := range p.dependencies {
-		s.ops[d.on].edges++
-		s.ops[d.dependant].needs++
-		s.edges = sim.Extend(s.edges)
-	}
-	end := int32(len(s.edges) - len(p.dependencies))
-	for i := range ops {
-		end += ops[i].edges
-		ops[i].edges = end
-	}
-	for i := len(p.dependencies) - 1; i >= 0; i-- {
-		d := p.dependencies[i]
-		s.ops[d.on].edges--
-		s.edges[s.ops[d.on].edges] = d.edge
-	}
-	p.dependencies, p.inBlock = p.dependencies[:0], false
+	program, err := p.block.Program()
+	p.s.graph, p.err = append(p.s.graph, program), cmp.Or(p.err, err)
+	p.nodes, p.inBlock = 0, false
 	p.labels.forget()
-	p.streams.forget()
 }

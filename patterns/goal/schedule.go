@@ -3,70 +3,38 @@
 package goal
 
 import (
-	"fmt"
-
-	"simrun/sim"
+	"simrun/patterns"
+	"simrun/patterns/graph"
 )
 
 // A Schedule is a GOAL file, ready to be replayed any number of times.
 type Schedule struct {
-	ops   []operation // rank by rank, in file order, and then one to end the edges
-	first []int32     // each rank's first operation, and then the end
-	edges []edge      // by the operation depended on
-	// A stream is the messages of one source, destination and tag.
-	streams      int32
-	messages     int
-	lanes, ports int
-	// What the schedule uses decides which indexes the matching keeps.
-	anySource, anyRecvTag, anySendTag bool
+	graph                       graph.Graph
+	operations, sends, receives int
+	lanes, ports                int
+	// What the schedule uses decides how its messages are matched.
+	anySource, anyRecvTag, anySendTag, awaitsPosting bool
 }
-
-type kind uint8
-
-const (
-	send kind = iota
-	recv
-	calc
-)
 
 // wildcard stands for any source or any tag.
 const wildcard = -1
 
-type operation struct {
-	amount   int64 // bytes, or picoseconds
-	tag      int64
-	peer     int32
-	stream   int32
-	needs    int32 // how many dependencies
-	edges    int32 // the first of its dependants
-	line     int32
-	kind     kind
-	cpu, nic uint8
-}
-
-type edge struct {
-	dependant int32
-	onStart   bool // irequires
-}
-
 // Ranks returns the number of ranks.
-func (s *Schedule) Ranks() int { return len(s.first) - 1 }
+func (s *Schedule) Ranks() int { return len(s.graph) }
 
 // Messages returns the number of sends.
-func (s *Schedule) Messages() int { return s.messages }
+func (s *Schedule) Messages() int { return s.sends }
 
 // Operations returns the number of sends, receives and computations.
-func (s *Schedule) Operations() int { return len(s.ops) - 1 }
+func (s *Schedule) Operations() int { return s.operations }
 
-func (o *operation) String() string {
-	var text string
-	switch o.kind {
-	case send:
-		text = fmt.Sprintf("send %db to %d tag %d", o.amount, o.peer, o.tag)
-	case recv:
-		text = fmt.Sprintf("recv %db from %d tag %d", o.amount, o.peer, o.tag)
-	case calc:
-		text = "calc of " + sim.Time(o.amount).String()
+// Machine returns a machine for one replay, on a job of s.Ranks() ranks.
+//
+// The engine pairs sends with receives in the order of their issue. That is GOAL's order
+// unless there are wildcards, several processors or NICs, or messages that nobody takes.
+func (s *Schedule) Machine() patterns.Machine {
+	if s.anySource || s.anyRecvTag || s.anySendTag || s.awaitsPosting || s.lanes > 1 || s.ports > 1 || s.sends != s.receives {
+		return newMatcher(s)
 	}
-	return fmt.Sprintf("%q on line %d", text, o.line)
+	return &graph.Run{Graph: s.graph}
 }

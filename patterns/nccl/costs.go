@@ -67,15 +67,15 @@ func (p *Plan) price(c *Costs) price {
 	intraShare, networkShare := p.shares(c)
 	r := price{
 		base: d.Call, ends: p.ends(c),
-		intra: float64(p.inside.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
+		intra: float64(p.Near.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
 		protocol: network.Protocol{
 			Fused:  true,
 			Local:  network.Transport{Latency: d.Intra, Framing: 1/intraShare - 1},
 			Remote: network.Transport{Latency: d.Network, Framing: 1/networkShare - 1},
 		},
 	}
-	if p.nodes == 1 {
-		r.floor = c.Launch.Scale(float64(p.ranks))
+	if p.Domains == 1 {
+		r.floor = c.Launch.Scale(float64(p.Ranks))
 	}
 	local, remote := &r.protocol.Local, &r.protocol.Remote
 	switch p.Algorithm {
@@ -104,7 +104,7 @@ func (p *Plan) price(c *Costs) price {
 		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
 	}
 	switch {
-	case p.nodes == 1 || p.message == 0 || p.operation.rooted():
+	case p.Domains == 1 || p.message == 0 || p.operation.rooted():
 	case p.Algorithm == Ring:
 		p.keepInStep(&r, intraRate.Time(firstChunk))
 	default:
@@ -141,9 +141,9 @@ func hold(t *network.Transport, longer sim.Time, size, rate float64) {
 // of the network's latency holds the connection.
 func (p *Plan) keepInStep(r *price, copying sim.Time) {
 	local, remote := &r.protocol.Local, &r.protocol.Remote
-	inside := p.inside.Latency.Add(p.cluster.Intra.Overhead).Add(local.Latency).Add(copying)
-	between := p.between.Latency.Add(p.cluster.NIC.Overhead).Add(remote.Latency)
-	idle := min(inside.Scale(float64(p.perNode-1)).Add(between)/sim.Time(p.perNode), remote.Latency)
+	inside := p.Near.Latency.Add(p.cluster.Intra.Overhead).Add(local.Latency).Add(copying)
+	between := p.Far.Latency.Add(p.cluster.NIC.Overhead).Add(remote.Latency)
+	idle := min(inside.Scale(float64(p.PerDomain-1)).Add(between)/sim.Time(p.PerDomain), remote.Latency)
 	if idle > 0 {
 		remote.Latency -= idle
 		hold(remote, idle, float64(p.message), r.network)
@@ -188,7 +188,7 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 		directChunk    = sim.MiB
 		directChannels = 32
 	)
-	block, firstChunk := sim.CeilDiv(p.size, sim.Bytes(p.ranks)), sim.Bytes(0)
+	block, firstChunk := sim.CeilDiv(p.size, sim.Bytes(p.Ranks)), sim.Bytes(0)
 	switch {
 	case p.Algorithm == Direct:
 		firstChunk = min(p.size/directChannels, directChunk)
@@ -201,7 +201,7 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 		t = c.SimpleRate.Time(firstChunk)
 	}
 	// A GPU copies its own block. Between nodes it has time to spare for that.
-	if p.nodes == 1 && p.operation != SendRecv {
+	if p.Domains == 1 && p.operation != SendRecv {
 		t = t.Add(p.cluster.GPU.Copy.Time(block))
 	}
 	return t

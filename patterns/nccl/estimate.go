@@ -17,8 +17,8 @@ func (p *Plan) Estimate(c *Costs) float64 {
 	r := p.price(c)
 	e := estimate{
 		Plan: p, size: float64(p.message),
-		local:  newRoute(p.inside, r.protocol.Local, p.cluster.Intra.Overhead.Seconds(), r.intra),
-		remote: newRoute(p.between, r.protocol.Remote, p.cluster.NIC.Overhead.Seconds(), r.network),
+		local:  newRoute(p.Near, r.protocol.Local, p.cluster.Intra.Overhead.Seconds(), r.intra),
+		remote: newRoute(p.Far, r.protocol.Remote, p.cluster.NIC.Overhead.Seconds(), r.network),
 	}
 	var transfers float64
 	switch {
@@ -65,23 +65,23 @@ func (r *route) hop(size, sharers float64) float64 { return r.latency + r.busy(s
 
 // ringSharers is how many rings leave a GPU by one link for another of its node.
 func (e *estimate) ringSharers() float64 {
-	if e.nodes == 1 {
-		return e.onOneLink(float64(e.rails))
+	if e.Domains == 1 {
+		return e.onOneLink(float64(e.ways))
 	}
-	return e.onOneLink(float64(e.rails*(e.perNode-1)) / float64(e.perNode))
+	return e.onOneLink(float64(e.ways*(e.PerDomain-1)) / float64(e.PerDomain))
 }
 
 // onOneLink returns how many of the messages that leave a GPU take the same link.
 func (e *estimate) onOneLink(messages float64) float64 {
-	if e.shape.Mesh && e.perNode > 1 {
-		return math.Ceil(messages / float64(e.perNode-1))
+	if e.Mesh && e.PerDomain > 1 {
+		return math.Ceil(messages / float64(e.PerDomain-1))
 	}
 	return messages
 }
 
 func (e *estimate) ringPeriod() float64 {
 	period := e.local.busy(e.size, e.ringSharers())
-	if e.nodes > 1 {
+	if e.Domains > 1 {
 		period = max(period, e.remote.busy(e.size, 1))
 	}
 	return period
@@ -89,12 +89,12 @@ func (e *estimate) ringPeriod() float64 {
 
 // ring takes as long as a block's way round, or as the busiest connection.
 func (e *estimate) ring() float64 {
-	steps := float64(e.operation.steps(e.ranks) * e.chunks)
+	steps := float64(e.operation.steps(e.Ranks) * e.chunks)
 	local := e.local.hop(e.size, e.ringSharers())
-	if e.nodes == 1 {
+	if e.Domains == 1 {
 		return product(steps, local)
 	}
-	mean := (product(e.perNode-1, local) + e.remote.hop(e.size, 1)) / float64(e.perNode)
+	mean := (product(e.PerDomain-1, local) + e.remote.hop(e.size, 1)) / float64(e.PerDomain)
 	return max(product(steps, mean), product(steps, e.ringPeriod())+e.remote.latency)
 }
 
@@ -102,12 +102,12 @@ func (e *estimate) ring() float64 {
 // different orders, so that each GPU is last in one of them. The first call has to
 // go the whole way.
 func (e *estimate) chain() float64 {
-	node := product(e.perNode-1, e.local.hop(e.size, e.ringSharers()))
-	if e.nodes > 1 {
+	node := product(e.PerDomain-1, e.local.hop(e.size, e.ringSharers()))
+	if e.Domains > 1 {
 		node += e.remote.hop(e.size, 1)
 	}
-	t := product(e.chunks, e.ringPeriod()) + product(e.nodes, node)/TimedCalls
-	if e.nodes > 1 && e.rails > 1 {
+	t := product(e.chunks, e.ringPeriod()) + product(e.Domains, node)/TimedCalls
+	if e.Domains > 1 && e.ways > 1 {
 		t += node
 	}
 	return t
@@ -115,7 +115,7 @@ func (e *estimate) chain() float64 {
 
 // pipeline takes as long as the first chunk's way, and then a period for each other.
 func (e *estimate) pipeline(first, period, perNIC float64) float64 {
-	if e.nodes > 1 {
+	if e.Domains > 1 {
 		sharers := perNIC * e.treeSharers()
 		first += product(2*e.levels(), e.remote.hop(e.size, sharers/2))
 		period = max(period, e.remote.busy(e.size, sharers))
@@ -124,40 +124,40 @@ func (e *estimate) pipeline(first, period, perNIC float64) float64 {
 }
 
 func (e *estimate) tree() float64 {
-	if e.perNode == 1 {
+	if e.PerDomain == 1 {
 		return e.pipeline(0, 0, 1)
 	}
 	strands := float64(e.strands)
-	first := product(2*(e.perNode-1), e.local.hop(e.size, e.onOneLink(strands)))
-	sharers := strands * float64(min(e.perNode-1, 2)) // a chain's GPU sends up and down
-	if e.rails > 1 {                                  // and is at an end of some chains
-		sharers = 2 * strands * float64(e.perNode-1) / float64(e.perNode)
+	first := product(2*(e.PerDomain-1), e.local.hop(e.size, e.onOneLink(strands)))
+	sharers := strands * float64(min(e.PerDomain-1, 2)) // a chain's GPU sends up and down
+	if e.ways > 1 {                                     // and is at an end of some chains
+		sharers = 2 * strands * float64(e.PerDomain-1) / float64(e.PerDomain)
 	}
 	return e.pipeline(first, e.local.busy(e.size, e.onOneLink(sharers)), 1)
 }
 
 // nvls sends whole chunks and shares of them to and from the switch.
 func (e *estimate) nvls() float64 {
-	strands, members := float64(e.strands), float64(e.perNode)
-	e.local.latency -= e.inside.Latency.Seconds() / 2
+	strands, members := float64(e.strands), float64(e.PerDomain)
+	e.local.latency -= e.Near.Latency.Seconds() / 2
 	first := e.local.hop(e.size*members, strands) + e.local.hop(e.size, strands)
 	period := e.local.busy(e.size*members, strands)
 	if e.operation == Allreduce {
 		first, period = product(2, first), e.local.busy(e.size*(members+1), strands)
 	}
-	return e.pipeline(first, period, members/float64(e.nics))
+	return e.pipeline(first, period, members/float64(e.Rails))
 }
 
 func (e *estimate) direct() float64 {
-	near, far := float64(e.perNode-1), float64(e.ranks-e.perNode)
+	near, far := float64(e.PerDomain-1), float64(e.Ranks-e.PerDomain)
 	if e.operation == SendRecv {
 		near, far = min(near, 1), min(far, 1)
 	}
 	t := max(e.local.hop(e.size, e.onOneLink(near)), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
 	switch {
 	case e.inRounds():
-		ready := e.remote.overhead + e.between.Latency.Seconds()
-		return max(t, product(far, ready+e.remote.hop(e.size, float64(e.perNode)/float64(e.nics))))
+		ready := e.remote.overhead + e.Far.Latency.Seconds()
+		return max(t, product(far, ready+e.remote.hop(e.size, float64(e.PerDomain)/float64(e.Rails))))
 	case far > 0 && e.operation == SendRecv:
 		return max(t, e.remote.hop(e.size, far))
 	case far > 0: // data goes one way, so calls overlap the latency

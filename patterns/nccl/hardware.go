@@ -23,23 +23,17 @@ const (
 
 func (g Generation) String() string { return [...]string{"volta", "ampere", "hopper", "blackwell"}[g] }
 
-// hardware is what NCCL sees of a group.
+// hardware is what NCCL sees of a group. What it calls a node is a domain.
 type hardware struct {
-	cluster               *topology.Cluster
-	shape                 patterns.Shape
-	generation            Generation
-	ranks, perNode, nodes int
-	// nics counts those that a node uses, at most one for each GPU.
-	nics int
+	patterns.Shape
+	cluster    *topology.Cluster
+	generation Generation
 	// slowest is how many deviations out the largest of one normal draw a node lies.
 	slowest float64
 }
 
 func survey(t *topology.Topology, s patterns.Shape, g Generation) hardware {
-	return hardware{
-		cluster: &t.Cluster, shape: s, generation: g, ranks: s.Ranks, perNode: s.PerDomain, nodes: s.Domains,
-		nics: s.Rails, slowest: math.Sqrt(max(0, 2*sim.Log(float64(s.Domains)))),
-	}
+	return hardware{s, &t.Cluster, g, math.Sqrt(max(0, 2*sim.Log(float64(s.Domains))))}
 }
 
 func (h *hardware) nvlink() bool {
@@ -47,10 +41,10 @@ func (h *hardware) nvlink() bool {
 }
 
 // even reports whether all nodes have as many members.
-func (h *hardware) even() bool { return h.shape.Fewest == h.perNode }
+func (h *hardware) even() bool { return h.Fewest == h.PerDomain }
 
 // levels is the height of a binary tree over the nodes.
-func (h *hardware) levels() int { return bits.Len(uint(h.nodes - 1)) }
+func (h *hardware) levels() int { return bits.Len(uint(h.Domains - 1)) }
 
 // NCCL counts these shares of the nominal rates: 20 GB/s of an NVLink's 25, and
 // 24 of a NIC's.
@@ -68,10 +62,10 @@ func (h *hardware) nicGBps() float64 { return countedNIC * float64(h.cluster.NIC
 // that fill the links, and the rate of each in GB/s.
 func (h *hardware) search() (channels int, rate float64) {
 	switch {
-	case h.nodes > 1 && h.perNode == 1:
+	case h.Domains > 1 && h.PerDomain == 1:
 		return 1, h.nicGBps()
-	case h.nodes > 1:
-		channels = min(h.nics, collective.MaxChannels/2)
+	case h.Domains > 1:
+		channels = min(h.Rails, collective.MaxChannels/2)
 		return channels, min(h.nicGBps(), h.intraGBps()/float64(channels))
 	case h.nvlink():
 		channels = [...]int{6, 12, 12, 16}[h.generation]
@@ -88,11 +82,11 @@ func (h *hardware) running(a Algorithm) int {
 	switch {
 	case a == NVLS && h.generation < Blackwell:
 		return 16
-	case a == NVLS && h.nodes == 1:
+	case a == NVLS && h.Domains == 1:
 		return 24
 	case a == NVLS:
 		return 32
-	case h.nodes > 1 && h.generation >= Hopper && rate > fastChannel && 2*found < 16:
+	case h.Domains > 1 && h.generation >= Hopper && rate > fastChannel && 2*found < 16:
 		return 4 * found
 	}
 	return 2 * found

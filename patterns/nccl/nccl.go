@@ -12,6 +12,7 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
+	"simrun/topology"
 )
 
 // An Operation is what one of the nccl-tests programs times.
@@ -182,18 +183,21 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if call.prepared == nil {
 		call.prepared = map[patterns.Group]*prepared{}
 	}
-	p := &prepared{plan.price(&call.Costs), plan.machine(), call.ordered(c.Group())}
+	p := &prepared{plan.price(&call.Costs), plan.machine(), call.ordered(c.Topology(), c.Group())}
 	call.prepared[c.Group()] = p
 	return p
 }
 
-// ordered returns the group as NCCL goes through it: by rank however it was listed,
-// from the root on if there is one.
-func (call *Call) ordered(g patterns.Group) patterns.Group {
+// ordered returns the group as NCCL goes through it: node by node however it was
+// listed, from the root on if there is one.
+func (call *Call) ordered(t *topology.Topology, g patterns.Group) patterns.Group {
 	if call.custom != nil || call.Operation == SendRecv {
 		return g
 	}
-	ranks := slices.Sorted(g.Ranks())
+	var ranks []int
+	for _, member := range slices.Concat(patterns.LayoutOf(t, g).ByDomain...) {
+		ranks = append(ranks, g.Rank(int(member)))
+	}
 	if !call.Operation.Synchronizes() {
 		root := slices.Index(ranks, g.Rank(0))
 		ranks = slices.Concat(ranks[root:], ranks[:root])

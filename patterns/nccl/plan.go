@@ -26,18 +26,15 @@ type Plan struct {
 	size      sim.Bytes
 	// chunk is NCCL's own, for one channel.
 	chunk sim.Bytes
-	// rails counts the NICs of a node that the strands use. On one node it counts their
-	// ways through a full mesh, or is 1.
-	rails, strands int
+	// ways counts the NICs of a node that the strands use. On one node it counts their
+	// orders through a full mesh, or is 1.
+	ways, strands int
 	// A strand cuts what it moves into so many messages. In a ring that is a
 	// member's block, and under NVLS a member's share.
 	chunks  int
 	message sim.Bytes
 	// streamed is set where all chunks but the last are simulated as one message.
 	streamed bool
-	// inside and between are the routes from the first GPU to a near and a far one, with
-	// no link failed.
-	inside, between topology.Link
 	// custom, if set, runs with its options in the place of NCCL's algorithms.
 	custom  *collective.Algorithm
 	options collective.Options
@@ -53,13 +50,6 @@ var (
 // Plan makes the choices for a group. It fails if what is forced cannot run there.
 func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p := Plan{hardware: survey(t, s, call.Generation), operation: call.Operation, size: call.Size}
-	t = t.Intact()
-	if t.DomainSize() > 1 && t.Ranks() > 1 {
-		p.inside = t.Path(topology.Flow{Dst: 1})
-	}
-	if t.Ranks() > t.DomainSize() {
-		p.between = t.Path(topology.Flow{Dst: int32(t.DomainSize())})
-	}
 	if call.custom != nil {
 		err := p.planCustom(call)
 		return p, err
@@ -73,7 +63,7 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	}
 	least := leastShares[p.Protocol-1]
 	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.rooted() {
-		least *= sim.Bytes(p.ranks)
+		least *= sim.Bytes(p.Ranks)
 	}
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(least))
 	p.divide(call.Chunk)
@@ -94,7 +84,7 @@ func (p *Plan) choose(c *Config) error {
 	least := math.Inf(1)
 	for a := Ring; a <= NVLS; a++ {
 		for protocol := LL; protocol <= Simple; protocol++ {
-			usualAlgorithm := !c.Excluded.Algorithms[a] && (a != NVLS || p.generation >= Hopper && p.perNode > 2 && p.even())
+			usualAlgorithm := !c.Excluded.Algorithms[a] && (a != NVLS || p.generation >= Hopper && p.PerDomain > 2 && p.even())
 			usualProtocol := !c.Excluded.Protocols[protocol] && (protocol != LL128 || p.nvlink())
 			if (a == c.Algorithm || c.Algorithm == 0 && usualAlgorithm) && (protocol == c.Protocol || c.Protocol == 0 && usualProtocol) &&
 				p.obstacle(a, protocol) == nil {
@@ -128,7 +118,7 @@ func (p *Plan) obstacle(a Algorithm, protocol Protocol) error {
 		return errNoSwitch
 	case protocol == LL || protocol == LL128:
 		return errNotSimple
-	case p.nodes > 1 && p.operation != Allreduce:
+	case p.Domains > 1 && p.operation != Allreduce:
 		return errTooWide
 	}
 	return nil
@@ -137,12 +127,12 @@ func (p *Plan) obstacle(a Algorithm, protocol Protocol) error {
 func (p *Plan) planDirect(forced Protocol) {
 	const largestLL = 32 * sim.KiB
 	p.Algorithm, p.Protocol, p.message = Direct, forced, p.size
-	p.Channels, p.rails, p.strands, p.chunks = 1, 1, 1, 1
+	p.Channels, p.ways, p.strands, p.chunks = 1, 1, 1, 1
 	if p.operation != SendRecv {
-		p.message = sim.CeilDiv(p.size, sim.Bytes(p.ranks))
+		p.message = sim.CeilDiv(p.size, sim.Bytes(p.Ranks))
 	}
 	if forced == 0 {
-		if p.Protocol = Simple; p.nodes == 1 && p.message <= largestLL {
+		if p.Protocol = Simple; p.Domains == 1 && p.message <= largestLL {
 			p.Protocol = LL
 		}
 	}
@@ -151,24 +141,24 @@ func (p *Plan) planDirect(forced Protocol) {
 // divide deals the channels out to strands, and cuts their data into messages.
 func (p *Plan) divide(forcedChunk sim.Bytes) {
 	switch {
-	case p.nodes > 1:
-		p.rails = min(p.nics, p.Channels)
-	case p.shape.Mesh && p.Algorithm == Ring:
-		p.rails = min(collective.MeshRings(p.ranks), p.Channels)
-	case p.shape.Mesh:
-		p.rails = min(p.ranks, p.Channels)
+	case p.Domains > 1:
+		p.ways = min(p.Rails, p.Channels)
+	case p.Mesh && p.Algorithm == Ring:
+		p.ways = min(collective.MeshRings(p.Ranks), p.Channels)
+	case p.Mesh:
+		p.ways = min(p.Ranks, p.Channels)
 	default:
-		p.rails = 1
+		p.ways = 1
 	}
-	p.strands = p.rails
+	p.strands = p.ways
 	parts := 1
 	switch {
 	case p.Algorithm == NVLS: // all rails are in each of its trees
-		p.strands, parts = min(p.nodes, 2), p.perNode
+		p.strands, parts = min(p.Domains, 2), p.PerDomain
 	case p.Algorithm == Tree:
 		p.strands *= 2
 	case !p.operation.rooted():
-		parts = p.ranks
+		parts = p.Ranks
 	}
 	share := sim.CeilDiv(p.size, sim.Bytes(parts*p.Channels))
 	p.chunk = cmp.Or(forcedChunk, p.usualChunk(share))
@@ -197,11 +187,11 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 		chunk = 128 * sim.KiB
 		halve(float64(2+p.levels()), 16*sim.KiB)
 	case p.Algorithm == Tree && p.Protocol == LL128:
-		steps := (float64(1+p.levels()) + float64(p.perNode)/10) / float64(p.perNode)
+		steps := (float64(1+p.levels()) + float64(p.PerDomain)/10) / float64(p.PerDomain)
 		halve(64*steps, 128*sim.KiB)
 		halve(16*steps, 32*sim.KiB)
 	case p.Algorithm == Tree:
-		depth := float64(p.perNode - 1 + p.levels())
+		depth := float64(p.PerDomain - 1 + p.levels())
 		halve(8*depth, 128*sim.KiB)
 		halve(4*depth, 64*sim.KiB)
 		halve(depth, 32*sim.KiB)
@@ -209,12 +199,12 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 	return chunk
 }
 
-func (p *Plan) inRounds() bool { return p.operation == Alltoall && p.nodes > 1 }
+func (p *Plan) inRounds() bool { return p.operation == Alltoall && p.Domains > 1 }
 
 // simulated returns the algorithm that runs the plan, or nil for a few direct messages.
 func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	kind := collective.Kind(p.operation)
-	o := collective.Options{Size: p.size, Channels: p.rails, AllLinks: true, Window: 2}
+	o := collective.Options{Size: p.size, Channels: p.ways, AllLinks: true, Window: 2}
 	if p.chunks > 1 {
 		o.Chunk = p.message
 	}
@@ -239,7 +229,7 @@ func (p *Plan) machine() patterns.Machine {
 	case a == nil:
 		return &direct{p.operation, patterns.Span{Size: p.size}}
 	case p.inRounds() && p.even() && p.custom == nil: // pairwise would leave the NICs idle in some rounds
-		return &alltoall{patterns.Span{Size: p.size}, p.perNode}
+		return &alltoall{patterns.Span{Size: p.size}, p.PerDomain}
 	case p.streamed:
 		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
 	default:
@@ -251,12 +241,12 @@ func (p *Plan) machine() patterns.Machine {
 func (p *Plan) Traffic() collective.Traffic {
 	a, o := p.simulated()
 	if a == nil {
-		return collective.Traffic{Messages: 2 * float64(p.ranks), InFlight: float64(p.ranks)}
+		return collective.Traffic{Messages: 2 * float64(p.Ranks), InFlight: float64(p.Ranks)}
 	}
 	if p.custom != nil || !p.streamed && !p.inRounds() {
-		return a.Traffic(o, p.shape)
+		return a.Traffic(o, p.Shape)
 	}
 	o.Chunk = 0 // each connection has two messages
-	one := a.Traffic(o, p.shape)
+	one := a.Traffic(o, p.Shape)
 	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds}
 }

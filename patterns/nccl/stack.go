@@ -39,7 +39,7 @@ func (a Algorithm) simulatedBy(kind collective.Kind) *collective.Algorithm {
 }
 
 func (p *Plan) planCustom(call *Call) error {
-	p.custom, p.options = call.custom, call.custom.For(call.options, p.shape)
+	p.custom, p.options = call.custom, call.custom.For(call.options, p.Shape)
 	if p.operation.PointToPoint() {
 		p.planDirect(call.Protocol)
 		return nil

@@ -49,7 +49,7 @@ func (h *hardware) expected(o Operation, size sim.Bytes, a Algorithm, p Protocol
 	return latency + float64(size)/1e3/math.Max(bandwidth, math.SmallestNonzeroFloat32)
 }
 
-func (h *hardware) spread() int { return min(h.nodes, 3) - 1 }
+func (h *hardware) spread() int { return min(h.Domains, 3) - 1 }
 
 func (h *hardware) hop(l *latencies, p Protocol) float64 {
 	if h.nvlink() {
@@ -72,18 +72,18 @@ func product[T int | float64](n T, x float64) float64 { return float64(float64(n
 func (h *hardware) expectRing(o Operation, size sim.Bytes, p Protocol) (latency, bandwidth float64) {
 	channels, rate := h.search()
 	inside, between := h.hop(&ringLatencies, p), ringLatencies.network.of(p)
-	if h.perNode == 1 {
+	if h.PerDomain == 1 {
 		between = treeLatencies.network.of(p)
 	}
-	if h.nodes > 1 {
+	if h.Domains > 1 {
 		inside = max(inside, byProtocol{1, 1, 3}.of(p))
 	}
-	steps, crossings := o.steps(h.ranks), o.steps(h.nodes)
+	steps, crossings := o.steps(h.Ranks), o.steps(h.Domains)
 	if o.rooted() { // a pipeline pays for one hop
 		steps, crossings = 1, min(crossings, 1)
 	}
 	latency = ringLatencies.base.of(p) + product(steps-crossings, inside) + product(crossings, between)
-	if o == Allreduce && p == Simple && h.nodes > 1 && size >= sim.Bytes(64*channels*h.ranks) {
+	if o == Allreduce && p == Simple && h.Domains > 1 && size >= sim.Bytes(64*channels*h.Ranks) {
 		latency = product(latency, [...]float64{1.9, 1.4, 1.4, 1.4}[h.generation])
 	}
 	switch bandwidth = product(channels, rate); p {
@@ -92,15 +92,15 @@ func (h *hardware) expectRing(o Operation, size sim.Bytes, p Protocol) (latency,
 	case LL128:
 		bandwidth = min(0.92*bandwidth, product(channels, ringLL128Caps[h.generation]))
 	}
-	return latency, bandwidth / o.BusFactor(h.ranks)
+	return latency, bandwidth / o.BusFactor(h.Ranks)
 }
 
 func (h *hardware) expectTree(size sim.Bytes, p Protocol) (latency, bandwidth float64) {
 	channels, rate := h.search()
-	if h.nodes == 2 { // each node sends the data only once, so the links inside may be the limit
+	if h.Domains == 2 { // each node sends the data only once, so the links inside may be the limit
 		rate = max(rate, min(2*rate, h.intraGBps()/float64(channels)))
 	}
-	oneWay := product(h.perNode-1, h.hop(&treeLatencies, p)) + product(bits.Len(uint(h.nodes))-1, treeLatencies.network.of(p))
+	oneWay := product(h.PerDomain-1, h.hop(&treeLatencies, p)) + product(bits.Len(uint(h.Domains))-1, treeLatencies.network.of(p))
 	bandwidth = product(channels, min(0.92*rate, treeCaps[h.generation][h.spread()]))
 	switch p {
 	case LL:
@@ -117,7 +117,7 @@ func (h *hardware) expectTree(size sim.Bytes, p Protocol) (latency, bandwidth fl
 
 func (h *hardware) expectNVLS(o Operation) (latency, bandwidth float64) {
 	// Each GPU heads a channel. Its rate is an estimate of what the search would find.
-	heads, efficiency, fastest := float64(h.perNode), 0.85, 60.0
+	heads, efficiency, fastest := float64(h.PerDomain), 0.85, 60.0
 	if h.generation == Blackwell {
 		efficiency, fastest = 0.74, 90
 	}
@@ -125,12 +125,12 @@ func (h *hardware) expectNVLS(o Operation) (latency, bandwidth float64) {
 	if o != Allreduce {
 		return 25, rate * (heads - 1)
 	}
-	if bandwidth = 2 * rate * heads; h.nodes > 1 {
+	if bandwidth = 2 * rate * heads; h.Domains > 1 {
 		between := h.nicGBps()
-		if h.nodes == 2 {
+		if h.Domains == 2 {
 			between *= 2
 		}
-		bandwidth = min(bandwidth, product(h.nics, min(between, nvlsTreeCaps[h.generation][h.spread()])))
+		bandwidth = min(bandwidth, product(h.Rails, min(between, nvlsTreeCaps[h.generation][h.spread()])))
 	}
-	return 25 + product(bits.Len(uint(h.nodes))-1, 41.8), bandwidth / o.BusFactor(h.ranks)
+	return 25 + product(bits.Len(uint(h.Domains))-1, 41.8), bandwidth / o.BusFactor(h.Ranks)
 }

@@ -61,7 +61,7 @@ func New(c Config) (*Run, error) {
 	}
 	for i := range c.Problem.GPUs {
 		gpu := &c.Problem.GPUs[i]
-		gpu.Node, gpu.Memory = int32(i/c.Topology.DomainSize()), cmp.Or(gpu.Memory, int64(c.Topology.Cluster.GPU.Memory))
+		gpu.Node, gpu.Memory = c.Topology.Domain(int32(i)), cmp.Or(gpu.Memory, int64(c.Topology.Cluster.GPU.Memory))
 	}
 	if err := c.Problem.Check(); err != nil {
 		return nil, err

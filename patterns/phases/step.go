@@ -62,7 +62,8 @@ func prices(t *topology.Topology) lb.Payback {
 	alone := func(to int) float64 {
 		return t.Path(topology.Flow{Dst: int32(to), Channel: MigrationChannel}).Bandwidth.PerByte().Seconds()
 	}
-	p := lb.Payback{Near: alone(min(n, t.DomainSize()) - 1), Far: alone(n - 1)}
+	own := patterns.LayoutOf(t, patterns.Range(0, 1, n)).ByDomain[0]
+	p := lb.Payback{Near: alone(int(own[len(own)-1])), Far: alone(n - 1)}
 	users := map[topology.LinkID]float64{}
 	var route []topology.LinkID
 	for from := range n {

@@ -3,13 +3,18 @@ package workload
 import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/graph"
 	"simrun/sim"
 	"simrun/topology/network"
 )
 
 // A Run is the machine that takes one simulation through a schedule.
 type Run struct {
+	// Library, if set, makes the machine of each collective, as nccl.Config.Stack does.
+	Library func(*collective.Algorithm, collective.Options) patterns.Machine
+
 	schedule    *Schedule
+	graph       graph.Run
 	kernels     [][]*Kernels
 	collectives []patterns.Machine
 	accounts    []account
@@ -29,51 +34,85 @@ type account struct {
 	compute, waiting sim.Time
 	since            sim.Time
 	passes           int32
-	exchanging       bool
-	// roundStart is the first step of the round that the rank is in.
-	roundStart int32
+	launched         int32 // Kernels, in this pass
 }
 
 // Start returns a machine for one simulation on the schedule's ranks.
 func (s *Schedule) Start() *Run {
-	r := &Run{schedule: s, kernels: s.kernels, accounts: make([]account, len(s.steps)), ready: make([]sim.Time, len(s.exchanges))}
-	for _, c := range s.collectives {
-		r.collectives = append(r.collectives, c.algorithm.New(collective.Options{Size: c.size}))
+	r := &Run{
+		schedule: s, kernels: s.kernels, collectives: make([]patterns.Machine, len(s.collectives)),
+		accounts: make([]account, len(s.steps)), ready: make([]sim.Time, len(s.exchanges)),
 	}
+	r.graph = graph.Run{Graph: s.graph(), Resolve: r.resolve, Watcher: (*bookkeeper)(r)}
 	return r
+}
+
+func (r *Run) resolve(c *patterns.Context, n *graph.Node) (patterns.Machine, patterns.Group) {
+	if n.Tag == launchStep {
+		return (*launcher)(r), c.Group()
+	}
+	e := &r.schedule.exchanges[n.Tag]
+	if call := r.schedule.collectives[e.collective]; r.collectives[e.collective] == nil {
+		library := (*collective.Algorithm).New
+		if r.Library != nil {
+			library = r.Library
+		}
+		r.collectives[e.collective] = library(call.algorithm, collective.Options{Size: call.size})
+	}
+	return r.collectives[e.collective], e.group
 }
 
 func (r *Run) String() string { return "the GPU workload" }
 
-// React implements patterns.Machine. State.Step is the rank's next step, State.A its
-// next Kernels, and State.B the next launch of those.
+// React implements patterns.Machine. It takes a rank once through the graph.
 func (r *Run) React(c *patterns.Context, w patterns.Wake) {
-	a, state, steps := &r.accounts[c.Rank()], c.State(), r.schedule.steps[c.Rank()]
-	switch {
-	case w.Reason == patterns.Begin:
-		*state = patterns.State{} // the phase loop passes its phase
-		a.waiting += r.waitBetweenPasses(a, c.Now())
-	case !a.exchanging:
-		a.compute += c.Clock(network.DeviceLane) - a.since
-	default:
-		var ready sim.Time
-		for _, id := range steps[a.roundStart:state.Step] {
-			ready = max(ready, r.ready[id])
-		}
-		a.waiting += max(0, min(ready, c.Now())-a.since)
-	}
-	for int(state.Step) < len(steps) {
-		if steps[state.Step] != launchStep {
-			if r.exchange(c, a, steps); c.Waiting() {
-				return
-			}
-		} else if r.launch(c, a) {
-			return
-		}
+	a := &r.accounts[c.Rank()]
+	if w.Reason == patterns.Begin {
+		a.waiting, a.launched = a.waiting+r.waitBetweenPasses(a, c.Now()), 0
+		c.Call(&r.graph, c.Group())
+		return
 	}
 	a.since = c.Now()
 	r.passEnd[a.passes%2] = max(r.passEnd[a.passes%2], a.since)
 	a.passes++
+}
+
+// A launcher runs a rank's next Kernels, which a balancer may have changed since the
+// graph was built. State.Step counts the launches begun.
+type launcher Run
+
+func (l *launcher) React(c *patterns.Context, w patterns.Wake) {
+	a, state := &l.accounts[c.Rank()], c.State()
+	if w.Reason != patterns.Begin {
+		a.compute += c.Clock(network.DeviceLane) - a.since
+	}
+	k := l.kernels[c.Rank()][a.launched]
+	if int(state.Step) < len(k.Times) {
+		a.since = max(c.Now(), c.Clock(network.DeviceLane))
+		c.Kernel(k.Times[state.Step])
+		state.Step++
+		return
+	}
+	l.launches, l.tasks, l.flops = l.launches+float64(len(k.Times)), l.tasks+k.Tasks, l.flops+k.Flops
+	l.scratch = max(l.scratch, k.Scratch)
+	a.launched++
+}
+
+// A bookkeeper counts the part of each exchange that went by before the others came to it.
+type bookkeeper Run
+
+func (b *bookkeeper) Began(c *patterns.Context, _ graph.ID, n *graph.Node, _ sim.Time) {
+	b.accounts[c.Rank()].since = c.Now()
+	if n.Tag != launchStep && n.Op != graph.Recv {
+		b.ready[n.Tag] = max(b.ready[n.Tag], c.Now())
+	}
+}
+
+func (b *bookkeeper) Ended(c *patterns.Context, _ graph.ID, n *graph.Node, _ sim.Time) {
+	if a := &b.accounts[c.Rank()]; n.Tag != launchStep {
+		waited := max(0, min(b.ready[n.Tag], c.Now())-a.since)
+		a.waiting, a.since = a.waiting+waited, a.since+waited
+	}
 }
 
 // waitBetweenPasses returns how much of the time since a rank's last pass went by
@@ -83,43 +122,6 @@ func (r *Run) waitBetweenPasses(a *account, now sim.Time) sim.Time {
 		return now
 	}
 	return max(0, min(r.passEnd[(a.passes-1)%2], now)-a.since)
-}
-
-// launch begins the next launch of the present step, or else ends the step.
-func (r *Run) launch(c *patterns.Context, a *account) (begun bool) {
-	state := c.State()
-	k := r.kernels[c.Rank()][state.A]
-	if int(state.B) == len(k.Times) {
-		r.launches, r.tasks, r.flops = r.launches+float64(len(k.Times)), r.tasks+k.Tasks, r.flops+k.Flops
-		r.scratch = max(r.scratch, k.Scratch)
-		state.Step, state.A, state.B = state.Step+1, state.A+1, 0
-		return false
-	}
-	a.exchanging, a.since = false, max(c.Now(), c.Clock(network.DeviceLane))
-	c.Kernel(k.Times[state.B])
-	state.B++
-	return true
-}
-
-// exchange issues the round that begins with the present step.
-func (r *Run) exchange(c *patterns.Context, a *account, steps []int32) {
-	step, exchanges := c.State().Step, r.schedule.exchanges
-	a.exchanging, a.since, a.roundStart = true, c.Now(), step
-	round := exchanges[steps[step]].round
-	for ; int(step) < len(steps) && steps[step] != launchStep && exchanges[steps[step]].round == round; step++ {
-		id := steps[step]
-		switch e := &exchanges[id]; {
-		case e.group.Size() > 0:
-			c.Call(r.collectives[e.collective], e.group)
-		case int(e.from) == c.Rank():
-			c.Send(int(e.to), int(id), e.size).Detach()
-		default:
-			c.Recv(int(e.from), int(id))
-			continue
-		}
-		r.ready[id] = max(r.ready[id], a.since)
-	}
-	c.State().Step = step
 }
 
 // A Report says what a run did and where its time went.

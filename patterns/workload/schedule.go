@@ -8,9 +8,11 @@ package workload
 
 import (
 	"slices"
+	"sync"
 
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/graph"
 	"simrun/sim"
 )
 
@@ -39,6 +41,7 @@ type Schedule struct {
 	// collectives holds the few distinct ones, whose machines each run makes anew.
 	collectives []call
 	round       int32
+	graph       func() graph.Graph
 }
 
 type call struct {
@@ -60,7 +63,9 @@ type exchange struct {
 
 // NewSchedule returns a schedule in which so many ranks have nothing to do.
 func NewSchedule(ranks int) *Schedule {
-	return &Schedule{steps: make([][]int32, ranks), kernels: make([][]*Kernels, ranks)}
+	s := &Schedule{steps: make([][]int32, ranks), kernels: make([][]*Kernels, ranks)}
+	s.graph = sync.OnceValue(s.build)
+	return s
 }
 
 // Launch has a rank run kernels, which it may share with others.
@@ -100,3 +105,36 @@ func (s *Schedule) Collective(a *collective.Algorithm, size sim.Bytes, g pattern
 
 // include makes the next exchange a step of the rank.
 func (s *Schedule) include(rank int) { s.steps[rank] = append(s.steps[rank], int32(len(s.exchanges))) }
+
+// build makes each launch and each collective a call. A node's Tag is its step.
+func (s *Schedule) build() graph.Graph {
+	g := make(graph.Graph, len(s.steps))
+	isMessage := func(step int32) bool { return step != launchStep && s.exchanges[step].group.Size() == 0 }
+	var b graph.Builder
+	var before, round []graph.ID
+	for rank, steps := range s.steps {
+		if rank > 0 && slices.Equal(steps, s.steps[rank-1]) && !slices.ContainsFunc(steps, isMessage) {
+			g[rank] = g[rank-1]
+			continue
+		}
+		round = round[:0]
+		for i, step := range steps {
+			if i == 0 || step == launchStep || steps[i-1] == launchStep || s.exchanges[step].round != s.exchanges[steps[i-1]].round {
+				before, round = append(before[:0], round...), round[:0]
+			}
+			round = append(round, b.Add(s.node(rank, step), before...))
+		}
+		g[rank], _ = b.Program() // steps wait only for earlier ones
+	}
+	return g
+}
+
+func (s *Schedule) node(rank int, step int32) graph.Node {
+	switch {
+	case step == launchStep || s.exchanges[step].group.Size() > 0:
+		return graph.Node{Op: graph.Call, Tag: int64(step)}
+	case int(s.exchanges[step].from) == rank:
+		return graph.Node{Op: graph.Send, Mode: graph.Detached, Peer: s.exchanges[step].to, Tag: int64(step), Amount: int64(s.exchanges[step].size)}
+	}
+	return graph.Node{Op: graph.Recv, Peer: s.exchanges[step].from, Tag: int64(step)}
+}
