@@ -1,35 +1,60 @@
 package lb
 
-import "context"
-
-// A Strategy is a way to balance.
-type Strategy uint8
-
-const (
-	// Descent improves the present placement on both sides at once, by moves and
-	// swaps. It alone heeds GPU memory, nearness and Options.Payback.
-	Descent Strategy = iota
-	// None leaves every object where it is.
-	None
-	// Greedy places all objects afresh, the largest first, each on the lightest PE
-	// of the lightest GPU. It has no limit on migrations.
-	Greedy
-	// Refine unloads whatever is more than 5% above the lower bound.
-	Refine
-	// GreedyRefine is Charm++'s two-level balancer with its search over
-	// parameters. It passes the limit on migrations if no candidate keeps to it.
-	GreedyRefine
+import (
+	"cmp"
+	"context"
+	"fmt"
 )
 
-// Strategies lists them all, the default first.
-var Strategies = []Strategy{Descent, None, Greedy, Refine, GreedyRefine}
+// A Strategy is a way to balance. The zero value is Descent.
+type Strategy struct{ method *method }
 
-func (s Strategy) String() string {
-	return [...]string{"descent", "none", "greedy", "refine", "greedy-refine"}[s]
+// A Method returns the new PE of each object, and leaves the problem as it is. The result
+// must depend on its arguments alone.
+type Method func(ctx context.Context, p *Problem, o Options) ([]int32, error)
+
+type method struct {
+	name    string
+	limited bool
+	balance Method
 }
 
+// Define returns a strategy. If it is limited, it heeds Options.MaxMigrations.
+func Define(name string, limited bool, m Method) Strategy { return Strategy{&method{name, limited, m}} }
+
+var descentMethod = &method{"descent", true, func(ctx context.Context, p *Problem, o Options) ([]int32, error) {
+	return descend(ctx, p, o.MaxMigrations.Allowed(p), o.Payback)
+}}
+
+var (
+	// Descent improves the present placement on both sides at once, by moves and
+	// swaps. It alone heeds GPU memory, nearness and Options.Payback.
+	Descent Strategy
+	// None leaves every object where it is.
+	None = Define("none", false, func(_ context.Context, p *Problem, _ Options) ([]int32, error) { return p.Assignment(), nil })
+	// Greedy places all objects afresh, the largest first, each on the lightest PE
+	// of the lightest GPU.
+	Greedy = Define("greedy", false, func(ctx context.Context, p *Problem, o Options) ([]int32, error) {
+		return greedyRefine(ctx, p, 1, o.MaxMigrations.Allowed(p))
+	})
+	// Refine unloads whatever is more than 5% above the lower bound.
+	Refine = Define("refine", true, func(_ context.Context, p *Problem, o Options) ([]int32, error) {
+		return refine(p, o.MaxMigrations.Allowed(p))
+	})
+	// GreedyRefine is Charm++'s two-level balancer with its search over
+	// parameters. It passes the limit on migrations if no candidate keeps to it.
+	GreedyRefine = Define("greedy-refine", true, func(ctx context.Context, p *Problem, o Options) ([]int32, error) {
+		return greedyRefine(ctx, p, Candidates(len(p.PEs)), o.MaxMigrations.Allowed(p))
+	})
+)
+
+// Strategies lists the built-in ones, the default first.
+var Strategies = []Strategy{Descent, None, Greedy, Refine, GreedyRefine}
+
+func (s Strategy) String() string { return cmp.Or(s.method, descentMethod).name }
+
 // Limited reports whether the strategy heeds Options.MaxMigrations.
-func (s Strategy) Limited() bool { return s != None && s != Greedy }
+func (s Strategy) Limited() bool { return cmp.Or(s.method, descentMethod).limited }
 
 // Options narrow what a strategy may do. The zero value leaves it free.
 type Options struct {
@@ -75,21 +100,23 @@ type Payback struct {
 	Near, Far float64
 }
 
-// Balance returns the new PE of each object, and leaves p as it is. The result
-// depends on its arguments alone.
+// Balance returns the new PE of each object, and leaves p as it is. It fails if the
+// strategy loses an object, moves a pinned one, or moves one to an unavailable PE.
 func (s Strategy) Balance(ctx context.Context, p *Problem, o Options) ([]int32, error) {
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
-	switch allowed := o.MaxMigrations.Allowed(p); s {
-	case Descent:
-		return descend(ctx, p, allowed, o.Payback)
-	case Greedy:
-		return greedyRefine(ctx, p, 1, allowed)
-	case Refine:
-		return refine(p, allowed)
-	case GreedyRefine:
-		return greedyRefine(ctx, p, Candidates(len(p.PEs)), allowed)
+	assignment, err := cmp.Or(s.method, descentMethod).balance(ctx, p, o)
+	if err != nil {
+		return nil, err
 	}
-	return p.Assignment(), nil
+	if len(assignment) != len(p.Objects) {
+		return nil, fmt.Errorf("the strategy %v placed %d of %d objects", s, len(assignment), len(p.Objects))
+	}
+	for i, pe := range assignment {
+		if o := &p.Objects[i]; pe != o.PE && (o.Pinned || pe < 0 || int(pe) >= len(p.PEs) || p.PEs[pe].Unavailable) {
+			return nil, fmt.Errorf("the strategy %v moved object %d to PE %d, though the object is pinned or the PE is not available", s, i, pe)
+		}
+	}
+	return assignment, nil
 }

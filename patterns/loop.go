@@ -30,10 +30,10 @@ type Synchronizer interface {
 // Measure simulates one set. Its time is the mean over the ranks.
 //
 // In an operation that does not synchronize, that mean would take in ranks that wait
-// for nobody. Each one then begins on all ranks at once, and lasts until the last ends.
+// for nobody, so it is measured as Isolated does.
 func (l Loop) Measure(ctx context.Context, c Config) (Sample, error) {
 	if s, ok := l.Operation.(Synchronizer); ok && !s.Synchronizes() {
-		return (&series{operation: l.Operation, ops: l.Ops, apart: true}).measure(ctx, c)
+		return Isolated(ctx, c, l.Operation, l.Ops)
 	}
 	ranks := c.Topology.Ranks()
 	m := &loopMachine{Loop: l, elapsed: make([]sim.Time, ranks)}

@@ -13,6 +13,12 @@ func Throughput(ctx context.Context, c Config, operation Machine, ops int) (Samp
 	return (&series{operation: operation, ops: ops}).measure(ctx, c)
 }
 
+// Isolated begins each of so many operations on all ranks at once, and gives the mean time
+// until the last rank ends one.
+func Isolated(ctx context.Context, c Config, operation Machine, ops int) (Sample, error) {
+	return (&series{operation: operation, ops: ops, apart: true}).measure(ctx, c)
+}
+
 // A series repeats an operation. State.Step counts those begun, and State.A is 1
 // while one is under way.
 type series struct {

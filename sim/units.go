@@ -90,6 +90,14 @@ func (r Rate) PerByte() PerByte {
 // Time returns how long size takes at r.
 func (r Rate) Time(size Bytes) Time { return r.PerByte().Time(size) }
 
+// LeastTime is Time for a bound, which must round down.
+func (r Rate) LeastTime(bytes float64) Time {
+	if r == 0 {
+		return 0
+	}
+	return Picoseconds(math.Floor(bytes * float64(Second) / float64(r)))
+}
+
 // Flops is a rate of floating-point operations a second.
 type Flops float64
 

@@ -11,8 +11,6 @@ import (
 	"simrun/sim"
 )
 
-func init() { suites["balance"] = balanceSuite }
-
 const balanceGPUs, balancePEs = 1024, 8
 
 func balanceSuite(b *bench) error {

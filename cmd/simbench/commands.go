@@ -10,8 +10,6 @@ import (
 	"simrun/sim"
 )
 
-func init() { suites["commands"] = commands }
-
 const (
 	tinyPoints = "allreduce --set cluster.preset=ideal --set pattern.tree_type=deep --set sweep.num_ops=1 --set sweep.nnodes=[2,3,4,5] " +
 		"--set pattern.size={from=1,to=%d,step=1}"

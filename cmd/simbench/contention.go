@@ -5,8 +5,6 @@ import (
 	"strconv"
 )
 
-func init() { suites["contention"] = underContention }
-
 // underContention times the flow model where nothing is symmetric, and at scale.
 func underContention(b *bench) error {
 	const (

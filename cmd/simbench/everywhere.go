@@ -13,8 +13,6 @@ import (
 	"simrun/sim"
 )
 
-func init() { suites["everywhere"] = everywhere }
-
 const everywhereScenario = `
 sweep = { num_sets = 1, timing = "single" }
 cluster.preset = "dgx-h100"

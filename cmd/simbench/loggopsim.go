@@ -12,8 +12,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-func init() { suites["loggopsim"] = besideLogGOPSim }
-
 const logGOPSScenario = `
 cluster.preset = "ideal"
 sweep = { num_sets = 1, timing = "single" }

@@ -18,8 +18,10 @@ import (
 	"time"
 )
 
-// suites is filled by the file of each.
-var suites = map[string]func(*bench) error{}
+var suites = map[string]func(*bench) error{
+	"balance": balanceSuite, "commands": commands, "contention": underContention, "everywhere": everywhere,
+	"loggopsim": besideLogGOPSim, "nccl": ncclSuite, "simgrid": besideSimGrid, "workloads": workloads,
+}
 
 func main() {
 	if err := run(); err != nil {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 )
 
-func init() { suites["nccl"] = ncclSuite }
-
 func ncclSuite(b *bench) error {
 	b.header("NCCL on one worker", "CPU s", "MiB")
 	for _, c := range []struct {

@@ -12,8 +12,6 @@ import (
 	"simrun/sim"
 )
 
-func init() { suites["simgrid"] = besideSimGrid }
-
 //go:embed simgrid/driver.cpp
 var simGridDriver []byte
 

@@ -2,8 +2,6 @@ package main
 
 import "fmt"
 
-func init() { suites["workloads"] = workloads }
-
 // workloads runs each GPU workload at three sizes, the second of them its target, which
 // shows whether the cost for each task grows.
 func workloads(b *bench) error {

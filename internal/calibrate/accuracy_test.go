@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"simrun/internal/calibrate/measured"
+	"simrun/internal/catalog"
 	"simrun/internal/testdir"
 )
 
@@ -39,7 +40,9 @@ func (s system) rows(t *testing.T) []measured.Row {
 	return set.Rows
 }
 
-func (s system) hardware() Cluster { return Cluster{Name: "testdata/" + s.file + ".toml"} }
+func (s system) hardware() Cluster {
+	return Cluster{Catalog: catalog.Default(), Name: "testdata/" + s.file + ".toml"}
+}
 
 func predict(t *testing.T, c Cluster, rows []measured.Row) []Prediction {
 	t.Helper()
@@ -82,7 +85,7 @@ func (s system) split(t *testing.T, from int, overrides []string) heldOut {
 	}
 	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
 	seen := func(r measured.Row) bool { return small(r) && slices.Index(sizes, int64(r.Bytes))%2 == from }
-	start := Cluster{s.hardware().Name, overrides}
+	start := Cluster{catalog.Default(), s.hardware().Name, overrides}
 	fitted := start.With(fit(t, start, where(rows, seen)))
 	all := predict(t, fitted, where(rows, func(r measured.Row) bool { return !seen(r) }))
 	return heldOut{where(all, func(p Prediction) bool { return small(p.Row) }), where(all, func(p Prediction) bool { return !small(p.Row) })}
@@ -131,7 +134,7 @@ func TestAccuracy(t *testing.T) {
 	each, pool := splitAll(t, pooled, 0)
 	var presets []Prediction
 	for _, p := range presetData[:4] {
-		presets = append(presets, predict(t, Cluster{Name: p.preset}, where(p.rows(t), func(r measured.Row) bool { return r.Collective == measured.Allreduce }))...)
+		presets = append(presets, predict(t, Cluster{Catalog: catalog.Default(), Name: p.preset}, where(p.rows(t), func(r measured.Row) bool { return r.Collective == measured.Allreduce }))...)
 	}
 	var headline []string
 	for _, c := range []struct {
@@ -160,7 +163,7 @@ func TestAccuracy(t *testing.T) {
 	more, rest := splitAll(t, unpooled, 0)
 	var all []string
 	for _, c := range []measured.Collective{measured.Allreduce, measured.Allgather, measured.ReduceScatter, measured.Alltoall, measured.SendRecv} {
-		all = append(all, fmt.Sprintf("%s | %s | %s", c.Kind(), figures(of(c, slices.Concat(pool.sizes, rest.sizes))), figures(of(c, slices.Concat(pool.nodes, rest.nodes)))))
+		all = append(all, fmt.Sprintf("%s | %s | %s", c.Operation().String(), figures(of(c, slices.Concat(pool.sizes, rest.sizes))), figures(of(c, slices.Concat(pool.nodes, rest.nodes)))))
 	}
 	p.table("all", all...)
 	if !*update {
@@ -179,7 +182,7 @@ func systemRows(systems []system, each []heldOut) (rows []string) {
 	for i, h := range each {
 		for _, group := range ByCollective(slices.Concat(h.sizes, h.nodes)) {
 			c := group[0].Collective
-			rows = append(rows, fmt.Sprintf("%s | %s | %s | %s", systems[i].name, c.Kind(), figures(of(c, h.sizes)), figures(of(c, h.nodes))))
+			rows = append(rows, fmt.Sprintf("%s | %s | %s | %s", systems[i].name, c.Operation().String(), figures(of(c, h.sizes)), figures(of(c, h.nodes))))
 		}
 	}
 	return rows
@@ -229,7 +232,7 @@ func presetRows(t *testing.T) (rows []string) {
 		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %s", cluster, data, fitted, figures(of(measured.Allreduce, all)), figures(others)))
 	}
 	for _, p := range presetData {
-		add("`"+p.preset+"`", p.name, p.fitted, predict(t, Cluster{Name: p.preset}, p.rows(t)))
+		add("`"+p.preset+"`", p.name, p.fitted, predict(t, Cluster{Catalog: catalog.Default(), Name: p.preset}, p.rows(t)))
 	}
 	node := pooled[4]
 	add("fitted to the H100 node alone", tenNodes.name, "no", predict(t, node.hardware().With(fit(t, node.hardware(), node.rows(t))), tenNodes.rows(t)))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"simrun/internal/config"
 	"simrun/internal/table"
 )
 
@@ -31,7 +32,11 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 	for _, s := range fit.Unfitted {
 		fmt.Fprintf(&b, "#   %s, %s\n", s.Key, s.Value)
 	}
-	fmt.Fprintf(&b, "\n%s\n\n[nccl]\ngeneration = %q\nfitted_nnodes = %d\n", c.reference(base), fit.Generation, slices.Max(nodes))
+	key := "extends"
+	if c.isPreset() {
+		key = "cluster.preset"
+	}
+	fmt.Fprintf(&b, "\n%s = %s\n\n[nccl]\ngeneration = %q\nfitted_nnodes = %d\n", key, config.Quote(filepath.ToSlash(base)), fit.Generation, slices.Max(nodes))
 	section := "nccl"
 	for _, s := range fit.Fitted {
 		dot := strings.LastIndexByte(s.Key, '.')
@@ -39,7 +44,7 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 			section = s.Key[:dot]
 			fmt.Fprintf(&b, "\n[%s]\n", section)
 		}
-		fmt.Fprintf(&b, "%s = %s\n", s.Key[dot+1:], quote(s.Value))
+		fmt.Fprintf(&b, "%s = %s\n", s.Key[dot+1:], config.Quote(s.Value))
 	}
 	return b.String(), nil
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"simrun/internal/calibrate/measured"
-	"simrun/internal/scenario"
+	"simrun/internal/catalog"
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/nccl"
@@ -65,7 +65,7 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 func (c Cluster) With(fit *Fit) Cluster {
 	c.Overrides = slices.Clone(c.Overrides)
 	for _, s := range fit.Fitted {
-		c.Overrides = append(c.Overrides, s.Key+"="+quote(s.Value))
+		c.Overrides = append(c.Overrides, s.Key+"="+s.Value)
 	}
 	return c
 }
@@ -95,7 +95,7 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 		s.generation = call.Generation
 		s.base, s.targets = call.Costs, append(s.targets, target{plan, r.Time.Seconds(), weight, 1})
 	}
-	for _, cost := range scenario.NCCLCosts {
+	for _, cost := range catalog.NCCLCosts {
 		s.free = append(s.free, parameter{cost, cost.Get(&s.base)})
 	}
 	return s, nil
@@ -103,7 +103,7 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 
 func (s *search) fit(x []float64) *Fit {
 	fit, costs := &Fit{Generation: s.generation}, s.costs(x)
-	for _, cost := range scenario.NCCLCosts {
+	for _, cost := range catalog.NCCLCosts {
 		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
 			const digits = 3
 			fit.Fitted = append(fit.Fitted, setting(cost, cost.Get(costs), digits))
@@ -114,7 +114,7 @@ func (s *search) fit(x []float64) *Fit {
 	return fit
 }
 
-func setting(cost scenario.NCCLCost, value float64, digits int) Setting {
+func setting(cost catalog.NCCLCost, value float64, digits int) Setting {
 	rounded := func(v float64) float64 {
 		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64) // it reads what it writes
 		return v

@@ -12,7 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"simrun/internal/calibrate/measured"
-	"simrun/internal/scenario"
+	"simrun/internal/catalog"
+	"simrun/internal/config"
+	"simrun/internal/experiment"
 	"simrun/sim"
 )
 
@@ -31,8 +33,8 @@ func simulated(t *testing.T, c Cluster, nodes ...int) (rows []measured.Row) {
 }
 
 var (
-	base  = Cluster{Name: "dgx-a100"}
-	truth = Cluster{"dgx-a100", []string{"nccl.network_latency=9us", "nccl.network_efficiency=60%", "nccl.call_latency=15us", "nccl.ll128.network_latency=6us"}}
+	base  = Cluster{Catalog: catalog.Default(), Name: "dgx-a100"}
+	truth = Cluster{catalog.Default(), "dgx-a100", []string{"nccl.network_latency=9us", "nccl.network_efficiency=60%", "nccl.call_latency=15us", "nccl.ll128.network_latency=6us"}}
 )
 
 func TestFitFindsAKnownClusterDespiteOutliers(t *testing.T) {
@@ -60,7 +62,7 @@ func TestFitKeepsWhatTheRowsDoNotShow(t *testing.T) {
 }
 
 func TestFitSaysWhenTheLinksAreTooSlowForTheRows(t *testing.T) {
-	f := fit(t, Cluster{"dgx-a100", []string{"cluster.nic.bandwidth=100Gb/s"}}, simulated(t, base, 4))
+	f := fit(t, Cluster{catalog.Default(), "dgx-a100", []string{"cluster.nic.bandwidth=100Gb/s"}}, simulated(t, base, 4))
 	if !strings.Contains(strings.Join(f.Notes, "\n"), "cluster.nic.bandwidth") {
 		t.Errorf("got the notes %q", f.Notes)
 	}
@@ -83,15 +85,15 @@ func TestPredictionIsWhatAScenarioGives(t *testing.T) {
 	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	s, err := scenario.Parse("s.toml", "extends = "+quote(path)+`
+	s, err := catalog.Default().Parse("s.toml", "extends = "+config.Quote(path)+`
 		sweep.nnodes = 2
 		cluster.gpus_per_node = 4
 		pattern.size = { from = "1KiB", to = "1GiB", step = "x4" }`, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, p := range predict(t, Cluster{Name: path}, rows) {
-		if sample, err := s.Points[i].Sample(t.Context(), 0, scenario.Watchers{}); err != nil || sample.Seconds != p.Seconds || p != f.Predictions[i] {
+	for i, p := range predict(t, Cluster{Catalog: catalog.Default(), Name: path}, rows) {
+		if sample, err := s.Points[i].Sample(t.Context(), 0, experiment.Watchers{}); err != nil || sample.Seconds != p.Seconds || p != f.Predictions[i] {
 			t.Errorf("%v: the scenario gives %v s (%v), the file %v and the fit %v", p.Bytes, sample.Seconds, err, p.Seconds, f.Predictions[i].Seconds)
 		}
 	}

@@ -7,21 +7,21 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"simrun/internal/calibrate/measured"
+	"simrun/internal/catalog"
+	"simrun/internal/config"
+	"simrun/internal/experiment"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 	"simrun/internal/table"
 )
 
 // A Cluster is a file or a preset, under KEY=VALUE overrides.
 type Cluster struct {
+	Catalog   *catalog.Catalog
 	Name      string
 	Overrides []string
 }
@@ -37,77 +37,36 @@ type Prediction struct {
 // Error is predicted over measured, less 1.
 func (p Prediction) Error() float64 { return p.Seconds/p.Time.Seconds() - 1 }
 
-// quote writes text as a TOML string.
-func quote(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if r < ' ' || r == '"' || r == '\\' || r == 0x7f {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return `"` + b.String() + `"`
-}
-
 // isPreset reports whether the name is a preset's and no file's.
 func (c Cluster) isPreset() bool {
 	info, err := os.Stat(c.Name)
-	_, unknown := input.Choose(c.Name, scenario.Presets())
+	_, unknown := input.Choose(c.Name, config.Presets())
 	return unknown == nil && (err != nil || info.IsDir())
 }
 
 // Check says what to write instead, if there is no such file or preset.
 func (c Cluster) Check() error {
 	if _, err := os.Stat(c.Name); err != nil && !c.isPreset() {
-		return input.Bad(fmt.Errorf("--cluster: there is no file %s; name one, or the preset %s", c.Name, input.Either(scenario.Presets())))
+		return input.Bad(fmt.Errorf("--cluster: there is no file %s; name one, or the preset %s", c.Name, input.Either(config.Presets())))
 	}
 	return nil
 }
 
-// Files returns the cluster's file and those that it extends.
-func (c Cluster) Files() (paths []string) {
-	const longestChain = 100 // a circle is for the scenario's reader to report
-	for path := c.Name; !c.isPreset() && len(paths) < longestChain; {
-		paths = append(paths, path)
-		var file struct{ Extends string }
-		if _, err := toml.DecodeFile(path, &file); err != nil || file.Extends == "" {
-			break
-		}
-		if dir := filepath.Dir(path); filepath.IsAbs(file.Extends) {
-			path = file.Extends
-		} else {
-			path = filepath.Join(dir, file.Extends)
-		}
+// Files returns those that are read to predict the rows, of which there must be one.
+func (c Cluster) Files(rows []measured.Row) []string {
+	s, err := c.scenario(rows[0])
+	if err != nil {
+		return []string{c.Name} // predicting reports the mistake, before anything is written
 	}
-	return paths
-}
-
-// reference returns the line by which a file builds on the cluster, which is at a path from there.
-func (c Cluster) reference(path string) string {
-	if c.isPreset() {
-		return "cluster.preset = " + quote(c.Name)
-	}
-	return "extends = " + quote(filepath.ToSlash(path))
+	return s.Inputs()
 }
 
 // scenario returns the scenario of one row.
-func (c Cluster) scenario(r measured.Row) (*scenario.Scenario, error) {
-	text := fmt.Sprintf("%s\nsweep.nnodes = %d\ncluster.gpus_per_node = %d\n[pattern]\nkind = %q\nalgorithm = \"nccl\"\nsize = %d\n",
-		c.reference(c.Name), r.Nodes, r.GPUsPerNode, r.Collective.Kind(), int64(r.Bytes))
-	if r.Algorithm != "" {
-		text += "nccl_algorithm = " + quote(r.Algorithm) + "\n"
-	}
-	if r.Protocol != "" {
-		text += "protocol = " + quote(r.Protocol) + "\n"
-	}
-	if r.Excluded != "" {
-		text += "nccl_exclude = [\"" + strings.ReplaceAll(r.Excluded, " ", `", "`) + "\"]\n"
-	}
-	if !slices.Contains([]measured.Collective{measured.Allreduce, measured.Allgather, measured.ReduceScatter, measured.Alltoall}, r.Collective) {
-		text = "sweep.timing = \"throughput\"\n" + text
-	}
-	s, err := scenario.Parse(fmt.Sprintf("%s on %d x %d GPUs", r.Collective, r.Nodes, r.GPUsPerNode), text, c.Overrides)
+func (c Cluster) scenario(r measured.Row) (*experiment.Scenario, error) {
+	s, err := c.Catalog.OnCluster(c.Name, c.isPreset(), catalog.Call{
+		Operation: r.Collective.Operation(), Nodes: r.Nodes, GPUsPerNode: r.GPUsPerNode, Size: r.Bytes,
+		Algorithm: r.Algorithm, Protocol: r.Protocol, Excluded: strings.Fields(r.Excluded),
+	}, c.Overrides)
 	if err == nil && len(s.Points) != 1 {
 		err = input.Bad(fmt.Errorf("%s describes %d machines, since it varies %s; give each key one value", c.Name, len(s.Points), strings.Join(s.Axes, " and ")))
 	}
@@ -119,7 +78,7 @@ func (c Cluster) scenario(r measured.Row) (*scenario.Scenario, error) {
 type trial struct {
 	rows   []measured.Row
 	places []int // of each row's point
-	points []*scenario.Point
+	points []*experiment.Point
 	notes  []string
 }
 
@@ -150,7 +109,7 @@ func (t *trial) simulate(ctx context.Context, workers int) ([]Prediction, error)
 	if err != nil {
 		return nil, err
 	}
-	summary := sweep.Tabulate(&scenario.Scenario{Points: t.points}, samples).Summary
+	summary := sweep.Tabulate(&experiment.Scenario{Document: &config.Document{}, Points: t.points}, samples).Summary
 	predictions := make([]Prediction, len(t.rows))
 	for i, place := range t.places {
 		cell := func(column string) table.Cell { return summary.Cell(place, column) }

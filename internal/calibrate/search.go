@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
 
-	"simrun/internal/scenario"
+	"simrun/internal/catalog"
 	"simrun/internal/table"
 	"simrun/patterns/nccl"
 	"simrun/sim"
@@ -25,7 +25,7 @@ const (
 // A parameter is a cost, moved from the base file's value on a scale that is
 // logarithmic but reaches zero.
 type parameter struct {
-	scenario.NCCLCost
+	catalog.NCCLCost
 	base float64
 }
 

@@ -51,7 +51,7 @@ func Draw(predictions []Prediction, formats []string) ([]output.File, error) {
 	for _, p := range predictions {
 		row := func(seconds float64) []table.Field {
 			return []table.Field{
-				{Name: collective, Cell: table.Label(strings.Join(strings.Fields(p.Collective.Kind()+" "+p.Algorithm+" "+p.Protocol), " "))},
+				{Name: collective, Cell: table.Label(strings.Join(strings.Fields(p.Collective.Operation().String()+" "+p.Algorithm+" "+p.Protocol), " "))},
 				{Name: gpus, Cell: table.Count(p.GPUsPerNode)}, {Name: size, Cell: table.Bytes.Of(float64(p.Bytes))},
 				{Name: "nodes", Cell: table.Count(p.Nodes)}, {Name: "ranks", Cell: table.Count(p.Ranks())},
 				{Name: "mean_s", Cell: table.Seconds.Of(seconds)},

@@ -11,12 +11,11 @@ import (
 
 	"simrun/internal/calibrate"
 	"simrun/internal/calibrate/measured"
+	"simrun/internal/catalog"
 	"simrun/internal/output"
 )
 
-func init() { subcommands = append(subcommands, calibrateCommand) }
-
-func calibrateCommand() *cobra.Command {
+func calibrateCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate MEASUREMENTS... --cluster BASE.toml -o FITTED.toml",
 		Short: "Fit a cluster to nccl-tests logs, OSU tables or CSV",
@@ -25,7 +24,7 @@ and the links. It writes a cluster file that extends the base, or prints it with
 A scenario that extends that file runs algorithm = "nccl" unless it says otherwise.`,
 		Example: "  simrun calibrate logs/*.log --cluster dgx-h100 -o ours.toml",
 	}
-	cluster, load := takesMeasurements(cmd, "the base cluster")
+	cluster, load := takesMeasurements(cmd, c, "the base cluster")
 	workers := workersFlag(cmd)
 	out := cmd.Flags().StringP("out", "o", "", "write the fitted cluster to `FILE`")
 	folderAt := outputFlag(cmd)
@@ -34,7 +33,7 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 		if err != nil {
 			return err
 		}
-		to := folderAt(filepath.Dir(*out), append(slices.Clone(paths), cluster.Files()...)...)
+		to := folderAt(filepath.Dir(*out), append(slices.Clone(paths), cluster.Files(rows)...)...)
 		if err := to.Check(filepath.Base(*out)); err != nil && *out != "" {
 			return fmt.Errorf("-o: %w", err)
 		}
@@ -46,7 +45,7 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 		if err != nil {
 			return err
 		}
-		printCautions(cmd, fit.Notes)
+		printNotes(cmd, fit.Notes)
 		if *out != "" {
 			if err := to.Write(output.File{Name: filepath.Base(*out), Data: []byte(text)}); err != nil {
 				return err
@@ -61,28 +60,22 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 }
 
 // takesMeasurements makes a command take files of measurements and --cluster.
-func takesMeasurements(cmd *cobra.Command, role string) (*calibrate.Cluster, func(paths []string) ([]measured.Row, error)) {
+func takesMeasurements(cmd *cobra.Command, c *catalog.Catalog, role string) (*calibrate.Cluster, func(paths []string) ([]measured.Row, error)) {
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("name the measurements: nccl-tests logs, OSU tables or CSV files")
 		}
 		return nil
 	}
-	cluster, hints := &calibrate.Cluster{}, hintFlags(cmd)
+	cluster, hints := &calibrate.Cluster{Catalog: c}, hintFlags(cmd)
 	cmd.Flags().StringVar(&cluster.Name, "cluster", "", role+": a `FILE`, or the name of a preset")
 	cobra.CheckErr(cmd.MarkFlagRequired("cluster"))
 	return cluster, func(paths []string) ([]measured.Row, error) {
 		set, err := measured.Load(paths, *hints)
 		if err == nil {
-			printCautions(cmd, set.Notes)
+			printNotes(cmd, set.Notes)
 			err = cluster.Check()
 		}
 		return set.Rows, err
-	}
-}
-
-func printCautions(cmd *cobra.Command, notes []string) {
-	for _, note := range notes {
-		cmd.PrintErrln("simrun: note:", note)
 	}
 }

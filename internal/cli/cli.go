@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
 	"simrun/internal/input"
 )
 
@@ -22,18 +23,14 @@ const (
 	interrupted = 130
 )
 
-// subcommands is filled by the file of each.
-var subcommands []func() *cobra.Command
-
 // Main runs simrun and returns its exit status. Ending ctx interrupts it.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := runCommand()
+func Main(ctx context.Context, c *catalog.Catalog, args []string, stdout, stderr io.Writer) int {
+	root := runCommand(c)
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	for _, subcommand := range subcommands {
-		root.AddCommand(subcommand())
-	}
-	root.SetFlagErrorFunc(adviseOnFlag)
+	root.AddCommand(balanceCommand(c), calibrateCommand(c), checkCommand(c), examplesCommand(), explainCommand(c), keysCommand(c),
+		mergeCommand(), plotCommand(c), submitCommand(c), taskCommand(c), validateCommand(c))
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return adviseOnFlag(cmd, c, err) })
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletion(root)

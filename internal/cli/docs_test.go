@@ -10,9 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"simrun/internal/catalog"
+	"simrun/internal/config"
 
-	"simrun/internal/scenario"
+	"github.com/google/go-cmp/cmp"
 )
 
 const root = "../.."
@@ -39,8 +40,8 @@ func TestReferenceHasEveryKey(t *testing.T) {
 	const path, heading = root + "/docs/scenario.md", "\n# Keys\n"
 	prose, keys, _ := strings.Cut(readText(t, path), heading)
 	if *update {
-		writeText(t, path, prose+heading+scenario.Reference())
-	} else if diff := cmp.Diff(scenario.Reference(), keys); diff != "" {
+		writeText(t, path, prose+heading+catalog.Default().Reference())
+	} else if diff := cmp.Diff(catalog.Default().Reference(), keys); diff != "" {
 		t.Errorf("run this test with -update:\n%s", diff)
 	}
 }
@@ -118,7 +119,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 }
 
 func TestCommittedResultsEqualAFreshRun(t *testing.T) {
-	for _, name := range scenario.Examples() {
+	for _, name := range config.Examples() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir, committed := t.TempDir(), filepath.Join(root, "results", name)

@@ -7,12 +7,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"simrun/internal/config"
+
 	"github.com/spf13/cobra"
-
-	"simrun/internal/scenario"
 )
-
-func init() { subcommands = append(subcommands, examplesCommand) }
 
 func examplesCommand() *cobra.Command {
 	return &cobra.Command{
@@ -20,12 +18,12 @@ func examplesCommand() *cobra.Command {
 		Short:             "List the built-in scenarios and clusters, or print one",
 		Example:           "  simrun examples\n  simrun examples allreduce > mine.toml",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(slices.Concat(scenario.Examples(), scenario.Presets()), cobra.ShellCompDirectiveNoFileComp),
+		ValidArgsFunction: cobra.FixedCompletions(slices.Concat(config.Examples(), config.Presets()), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return listExamples(cmd.OutOrStdout())
 			}
-			text, err := scenario.BuiltIn(args[0])
+			text, err := config.BuiltIn(args[0])
 			if err != nil {
 				return err
 			}
@@ -42,12 +40,12 @@ func listExamples(w io.Writer) error {
 		heading string
 		names   []string
 	}{
-		{"Scenarios (run one with `simrun NAME`):", scenario.Examples()},
-		{"\nClusters (pick one with cluster.preset):", scenario.Presets()},
+		{"Scenarios (run one with `simrun NAME`):", config.Examples()},
+		{"\nClusters (pick one with cluster.preset):", config.Presets()},
 	} {
 		fmt.Fprintln(out, section.heading)
 		for _, name := range section.names {
-			text, err := scenario.BuiltIn(name)
+			text, err := config.BuiltIn(name)
 			if err != nil {
 				return err
 			}

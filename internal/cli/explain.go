@@ -2,22 +2,18 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
 	"simrun/internal/input"
 	"simrun/internal/report"
 	"simrun/internal/report/explain"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 	"simrun/internal/sweep/memory"
-	"simrun/internal/table"
 )
 
-func init() { subcommands = append(subcommands, explainCommand) }
-
-func explainCommand() *cobra.Command {
+func explainCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain SCENARIO",
 		Short: "Say where the time of one point goes",
@@ -28,12 +24,12 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
   simrun explain allreduce --set sweep.nnodes=2 --trace trace.json --gantt gantt.pdf`,
 	}
 	takesScenario(cmd)
-	overrides, format, timelines := setFlag(cmd), formatFlag(cmd, report.Formats...), timelineFlags(cmd)
+	overrides, format, timelines := setFlag(cmd, c), formatFlag(cmd, report.Formats...), timelineFlags(cmd)
 	sample := count(1)
 	cmd.Flags().Var(&sample, "sample", "which of the point's samples to explain")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// The sweep's figure is not drawn, so it need not suit one point.
-		s, err := loadScenario(cmd, args[0], append([]string{"plot.formats=[]"}, *overrides...))
+		s, err := loadScenario(cmd, c, args[0], append([]string{"plot.formats=[]"}, *overrides...))
 		if err != nil {
 			return err
 		}
@@ -42,7 +38,7 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 		if set >= p.Sets {
 			return input.Bad(fmt.Errorf("--sample: the point has %d samples; name one of them, or raise sweep.num_sets", p.Sets))
 		}
-		survey, err := timelines.prepare(p, s.Inputs)
+		survey, err := timelines.prepare(p, s.Inputs())
 		if err != nil {
 			return err
 		}
@@ -50,7 +46,7 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 			return err
 		}
 		if len(s.Points) > 1 {
-			cmd.PrintErrf("simrun: this is the largest of %d points; choose another by changing %s\n", len(s.Points), selection(s, p))
+			cmd.PrintErrf("simrun: this is the largest of %d points; choose another by changing %s\n", len(s.Points), explain.Selection(s, p))
 		}
 		e, err := explain.Run(cmd.Context(), p, set, survey)
 		if err != nil {
@@ -66,43 +62,4 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 		return report.Print(cmd.OutOrStdout(), *format, "", e.Table())
 	}
 	return cmd
-}
-
-// selection returns the flags that narrow a scenario to one of its points.
-func selection(s *scenario.Scenario, p *scenario.Point) string {
-	var flags []string
-	add := func(key, value string) {
-		flag := table.Printable(key + "=" + value)
-		if strings.ContainsFunc(flag, func(r rune) bool { return strings.ContainsRune(" !\"#$&'()*;<>?[\\]`{|}~", r) }) {
-			flag = "'" + strings.ReplaceAll(flag, "'", `'\''`) + "'"
-		}
-		flags = append(flags, "--set "+flag)
-	}
-	for _, axis := range p.Axes {
-		switch axis.Unit {
-		case table.Empty:
-		case table.Text:
-			value := axis.Text
-			if strings.HasPrefix(value, "[") {
-				value = strings.ReplaceAll(value, " ", ",")
-			}
-			add(axis.Name, value)
-		case table.Number:
-			add(axis.Name, axis.Exact())
-		default:
-			add(axis.Name, strings.ReplaceAll(axis.String(), " ", ""))
-		}
-	}
-	for _, other := range s.Points {
-		if other.Ranks == p.Ranks {
-			continue
-		}
-		if p.Ranks == p.Nodes*p.Cluster.GPUsPerNode {
-			add("sweep.nnodes", fmt.Sprint(p.Nodes))
-		} else {
-			add("sweep.ranks", fmt.Sprint(p.Ranks))
-		}
-		break
-	}
-	return strings.Join(flags, " ")
 }

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/experiment"
 	"simrun/internal/input"
 	"simrun/internal/output"
 	"simrun/internal/report/explain"
 	"simrun/internal/report/timeline"
-	"simrun/internal/scenario"
 	"simrun/topology/network"
 )
 
@@ -41,7 +41,7 @@ func timelineFlags(cmd *cobra.Command) *timelineFiles {
 
 // prepare checks the flags before anything is simulated. It returns what must
 // watch the first run, if anything.
-func (t *timelineFiles) prepare(p *scenario.Point, inputs []string) (_ network.Observer, err error) {
+func (t *timelineFiles) prepare(p *experiment.Point, inputs []string) (_ network.Observer, err error) {
 	switch {
 	case t.trace+t.gantt == "" && t.rankList != "":
 		return nil, input.Bad(errors.New("--ranks limits a timeline; add --trace FILE or --gantt FILE"))
@@ -103,7 +103,7 @@ func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set in
 			}
 		}
 		line := t.survey.Timeline(p.Topology, e.Critical, ranks, most)
-		if _, _, err := p.Single(cmd.Context(), set, scenario.Watchers{Observer: line}); err != nil {
+		if _, _, err := p.Single(cmd.Context(), set, experiment.Watchers{Observer: line}); err != nil {
 			return err
 		}
 		if line.Cut {

@@ -10,22 +10,26 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
+	"simrun/internal/config"
+	"simrun/internal/experiment"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 )
 
 // The flags that several commands share.
 
-func setFlag(cmd *cobra.Command) *[]string {
+func setFlag(cmd *cobra.Command, c *catalog.Catalog) *[]string {
 	overrides := cmd.Flags().StringArray("set", nil, "override a key, as `KEY=VALUE`; may be repeated, and simrun keys lists them")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("set", completeOverride))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("set", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completeOverride(c, typed)
+	}))
 	return overrides
 }
 
-func completeOverride(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	words, before, after, directive := scenario.Keys(), "", "=", cobra.ShellCompDirectiveNoSpace
+func completeOverride(c *catalog.Catalog, typed string) ([]string, cobra.ShellCompDirective) {
+	words, before, after, directive := c.Keys(), "", "=", cobra.ShellCompDirectiveNoSpace
 	if key, _, ok := strings.Cut(typed, "="); ok {
-		words, before, after, directive = scenario.Choices(key), key+"=", "", cobra.ShellCompDirectiveDefault
+		words, before, after, directive = c.Choices(key), key+"=", "", cobra.ShellCompDirectiveDefault
 	}
 	var offers []string
 	for _, word := range words {
@@ -96,19 +100,23 @@ func takesScenario(cmd *cobra.Command) {
 		}
 		// A shell offers files only if it is given nothing else, so they are listed here.
 		files, _ := filepath.Glob(typed + "*.toml") // a malformed pattern matches nothing
-		return append(slices.DeleteFunc(scenario.Examples(), func(name string) bool { return !strings.HasPrefix(name, typed) }), files...),
+		return append(slices.DeleteFunc(config.Examples(), func(name string) bool { return !strings.HasPrefix(name, typed) }), files...),
 			cobra.ShellCompDirectiveDefault
 	}
 }
 
 // loadScenario reads a scenario and passes its cautions on.
-func loadScenario(cmd *cobra.Command, name string, overrides []string) (*scenario.Scenario, error) {
-	s, err := scenario.Load(name, overrides)
+func loadScenario(cmd *cobra.Command, c *catalog.Catalog, name string, overrides []string) (*experiment.Scenario, error) {
+	s, err := c.Load(name, overrides)
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range s.Notes {
+	printNotes(cmd, s.Notes)
+	return s, nil
+}
+
+func printNotes(cmd *cobra.Command, notes []string) {
+	for _, note := range notes {
 		cmd.PrintErrln("simrun: note:", note)
 	}
-	return s, nil
 }

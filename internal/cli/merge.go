@@ -8,8 +8,6 @@ import (
 	"simrun/internal/sweep/folder"
 )
 
-func init() { subcommands = append(subcommands, mergeCommand) }
-
 func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge DIR",

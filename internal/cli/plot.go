@@ -5,22 +5,19 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
 	"simrun/internal/input"
 	"simrun/internal/output"
 	"simrun/internal/report/figure"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 	"simrun/internal/table"
 )
 
-func init() { subcommands = append(subcommands, plotCommand) }
-
-func plotCommand() *cobra.Command {
+func plotCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plot DIR...",
 		Short: "Draw figures again from stored runs, several in one figure",
@@ -36,24 +33,22 @@ in its folder; those of runs A and B go to a folder A+B beside A.`,
 			return nil
 		},
 	}
-	overrides, overlay := setFlag(cmd), overlayFlags(cmd)
+	overrides, overlay := setFlag(cmd, c), overlayFlags(cmd)
 	out := cmd.Flags().String("out", "", "write the figures to `DIR`, or the main one to a file such as fig.pdf")
 	folderAt := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
-		runs, manifest, err := openRuns(dirs)
+		runs, manifest, err := sweep.OpenAll(dirs)
 		if err != nil {
 			return err
 		}
 		if *out == "" {
 			*out = usualPlotFolder(dirs, runs)
 		}
-		stored, err := scenario.LoadStored(filepath.Join(dirs[0], "scenario.toml"), *overrides, runs...)
+		stored, err := c.LoadStored(filepath.Join(dirs[0], "scenario.toml"), *overrides, runs...)
 		if err != nil {
 			return err
 		}
-		for _, note := range stored.Notes {
-			cmd.PrintErrln("simrun: note:", note)
-		}
+		printNotes(cmd, stored.Notes)
 		measured, err := overlay(stored, runs[0].Summary)
 		if err != nil {
 			return err
@@ -90,37 +85,6 @@ in its folder; those of runs A and B go to a folder A+B beside A.`,
 		return err
 	}
 	return cmd
-}
-
-// openRuns names each run after its folder, or its path if two folders are alike.
-// It also returns the checksums of the first one's files.
-func openRuns(dirs []string) (runs []*table.Run, manifest map[string]string, err error) {
-	runs, names := make([]*table.Run, len(dirs)), make([]string, len(dirs))
-	for i, dir := range dirs {
-		stored, err := sweep.OpenStored(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		runs[i] = stored.Run
-		if i == 0 {
-			manifest = stored.Files
-		}
-		if slices.ContainsFunc(dirs[:i], func(earlier string) bool { return output.Same(earlier, dir) }) {
-			return nil, nil, input.Bad(fmt.Errorf("%s is named twice; leave one out", dir))
-		}
-		whole, err := filepath.Abs(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		names[i] = filepath.Base(whole)
-	}
-	distinct := len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
-	for i, run := range runs {
-		if run.Name = names[i]; !distinct {
-			run.Name = filepath.ToSlash(filepath.Clean(dirs[i]))
-		}
-	}
-	return runs, manifest, nil
 }
 
 func usualPlotFolder(dirs []string, runs []*table.Run) string {

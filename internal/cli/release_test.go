@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,9 +33,14 @@ func TestRunsOfAnEarlierReleaseOpenWhole(t *testing.T) {
 		if drawn := shell(t, dir, "simrun plot . --set plot.formats=svg"); len(files) < 2 || !strings.Contains(drawn, "figure.svg") {
 			t.Errorf("%s has the tables %v, and drew %s", name, files, drawn)
 		}
-		// The step of CHANGELOG.md gives the stored scenario its old results.
-		if again := shell(t, dir, "simrun scenario.toml --no-files --format csv --set network.stack=none"+map[string]string{"sequence": " " + oldChunks(t, dir)}[name]); again != readText(t, filepath.Join(dir, "summary.csv")) {
-			t.Errorf("%s now gives\n%s", name, again)
+		// The step of CHANGELOG.md gives the stored scenario its old results, before any new columns.
+		again := "simrun scenario.toml --no-files --set network.stack=none" + map[string]string{"sequence": oldChunks(t, dir)}[name]
+		rows, old := strings.Fields(shell(t, dir, again+" --format csv")), strings.Fields(readText(t, filepath.Join(dir, "summary.csv")))
+		if !slices.EqualFunc(rows, old, func(row, old string) bool { return strings.HasPrefix(row+",", old+",") }) {
+			t.Errorf("%s now gives\n%s", name, rows)
+		}
+		if stored, fresh := shell(t, dir, "simrun merge . --format sst"), shell(t, dir, again+" --format sst"); stored != fresh {
+			t.Errorf("%s prints\n%s\nand a fresh run\n%s", name, stored, fresh)
 		}
 	}
 }

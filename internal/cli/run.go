@@ -4,21 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
 	"simrun/internal/input"
 	"simrun/internal/report"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 	"simrun/internal/sweep/folder"
-	"simrun/internal/sweep/memory"
+	"simrun/internal/sweep/runner"
 )
 
-func runCommand() *cobra.Command {
+func runCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simrun SCENARIO",
 		Short: "Simulate collectives and load balancing on GPU clusters",
@@ -29,7 +27,7 @@ same command continues where it stopped.`,
   simrun my.toml --set pattern.algorithm=ring --set pattern.size=64MiB`,
 	}
 	takesScenario(cmd)
-	overrides, workers, format, chooseFolder := setFlag(cmd), workersFlag(cmd), runFormatFlag(cmd), folderFlags(cmd)
+	overrides, workers, format, chooseFolder := setFlag(cmd, c), workersFlag(cmd), runFormatFlag(cmd), folderFlags(cmd)
 	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
 	shard := sweep.Whole
 	cmd.Flags().Func("shard", "simulate only part `I/N` of the points, for simrun merge to join", func(text string) (err error) {
@@ -40,20 +38,20 @@ same command continues where it stopped.`,
 		if *noFiles && (cmd.Flags().Changed("out") || cmd.Flags().Changed("force")) {
 			return input.Bad(errors.New("--no-files writes no folder; leave out either it, or --out and --force"))
 		}
-		s, err := loadScenario(cmd, args[0], *overrides)
+		s, err := loadScenario(cmd, c, args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		r := &sweepRun{cmd: cmd, scenario: s, shard: shard, finish: !cmd.Flags().Changed("shard"), workers: *workers, format: *format}
+		r := &runner.Runner{Scenario: s, Shard: shard, Finish: !cmd.Flags().Changed("shard"), Workers: *workers}
 		if !*noFiles {
-			if r.folder, err = chooseFolder(s); err != nil {
+			if r.Folder, err = chooseFolder(s.Name); err != nil {
 				return err
 			}
-			if r.plan, err = folder.NewPlan(s, r.folder.Dir); err != nil {
+			if r.Plan, err = folder.NewPlan(s, r.Folder.Dir); err != nil {
 				return err
 			}
 		}
-		return r.run()
+		return runAndPrint(cmd, r, *format)
 	}
 	return cmd
 }
@@ -63,13 +61,13 @@ func runFormatFlag(cmd *cobra.Command) *string {
 }
 
 // folderFlags adds --out and --force.
-func folderFlags(cmd *cobra.Command) func(*scenario.Scenario) (*folder.Folder, error) {
+func folderFlags(cmd *cobra.Command) func(name string) (*folder.Folder, error) {
 	out := cmd.Flags().String("out", "", "keep the run in `DIR` (default results/NAME)")
 	force := cmd.Flags().Bool("force", false, "let --out hold another scenario's run, which is moved to DIR.1")
-	return func(s *scenario.Scenario) (*folder.Folder, error) {
+	return func(name string) (*folder.Folder, error) {
 		switch {
 		case !cmd.Flags().Changed("out"):
-			return newFolder(cmd, folder.Usual(s.Name), true), nil
+			return newFolder(cmd, folder.Usual(name), true), nil
 		case *out == "":
 			return nil, input.Bad(errors.New("--out is empty; name a folder"))
 		}
@@ -84,97 +82,11 @@ func newFolder(cmd *cobra.Command, dir string, force bool) *folder.Folder {
 	return &folder.Folder{Dir: dir, Force: force, Note: func(text string) { cmd.PrintErrln("simrun:", text) }}
 }
 
-// A sweepRun simulates a shard of a scenario, or all of it, and prints the rows.
-type sweepRun struct {
-	cmd      *cobra.Command
-	scenario *scenario.Scenario
-	shard    sweep.Shard
-	// finish is unset where writing the run's files is left to a merge.
-	finish  bool
-	workers int
-	format  string
-	// folder and plan are nil if nothing is written.
-	folder *folder.Folder
-	plan   *folder.Plan
-}
-
-func (r *sweepRun) run() error {
-	ctx, points := r.cmd.Context(), r.scenario.Points
-	places, available := r.shard.Of(points), memory.Available()
-	budget, err := sweep.Fit(r.scenario, places, available)
-	if err != nil {
-		return err
+func runAndPrint(cmd *cobra.Command, r *runner.Runner, format string) error {
+	if report.IsTerminal(cmd.ErrOrStderr()) {
+		r.Terminal = cmd.ErrOrStderr()
 	}
-	tuneCollector(points, available)
-	// On a small heap it would run after every few samples, at the cost of a tenth of
-	// two cores. This makes the heap look larger, and is never touched.
-	ballast := make([]byte, min(16<<20, available/16))
-	defer runtime.KeepAlive(ballast)
-	pool := sweep.Pool{Workers: r.workers, Memory: budget}
-
-	results := make([]*sweep.Result, len(points))
-	if r.folder == nil {
-		if err := r.simulate(pool, places, results, func(*sweep.Result) error { return nil }); err != nil {
-			return err
-		}
-		return errors.Join(printRun(r.cmd, r.format, sweep.OutlineOf(r.scenario).Assemble(results)), sweep.Failures(results))
-	}
-
-	attempt, err := r.folder.Begin(ctx, r.plan, r.shard, places)
-	if err != nil {
-		return err
-	}
-	var left []int
-	for _, i := range places {
-		if results[i] = attempt.Earlier[i]; !folder.Succeeded(results[i]) {
-			left = append(left, i)
-		}
-	}
-	if done := len(places) - len(left); done > 0 {
-		r.folder.Note(fmt.Sprintf("resuming: %d of %d points are done", done, len(places)))
-	}
-	if err := r.simulate(pool, left, results, attempt.Keep); err != nil {
-		r.folder.Note(fmt.Sprintf("the finished points are kept in %s; the same command continues", r.folder.Dir))
-		return errors.Join(err, attempt.Close())
-	}
-	run := r.plan.Assemble(results)
-	// The files come first, since printing to a closed pipe ends the process.
-	if !r.finish {
-		err = attempt.Close()
-	} else if err = attempt.Finish(ctx, run); err == nil && len(run.Summary.Rows) > 0 && report.IsTerminal(r.cmd.ErrOrStderr()) {
-		defer r.folder.Note("the tables and figures are in " + r.folder.Dir)
-	}
-	return errors.Join(printRun(r.cmd, r.format, run), sweep.Failures(results), err)
-}
-
-// tuneCollector keeps the heap within the available memory. Where all points are
-// small, it also trades memory for fewer collections, which stop every worker.
-func tuneCollector(points []*scenario.Point, available int64) {
-	const small, relaxed = 8 << 20, 400
-	debug.SetMemoryLimit(min(available/10*9, debug.SetMemoryLimit(-1)))
-	if os.Getenv("GOGC") == "" && !slices.ContainsFunc(points, func(p *scenario.Point) bool { return p.Cost().Bytes > small }) {
-		debug.SetGCPercent(relaxed)
-	}
-}
-
-// simulate fills results in at the given places, under a bar if someone is watching.
-func (r *sweepRun) simulate(pool sweep.Pool, places []int, results []*sweep.Result, keep func(*sweep.Result) error) error {
-	points, pointDone := r.scenario.Points, func() {}
-	if stderr := r.cmd.ErrOrStderr(); report.IsTerminal(stderr) && len(places) > 0 {
-		var total, longest float64
-		for _, i := range places {
-			seconds := points[i].Cost().Seconds
-			total, longest = total+seconds, max(longest, seconds)
-		}
-		bar := report.StartProgress(stderr, len(places), total, max(longest, total/float64(pool.Workers)))
-		defer bar.Stop()
-		pool.Progress, pointDone = bar.Advance, bar.PointDone
-	}
-	return pool.Each(r.cmd.Context(), points, places, func(result *sweep.Result) error {
-		results[result.Point] = result
-		pointDone()
-		return keep(result)
-	})
+	return r.Run(cmd.Context(), func(run *sweep.Stored) error { return printRun(cmd, format, run) })
 }
 
 // printRun prints nothing for a run that has no rows.

@@ -11,13 +11,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"simrun/internal/catalog"
 	"simrun/internal/cli"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"simrun": func() {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-		status := cli.Main(ctx, os.Args[1:], os.Stdout, os.Stderr)
+		status := cli.Main(ctx, catalog.Default(), os.Args[1:], os.Stdout, os.Stderr)
 		stop()
 		os.Exit(status)
 	}})

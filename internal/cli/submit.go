@@ -1,25 +1,20 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/catalog"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
-	"simrun/internal/sweep/folder"
+	"simrun/internal/sweep/runner"
 	"simrun/internal/sweep/slurm"
 )
 
-func init() { subcommands = append(subcommands, submitCommand, taskCommand) }
-
-func submitCommand() *cobra.Command {
+func submitCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit SCENARIO --shards N [flags] [-- SBATCH-OPTIONS...]",
 		Short: "Run a sweep as a Slurm job array, and merge its shards",
@@ -37,7 +32,7 @@ follows -- is passed to sbatch for both jobs.`,
 		}
 		return oneScenario(cmd, args)
 	}
-	overrides, format, chooseFolder := setFlag(cmd), runFormatFlag(cmd), folderFlags(cmd)
+	overrides, format, chooseFolder := setFlag(cmd, c), runFormatFlag(cmd), folderFlags(cmd)
 	var shards, atOnce count
 	cmd.Flags().Var(&atOnce, "at-once", "run at most so many shards at a time")
 	cmd.Flags().Var(&shards, "shards", "how many tasks to split the points over")
@@ -46,20 +41,20 @@ follows -- is passed to sbatch for both jobs.`,
 	printOnly := cmd.Flags().Bool("print", false, "prepare the folder, and print the script that sends the jobs")
 	cmd.MarkFlagsMutuallyExclusive("wait", "print")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := loadScenario(cmd, args[0], *overrides)
+		s, err := loadScenario(cmd, c, args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		f, err := chooseFolder(s)
+		f, err := chooseFolder(s.Name)
 		if err != nil {
 			return err
 		}
 		if !*printOnly {
-			if err := readyToSubmit(cmd, f); err != nil {
+			if err := runner.ReadyToSubmit(cmd.Context(), f); err != nil {
 				return err
 			}
 		}
-		batch, err := prepareBatch(cmd, s, f, int(shards), args[1:])
+		batch, err := runner.PrepareBatch(cmd.Context(), c, s, f, int(shards), args[1:])
 		if err != nil {
 			return err
 		}
@@ -89,54 +84,19 @@ follows -- is passed to sbatch for both jobs.`,
 	return cmd
 }
 
-func readyToSubmit(cmd *cobra.Command, f *folder.Folder) error {
-	if _, err := exec.LookPath("sbatch"); err != nil {
-		return errors.New("there is no sbatch on this machine; submit from a Slurm login node, or see the script with --print")
-	}
-	queued, err := slurm.Queued(cmd.Context(), f.Work())
-	if len(queued) > 0 {
-		return fmt.Errorf("%s still has jobs in the queue; wait for them, or `scancel %s`", f.Dir, strings.Join(queued, " "))
-	}
-	return err
-}
-
-func prepareBatch(cmd *cobra.Command, s *scenario.Scenario, f *folder.Folder, shards int, options []string) (slurm.Batch, error) {
-	if err := slurm.CheckOptions(options); err != nil {
-		return slurm.Batch{}, input.Bad(err)
-	}
-	if shards > len(s.Points) {
-		shards = len(s.Points)
-		f.Note(fmt.Sprintf("note: there are only %d points, so as many shards", shards))
-	}
-	dir, err := filepath.Abs(f.Dir)
-	if err != nil {
-		return slurm.Batch{}, err
-	}
-	plan, err := folder.NewPlan(s, f.Dir)
-	if err != nil {
-		return slurm.Batch{}, err
-	}
-	left, err := f.Prepare(cmd.Context(), plan, sweep.Split(s.Points, shards))
-	anywhere := folder.Folder{Dir: dir}
-	return slurm.Batch{
-		Name: s.Name, Key: plan.Key, Dir: dir, Work: anywhere.Work(), Program: anywhere.Program(),
-		Shards: shards, Left: left, Options: options,
-	}, err
-}
-
 // taskCommand is what each task of the array runs.
-func taskCommand() *cobra.Command {
+func taskCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{Use: "task DIR KEY I/N", Hidden: true, Args: cobra.ExactArgs(3)}
 	workers := workersFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		r := &sweepRun{cmd: cmd, folder: newFolder(cmd, args[0], false), workers: *workers, format: "table"}
-		if r.shard, err = sweep.ParseShard(args[2]); err != nil {
+		r := &runner.Runner{Folder: newFolder(cmd, args[0], false), Workers: *workers}
+		if r.Shard, err = sweep.ParseShard(args[2]); err != nil {
 			return input.Bad(err)
 		}
-		if r.plan, r.scenario, err = r.folder.Prepared(args[1], r.shard); err != nil {
+		if r.Plan, r.Scenario, err = r.Folder.Prepared(c, args[1], r.Shard); err != nil {
 			return err
 		}
-		return r.run()
+		return runAndPrint(cmd, r, "table")
 	}
 	return cmd
 }

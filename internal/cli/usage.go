@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"simrun/internal/catalog"
+	"simrun/internal/config"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 )
 
 // oneScenario checks the arguments of a command that takes a scenario, and says
@@ -58,14 +59,14 @@ func meantCommand(cmd *cobra.Command, word string, alone bool) string {
 	if _, err := os.Stat(word + ".toml"); alone && (err == nil || strings.ContainsAny(word, `./\`)) {
 		return ""
 	}
-	if nearest, _ := input.Nearest(word, slices.Concat(scenario.Examples(), scenario.Presets(), commands)); slices.Contains(commands, nearest) {
+	if nearest, _ := input.Nearest(word, slices.Concat(config.Examples(), config.Presets(), commands)); slices.Contains(commands, nearest) {
 		return "simrun " + nearest
 	}
 	return ""
 }
 
 // adviseOnFlag adds to the message about an unknown flag what was probably meant.
-func adviseOnFlag(cmd *cobra.Command, err error) error {
+func adviseOnFlag(cmd *cobra.Command, c *catalog.Catalog, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
@@ -80,8 +81,7 @@ func adviseOnFlag(cmd *cobra.Command, err error) error {
 			longer = append(longer, f.Name)
 		}
 	})
-	isKey := func(key string) bool { return strings.HasSuffix("."+key, "."+strings.ReplaceAll(name, "-", "_")) }
-	keys := slices.DeleteFunc(scenario.Keys(), func(key string) bool { return !isKey(key) })
+	keys := slices.DeleteFunc(c.KeysEnding(strings.ReplaceAll(name, "-", "_")), func(key string) bool { return strings.Contains(key, "*") })
 	nearest, near := input.Nearest(name, flags)
 	switch {
 	case len(longer) > 0:

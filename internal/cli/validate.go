@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"simrun/internal/calibrate"
+	"simrun/internal/catalog"
 	"simrun/internal/output"
 	"simrun/internal/report"
 	"simrun/internal/report/figure"
@@ -17,13 +18,11 @@ import (
 	"simrun/internal/table"
 )
 
-func init() { subcommands = append(subcommands, validateCommand) }
-
 const validationName = "validation.csv"
 
 var validationFormats = []string{"pdf", "png"}
 
-func validateCommand() *cobra.Command {
+func validateCommand(c *catalog.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate MEASUREMENTS... --cluster FITTED.toml",
 		Short: "Predict measurements and report the error",
@@ -32,8 +31,8 @@ its error, which is predicted / measured - 1. It writes the rows, and a figure o
 measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 		Example: "  simrun validate logs/64-nodes.log --cluster ours.toml",
 	}
-	cluster, load := takesMeasurements(cmd, "the cluster")
-	overrides, workers, format := setFlag(cmd), workersFlag(cmd), formatFlag(cmd, report.Formats...)
+	cluster, load := takesMeasurements(cmd, c, "the cluster")
+	overrides, workers, format := setFlag(cmd, c), workersFlag(cmd), formatFlag(cmd, report.Formats...)
 	out := cmd.Flags().String("out", "", "write the rows and the figure to `DIR`")
 	folderAt := outputFlag(cmd)
 	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
@@ -47,7 +46,7 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 		if *out == "" {
 			*out = folder.Usual("validate-" + fileStem(cluster.Name) + "-" + fileStem(paths[0]))
 		}
-		to := folderAt(*out, append(slices.Clone(paths), cluster.Files()...)...)
+		to := folderAt(*out, append(slices.Clone(paths), cluster.Files(rows)...)...)
 		if err := to.Check(append(figure.Names(figure.Spec{Formats: validationFormats}), validationName)...); err != nil && !*noFiles {
 			return err
 		}
@@ -55,7 +54,7 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 		if err != nil {
 			return err
 		}
-		printCautions(cmd, notes)
+		printNotes(cmd, notes)
 		if err := printValidation(cmd, *format, cluster.Name, predictions); err != nil || *noFiles {
 			return err
 		}

@@ -5,25 +5,25 @@ import (
 	"slices"
 	"strings"
 
-	"simrun/internal/scenario"
+	"simrun/internal/experiment"
 )
 
 // caption names the machine, the model and the algorithm of a run.
-func caption(points []*scenario.Point) string {
+func caption(points []*experiment.Point) string {
 	text := fmt.Sprintf("%s on %s, %s model",
-		distinct(points, func(p *scenario.Point) string { return p.Workload.Name }),
-		distinct(points, func(p *scenario.Point) string { return p.Machine }),
-		distinct(points, func(p *scenario.Point) string { return p.Network.Name }))
+		distinct(points, func(p *experiment.Point) string { return p.Workload.Name }),
+		distinct(points, func(p *experiment.Point) string { return p.Machine }),
+		distinct(points, func(p *experiment.Point) string { return p.Network.Name }))
 	switch {
-	case !slices.ContainsFunc(points, (*scenario.Point).Random):
+	case !slices.ContainsFunc(points, (*experiment.Point).Random):
 		text += "; no noise, so no spread"
-	case !slices.ContainsFunc(points, func(p *scenario.Point) bool { return p.Sets > 1 }):
+	case !slices.ContainsFunc(points, func(p *experiment.Point) bool { return p.Sets > 1 }):
 		text += "; one sample, so no spread to estimate"
 	}
 	return text
 }
 
-func distinct(points []*scenario.Point, name func(*scenario.Point) string) string {
+func distinct(points []*experiment.Point, name func(*experiment.Point) string) string {
 	const shown = 4
 	var names []string
 	for _, p := range points {

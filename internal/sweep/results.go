@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"simrun/internal/experiment"
 	"simrun/internal/report"
-	"simrun/internal/scenario"
 	"simrun/internal/table"
 )
 
@@ -18,10 +18,10 @@ type Result struct {
 	// Failure, if set, names the point and says why it has no row.
 	Failure string `json:"failure,omitempty"`
 
-	Series   report.Series     `json:"series"`
-	Identity []table.Field     `json:"identity"`
-	Summary  []table.Field     `json:"summary"`
-	Samples  []scenario.Sample `json:"samples"`
+	Series   report.Series       `json:"series"`
+	Identity []table.Field       `json:"identity"`
+	Summary  []table.Field       `json:"summary"`
+	Samples  []experiment.Sample `json:"samples"`
 }
 
 // An Outline is what the tables need to know of the whole scenario.
@@ -34,15 +34,15 @@ type Outline struct {
 }
 
 // OutlineOf sums a scenario up.
-func OutlineOf(s *scenario.Scenario) Outline {
-	looped := slices.ContainsFunc(s.Points, func(p *scenario.Point) bool { return p.Ops > 0 })
+func OutlineOf(s *experiment.Scenario) Outline {
+	looped := slices.ContainsFunc(s.Points, func(p *experiment.Point) bool { return p.Ops > 0 })
 	return Outline{s.Name, caption(s.Points), len(s.Axes), looped}
 }
 
-func newResult(index int, p *scenario.Point, samples []scenario.Sample) *Result {
+func newResult(index int, p *experiment.Point, samples []experiment.Sample) *Result {
 	r := &Result{
 		Point: index, Identity: p.Identity(), Summary: summarize(p, samples), Samples: samples,
-		Series: report.Series{Machine: p.Machine, Model: p.Network.Name, Workload: p.Workload.Name},
+		Series: report.Series{Machine: p.Machine, Model: p.Network.Name, Kind: p.Workload.Kind, Algorithm: p.Workload.Algorithm, Tree: p.Workload.Tree},
 	}
 	if p.Workload.Repeatable {
 		r.Series.Size = &p.Workload.Size
@@ -51,7 +51,7 @@ func newResult(index int, p *scenario.Point, samples []scenario.Sample) *Result 
 }
 
 // Tabulate turns each point's samples into the run's tables.
-func Tabulate(s *scenario.Scenario, samples [][]scenario.Sample) *table.Run {
+func Tabulate(s *experiment.Scenario, samples [][]experiment.Sample) *table.Run {
 	results := make([]*Result, len(samples))
 	for i := range samples {
 		results[i] = newResult(i, s.Points[i], samples[i])

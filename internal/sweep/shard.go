@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"simrun/internal/scenario"
+	"simrun/internal/config"
+	"simrun/internal/experiment"
 )
 
 // A Shard is one of Count parts of a sweep, counting from 1.
@@ -21,8 +22,8 @@ func ParseShard(text string) (Shard, error) {
 	index, count, _ := strings.Cut(text, "/")
 	i, indexErr := strconv.Atoi(index)
 	n, countErr := strconv.Atoi(count)
-	if indexErr != nil || countErr != nil || i < 1 || i > n || n > scenario.MaxPoints {
-		return Shard{}, fmt.Errorf("write I/N, such as 2/8, with I from 1 to N and N at most %d", scenario.MaxPoints)
+	if indexErr != nil || countErr != nil || i < 1 || i > n || n > config.MaxPoints {
+		return Shard{}, fmt.Errorf("write I/N, such as 2/8, with I from 1 to N and N at most %d", config.MaxPoints)
 	}
 	return Shard{i, n}, nil
 }
@@ -30,11 +31,11 @@ func ParseShard(text string) (Shard, error) {
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
 // Of returns the places of the shard's points, in order.
-func (s Shard) Of(points []*scenario.Point) []int { return Split(points, s.Count)[s.Index-1] }
+func (s Shard) Of(points []*experiment.Point) []int { return Split(points, s.Count)[s.Index-1] }
 
 // Split deals the points out to count shards: the costliest first, each to the
 // shard with the least so far.
-func Split(points []*scenario.Point, count int) [][]int {
+func Split(points []*experiment.Point, count int) [][]int {
 	places := make([]int, len(points))
 	for i := range places {
 		places[i] = i

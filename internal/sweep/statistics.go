@@ -4,13 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"simrun/internal/scenario"
+	"simrun/internal/experiment"
 	"simrun/internal/table"
 )
 
 // summarize returns the columns of a point's row that follow the sample count.
-func summarize(p *scenario.Point, samples []scenario.Sample) []table.Field {
-	over := func(value func(*scenario.Sample) float64) []float64 {
+func summarize(p *experiment.Point, samples []experiment.Sample) []table.Field {
+	over := func(value func(*experiment.Sample) float64) []float64 {
 		values := make([]float64, len(samples))
 		for i := range samples {
 			values[i] = value(&samples[i])
@@ -22,19 +22,19 @@ func summarize(p *scenario.Point, samples []scenario.Sample) []table.Field {
 	if p.Ops > 0 {
 		fields = append(fields, field("num_ops", table.Count(p.Ops)))
 	}
-	times, n := over(func(s *scenario.Sample) float64 { return s.Seconds }), len(samples)
+	times, n := over(func(s *experiment.Sample) float64 { return s.Seconds }), len(samples)
 	fields = append(fields,
 		field("min_s", table.Seconds.Of(times[0])),
 		field("mean_s", table.Seconds.Of(mean(times))),
 		field("median_s", table.Seconds.Of((times[(n-1)/2]+times[n/2])/2)),
 		field("max_s", table.Seconds.Of(times[n-1])),
 		field("sd_s", deviation(times)),
-		field("messages", table.Number.Of(mean(over(func(s *scenario.Sample) float64 { return s.Messages })))),
-		field("bytes_sent", table.Bytes.Of(mean(over(func(s *scenario.Sample) float64 { return s.Bytes })))),
+		field("messages", table.Number.Of(mean(over(func(s *experiment.Sample) float64 { return s.Messages })))),
+		field("bytes_sent", table.Bytes.Of(mean(over(func(s *experiment.Sample) float64 { return s.Bytes })))),
 	)
 	for i, metric := range samples[0].Metrics {
 		if metric.Numeric() {
-			metric.Number = mean(over(func(s *scenario.Sample) float64 { return s.Metrics[i].Number }))
+			metric.Number = mean(over(func(s *experiment.Sample) float64 { return s.Metrics[i].Number }))
 		}
 		fields = append(fields, metric)
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"simrun/internal/input"
+	"simrun/internal/output"
 	"simrun/internal/report"
 	"simrun/internal/table"
 )
@@ -21,7 +22,7 @@ const StoredName = "run.json"
 
 // storedVersion rises when an older release would misread the file. Every
 // earlier version must still open.
-const storedVersion = 1
+const storedVersion = 2
 
 // Stored is a run with what its folder remembers about it.
 type Stored struct {
@@ -138,4 +139,35 @@ func decode(data []byte) (*Stored, error) {
 		return nil, damaged(errors.New("it lacks the summary or the samples"))
 	}
 	return &Stored{run, file.Manifest}, nil
+}
+
+// OpenAll names each run after its folder, or its path if two folders are alike.
+// It also returns the checksums of the first one's files.
+func OpenAll(dirs []string) (runs []*table.Run, manifest map[string]string, err error) {
+	runs, names := make([]*table.Run, len(dirs)), make([]string, len(dirs))
+	for i, dir := range dirs {
+		stored, err := OpenStored(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		runs[i] = stored.Run
+		if i == 0 {
+			manifest = stored.Files
+		}
+		if slices.ContainsFunc(dirs[:i], func(earlier string) bool { return output.Same(earlier, dir) }) {
+			return nil, nil, input.Bad(fmt.Errorf("%s is named twice; leave one out", dir))
+		}
+		whole, err := filepath.Abs(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		names[i] = filepath.Base(whole)
+	}
+	distinct := len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
+	for i, run := range runs {
+		if run.Name = names[i]; !distinct {
+			run.Name = filepath.ToSlash(filepath.Clean(dirs[i]))
+		}
+	}
+	return runs, manifest, nil
 }

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -16,8 +17,8 @@ import (
 
 // The file is what users have on their disks: never change it. A new version of
 // the format gets a folder of its own.
-func version1(t testing.TB) []byte {
-	data, err := os.ReadFile("testdata/version1/" + StoredName)
+func version(t testing.TB, n int) []byte {
+	data, err := os.ReadFile(fmt.Sprintf("testdata/version%d/%s", n, StoredName))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +27,7 @@ func version1(t testing.TB) []byte {
 
 func encode(s *Stored) []byte { return s.Encode(EncodeTables(s.Run)) }
 
-func TestVersion1OpensWhole(t *testing.T) {
+func TestEveryVersionOpensWhole(t *testing.T) {
 	want := &Stored{
 		&table.Run{
 			Name: "old", Caption: "phases on ideal, flow model",
@@ -39,24 +40,26 @@ func TestVersion1OpensWhole(t *testing.T) {
 		},
 		Manifest{
 			Fingerprint: "0123", Files: map[string]string{"summary.csv": "4567"},
-			Series: []report.Series{{Rows: 2, Machine: "ideal", Model: "flow", Workload: "phases", Size: new(sim.Bytes(8))}},
+			Series: []report.Series{{Rows: 2, Machine: "ideal", Model: "flow", Kind: "phases", Size: new(sim.Bytes(8))}},
 		},
 	}
-	got, err := OpenStored("testdata/version1")
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Fatalf("%v\n%s", err, diff)
+	for n := 1; n <= storedVersion; n++ {
+		got, err := OpenStored(fmt.Sprint("testdata/version", n))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Fatalf("version %d: %v\n%s", n, err, diff)
+		}
 	}
-	if diff := cmp.Diff(string(version1(t)), string(encode(want))); diff != "" {
+	if diff := cmp.Diff(string(version(t, storedVersion)), string(encode(want))); diff != "" {
 		t.Errorf("the format has changed, and its version has not:\n%s", diff)
 	}
 }
 
 func TestWhatCannotBeOpenedIsExplained(t *testing.T) {
-	edited := func(from, to string) []byte { return bytes.Replace(version1(t), []byte(from), []byte(to), 1) }
+	edited := func(from, to string) []byte { return bytes.Replace(version(t, 1), []byte(from), []byte(to), 1) }
 	for want, data := range map[string][]byte{
-		"format 2, and this simrun reads up to 1": []byte(`{"tables": [], "version": 2}`),
+		"format 3, and this simrun reads up to 2": []byte(`{"tables": [], "version": 3}`),
 		"no version":              []byte(`{}`),
-		"unexpected EOF":          version1(t)[:400],
+		"unexpected EOF":          version(t, 1)[:400],
 		"3 values for 4 columns":  edited("null,", ""),
 		`"parsecs" is unknown`:    edited("bytes/s", "parsecs"),
 		"no file of its folder":   edited("summary.csv", "../thesis.tex"),
@@ -76,8 +79,8 @@ func TestWhatCannotBeOpenedIsExplained(t *testing.T) {
 
 // Whatever opens can be stored again without loss.
 func FuzzDecode(f *testing.F) {
-	f.Add(version1(f))
-	f.Add(append([]byte("\ufeff"), bytes.ReplaceAll(version1(f), []byte("\n"), []byte("\r\n"))...))
+	f.Add(version(f, 1))
+	f.Add(append([]byte("\ufeff"), bytes.ReplaceAll(version(f, 1), []byte("\n"), []byte("\r\n"))...))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, err := decode(data)
 		if err != nil {

@@ -4,16 +4,17 @@ import (
 	"math"
 	"testing"
 
-	"simrun/internal/scenario"
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/sweep"
 	"simrun/internal/table"
 )
 
 // The checks of docs/studies.md, on the shipped scenarios cut down to size.
 
-func load(t *testing.T, name string, overrides ...string) *scenario.Scenario {
+func load(t *testing.T, name string, overrides ...string) *experiment.Scenario {
 	t.Helper()
-	s, err := scenario.Load("study-"+name, overrides)
+	s, err := catalog.Default().Load("study-"+name, overrides)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +29,7 @@ type row struct {
 
 func (r row) get(column string) float64 { return r.Cell(r.index, column).Number }
 
-func rows(t *testing.T, s *scenario.Scenario) []row {
+func rows(t *testing.T, s *experiment.Scenario) []row {
 	t.Helper()
 	samples, err := sweep.Run(t.Context(), s.Points, 2)
 	if err != nil {
@@ -94,7 +95,7 @@ func TestRailsStudy(t *testing.T) {
 
 func TestNobodyFinishesBeforeTheStraggler(t *testing.T) {
 	for _, p := range load(t, "straggler", "noise.late_by=[50us,5ms]").Points {
-		_, result, err := p.Single(t.Context(), 0, scenario.Watchers{})
+		_, result, err := p.Single(t.Context(), 0, experiment.Watchers{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,7 +108,7 @@ func TestNobodyFinishesBeforeTheStraggler(t *testing.T) {
 }
 
 func TestABarrierAddsTheWholeDelay(t *testing.T) {
-	s, err := scenario.Parse("barrier.toml", `
+	s, err := catalog.Default().Parse("barrier.toml", `
 		sweep.nnodes = 8
 		cluster.preset = "ideal"
 		noise = { late_rank = 7, late_by = ["0s", "50us", "1ms"] }

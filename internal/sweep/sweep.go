@@ -11,10 +11,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"simrun/internal/experiment"
+
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
-
-	"simrun/internal/scenario"
 )
 
 // A Pool simulates points side by side.
@@ -31,7 +31,7 @@ type Pool struct {
 // Each simulates the points at the given places, the costliest first, and hands
 // each result to keep from the worker that made it. A point that fails gives a
 // result that says so; only ctx or an error of keep stops the others.
-func (pool Pool) Each(ctx context.Context, points []*scenario.Point, places []int, keep func(*Result) error) error {
+func (pool Pool) Each(ctx context.Context, points []*experiment.Point, places []int, keep func(*Result) error) error {
 	places = costliestFirst(points, places)
 	memory := semaphore.NewWeighted(pool.Memory)
 	group, ctx := errgroup.WithContext(ctx)
@@ -59,7 +59,7 @@ func (pool Pool) Each(ctx context.Context, points []*scenario.Point, places []in
 	return group.Wait()
 }
 
-func costliestFirst(points []*scenario.Point, places []int) []int {
+func costliestFirst(points []*experiment.Point, places []int) []int {
 	seconds := make([]float64, len(points))
 	for _, i := range places {
 		seconds[i] = points[i].Cost().Seconds
@@ -67,7 +67,7 @@ func costliestFirst(points []*scenario.Point, places []int) []int {
 	return slices.SortedStableFunc(slices.Values(places), func(a, b int) int { return cmp.Compare(seconds[b], seconds[a]) })
 }
 
-func (pool Pool) attempt(ctx context.Context, place int, p *scenario.Point) (result *Result) {
+func (pool Pool) attempt(ctx context.Context, place int, p *experiment.Point) (result *Result) {
 	failure := func(err error) *Result { return &Result{Point: place, Failure: p.Label() + ": " + err.Error()} }
 	m := meter{cost: p.Cost(), report: pool.Progress}
 	defer func() {
@@ -88,12 +88,12 @@ func (pool Pool) attempt(ctx context.Context, place int, p *scenario.Point) (res
 }
 
 // simulate returns a point's samples. Sets that cannot differ are simulated once.
-func simulate(ctx context.Context, p *scenario.Point, m *meter) ([]scenario.Sample, error) {
-	var watchers scenario.Watchers
+func simulate(ctx context.Context, p *experiment.Point, m *meter) ([]experiment.Sample, error) {
+	var watchers experiment.Watchers
 	if m.report != nil {
 		watchers.Progress = m.sent
 	}
-	samples := make([]scenario.Sample, p.Sets)
+	samples := make([]experiment.Sample, p.Sets)
 	for set := range samples {
 		err := ctx.Err()
 		if set > 0 && !p.Random() {
@@ -114,7 +114,7 @@ func simulate(ctx context.Context, p *scenario.Point, m *meter) ([]scenario.Samp
 
 // A meter turns a point's messages and sets into shares of its estimated time.
 type meter struct {
-	cost           scenario.Cost
+	cost           experiment.Cost
 	report         func(seconds float64)
 	messages, done float64
 }
@@ -133,8 +133,8 @@ func (m *meter) reach(share float64) {
 
 // Run simulates every point, and returns the samples in the order of the points.
 // The first failure ends it.
-func Run(ctx context.Context, points []*scenario.Point, workers int) ([][]scenario.Sample, error) {
-	samples := make([][]scenario.Sample, len(points))
+func Run(ctx context.Context, points []*experiment.Point, workers int) ([][]experiment.Sample, error) {
+	samples := make([][]experiment.Sample, len(points))
 	err := Pool{Workers: workers}.Each(ctx, points, Whole.Of(points), func(r *Result) error {
 		if r.Failure != "" {
 			return errors.New(r.Failure)

@@ -14,8 +14,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 	"simrun/internal/table"
 	"simrun/sim"
 )
@@ -26,16 +27,16 @@ pattern.algorithm = ["tree", "ring"]
 noise.message_jitter = "100ns"
 `
 
-func parse(t *testing.T, text string, overrides ...string) *scenario.Scenario {
+func parse(t *testing.T, text string, overrides ...string) *experiment.Scenario {
 	t.Helper()
-	s, err := scenario.Parse("test.toml", text, overrides)
+	s, err := catalog.Default().Parse("test.toml", text, overrides)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func simulateAll(t *testing.T, pool Pool, s *scenario.Scenario) []*Result {
+func simulateAll(t *testing.T, pool Pool, s *experiment.Scenario) []*Result {
 	t.Helper()
 	results := make([]*Result, len(s.Points))
 	err := pool.Each(t.Context(), s.Points, Whole.Of(s.Points), func(r *Result) error {
@@ -49,9 +50,9 @@ func simulateAll(t *testing.T, pool Pool, s *scenario.Scenario) []*Result {
 }
 
 // beforeStart makes a point call hook before each of its sets.
-func beforeStart(p *scenario.Point, hook func()) {
+func beforeStart(p *experiment.Point, hook func()) {
 	start := p.Workload.Start
-	p.Workload.Start = func(seed sim.Seed) (scenario.Instance, error) {
+	p.Workload.Start = func(seed sim.Seed) (experiment.Instance, error) {
 		hook()
 		return start(seed)
 	}
@@ -84,7 +85,7 @@ func TestOneSetStandsForAllWithoutNoise(t *testing.T) {
 	}
 	for i, p := range s.Points {
 		for set := range p.Sets {
-			want, err := p.Sample(t.Context(), set, scenario.Watchers{})
+			want, err := p.Sample(t.Context(), set, experiment.Watchers{})
 			if diff := cmp.Diff(want, results[i].Samples[set]); err != nil || diff != "" {
 				t.Errorf("%s, set %d: %v\n%s", p.Label(), set, err, diff)
 			}
@@ -103,12 +104,12 @@ func TestStatistics(t *testing.T) {
 		{[]float64{0.1, 0.1, 0.1}, []table.Cell{seconds(0.1), seconds(0.1), seconds(0.1), seconds(0.1), seconds(0)}},
 		{[]float64{7}, []table.Cell{seconds(7), seconds(7), seconds(7), seconds(7), {}}},
 	} {
-		var samples []scenario.Sample
+		var samples []experiment.Sample
 		for _, time := range c.times {
-			samples = append(samples, scenario.Sample{Seconds: time, Metrics: []table.Field{field("twice", seconds(2*time))}})
+			samples = append(samples, experiment.Sample{Seconds: time, Metrics: []table.Field{field("twice", seconds(2*time))}})
 		}
 		var row table.Table
-		row.Add(summarize(&scenario.Point{}, samples)...)
+		row.Add(summarize(&experiment.Point{}, samples)...)
 		if diff := cmp.Diff(c.want, row.Rows[0][:5]); diff != "" {
 			t.Errorf("%v:\n%s", c.times, diff)
 		}

@@ -8,39 +8,43 @@ import (
 	"simrun/sim"
 )
 
-// algorithms is the table from which the scenario's keys and the tests follow.
-// The first of each kind is its default.
-var algorithms []*Algorithm
+const pipelined = TakesChannels | TakesChunk
 
-// The table is filled here because the hierarchical allreduce looks into it.
-func init() {
-	const pipelined = TakesChannels | TakesChunk
-	algorithms = []*Algorithm{
-		{Allreduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Allreduce, "ring", pipelined | splits | linear, planRing, ringTraffic},
-		{Allreduce, "recursive-doubling", 0, planDoubling, doublingTraffic},
-		{Allreduce, "halving-doubling", splits, planHalving, halvingTraffic},
-		{Allreduce, "bruck", splits, planBruck, logTraffic},
-		{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
-		{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
-		{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch | NeedsFabricSwitch, planInNetwork, inNetworkTraffic},
-		{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch, planNVLSTree, nvlsTreeTraffic},
-		{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
-		{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
-		{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Broadcast, "ring", pipelined | linear, planChain, chainTraffic},
-		{Reduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
-		{Reduce, "ring", pipelined | linear, planChain, chainTraffic},
-		{Allgather, "ring", pipelined | linear, planRing, ringTraffic},
-		{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
-		{Allgather, "bruck", 0, planBruck, logTraffic},
-		{ReduceScatter, "ring", pipelined | linear, planRing, ringTraffic},
-		{ReduceScatter, "recursive-halving", 0, planHalving, halvingTraffic},
-		{ReduceScatter, "bruck", 0, planBruck, logTraffic},
-		{Alltoall, "direct", 0, planDirect, directTraffic},
-		{Alltoall, "pairwise", 0, planPairwise, pairwiseTraffic},
-		{Alltoall, "bruck", 0, planBruckAlltoall, logTraffic},
-	}
+// Other algorithms are made of these.
+var (
+	ringAllreduce     = &Algorithm{Allreduce, "ring", pipelined | splits | linear, planRing, ringTraffic}
+	ringReduceScatter = &Algorithm{ReduceScatter, "ring", pipelined | linear, planRing, ringTraffic}
+	// Bruck's takes few rounds and moves the least data on any number of nodes.
+	bruckAllreduce = &Algorithm{Allreduce, "bruck", splits, planBruck, logTraffic}
+)
+
+// algorithms are the built-in ones. The first of each kind is its default.
+var algorithms = []*Algorithm{
+	{Allreduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
+	ringAllreduce,
+	{Allreduce, "recursive-doubling", 0, planDoubling, doublingTraffic},
+	{Allreduce, "halving-doubling", splits, planHalving, halvingTraffic},
+	bruckAllreduce,
+	{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
+	{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
+	{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch | NeedsFabricSwitch, planInNetwork, inNetworkTraffic},
+	{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch, planNVLSTree, nvlsTreeTraffic},
+	{Allreduce, "straggler-aware", TakesLateRank | TakesChannels | linear, planStraggler, stragglerTraffic},
+	{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
+	{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
+	{Broadcast, "tree", TakesTree | pipelined, planTree, treeTraffic},
+	{Broadcast, "ring", pipelined | linear, planChain, chainTraffic},
+	{Reduce, "tree", TakesTree | pipelined, planTree, treeTraffic},
+	{Reduce, "ring", pipelined | linear, planChain, chainTraffic},
+	{Allgather, "ring", pipelined | linear, planRing, ringTraffic},
+	{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
+	{Allgather, "bruck", 0, planBruck, logTraffic},
+	ringReduceScatter,
+	{ReduceScatter, "recursive-halving", 0, planHalving, halvingTraffic},
+	{ReduceScatter, "bruck", 0, planBruck, logTraffic},
+	{Alltoall, "direct", 0, planDirect, directTraffic},
+	{Alltoall, "pairwise", 0, planPairwise, pairwiseTraffic},
+	{Alltoall, "bruck", 0, planBruckAlltoall, logTraffic},
 }
 
 // An Algorithm is one way to compute a collective.
@@ -52,8 +56,15 @@ type Algorithm struct {
 	traffic  func(Kind, Options, patterns.Shape) Traffic
 }
 
+// Define returns an algorithm whose machine is made for each size and group. The machine
+// must say what its messages hold, with Send.Carry.
+func Define(kind Kind, name string, machine func(size sim.Bytes, group patterns.Layout) patterns.Machine) *Algorithm {
+	plan := func(j job) patterns.Machine { return machine(j.Size, *j.layout()) }
+	return &Algorithm{kind, name, Unproven, plan, logTraffic}
+}
+
 // A Feature is something that not every algorithm has.
-type Feature uint8
+type Feature uint16
 
 // Most are Options that an algorithm may take. Window goes with the Chunk of a ring.
 const (
@@ -62,6 +73,10 @@ const (
 	TakesChunk
 	// TakesStages stands for Intra and Inter, to which Tree and Chunk pass on.
 	TakesStages
+	// TakesLateRank stands for LateRank and Slices.
+	TakesLateRank
+	// Unproven marks an algorithm from Define, which no test of this package has checked.
+	Unproven
 	// NeedsNodeSwitch says that members who share a node must share a switch too.
 	NeedsNodeSwitch
 	// NeedsFabricSwitch says that members of different nodes need a fabric that reduces.
@@ -166,15 +181,19 @@ type Traffic struct {
 	Backlog float64
 	// Bytes and Seconds are the memory and the CPU time that it takes beside them.
 	Bytes, Seconds float64
+	// InSwitches says that switches may reduce and multicast some of it.
+	InSwitches bool
 }
 
 // A rank that has many connections open at once misses the cache at each message.
 const secondsForStreamed = 700e-9
 
-// Traffic estimates the algorithm's traffic. The count of messages is exact if
-// all nodes have as many members.
+// Traffic estimates the algorithm's traffic. For a built-in one the count of messages is
+// exact if all nodes have as many members.
 func (a *Algorithm) Traffic(o Options, s patterns.Shape) Traffic {
-	return a.traffic(a.Kind, a.For(o, s), s)
+	t := a.traffic(a.Kind, a.For(o, s), s)
+	t.InSwitches = t.InSwitches || a.Has(NeedsNodeSwitch)
+	return t
 }
 
 // log2 is the base-2 logarithm, rounded up.

@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,13 +17,16 @@ import (
 // picks, and returns an error unless it computes a collective of that kind and
 // size. The machine must say what its messages hold, with Send.Carry.
 func Check(ctx context.Context, t *topology.Topology, seed sim.Seed, kind Kind, size sim.Bytes, m patterns.Machine) error {
-	all := patterns.Range(0, 1, t.Ranks())
-	a := newAudit(kind, size, all)
+	_, err := Audit(ctx, t, seed, kind, size, m)
+	return err
+}
+
+// Audit is Check that also returns the count of messages.
+func Audit(ctx context.Context, t *topology.Topology, seed sim.Seed, kind Kind, size sim.Bytes, m patterns.Machine) (int64, error) {
+	a := newAudit(kind, size, patterns.Range(0, 1, t.Ranks()))
 	config := network.Config{Topology: t, Model: shuffle.Spec{}, Seed: seed}
-	if _, err := patterns.Run(ctx, patterns.Config{Config: config, Auditor: a}, a.Watch(m)); err != nil {
-		return err
-	}
-	return a.Err()
+	r, err := patterns.Run(ctx, patterns.Config{Config: config, Auditor: a}, a.Watch(m))
+	return r.Messages, cmp.Or(err, a.Err())
 }
 
 // An audit follows one collective on one group, and knows whose contributions

@@ -156,9 +156,9 @@ func TestCheckFindsFaults(t *testing.T) {
 
 // byPiece hands each message to one of two audits: large pieces to the first.
 type byPiece struct {
-	audits [2]*collective.Audit
+	audits [2]*collective.GroupAudit
 	ends   map[network.OpID][2]int
-	owners map[network.OpID]*collective.Audit
+	owners map[network.OpID]*collective.GroupAudit
 }
 
 const largePiece = 1000
@@ -193,7 +193,7 @@ func TestTwoAllreducesOverlapOnOverlappingGroups(t *testing.T) {
 		{patterns.Range(1, 2, 6), patterns.Range(1, 2, 6)},
 	} {
 		for seed := range len(all) * len(all) {
-			auditor := &byPiece{ends: map[network.OpID][2]int{}, owners: map[network.OpID]*collective.Audit{}}
+			auditor := &byPiece{ends: map[network.OpID][2]int{}, owners: map[network.OpID]*collective.GroupAudit{}}
 			var steps []sequence.Step
 			pair := [2]*collective.Algorithm{all[seed/len(all)], all[seed%len(all)]}
 			for i, a := range pair {

@@ -57,6 +57,25 @@ func (k Kind) passes() float64 {
 	return 1
 }
 
+// LeastBytes returns what some one of several sets of ranks has to send or receive,
+// whatever the algorithm. The largest set has most of the n ranks.
+func (k Kind) LeastBytes(size sim.Bytes, n, most int, inSwitches bool) float64 {
+	sets, block := float64(sim.CeilDiv(n, most)), float64(size/sim.Bytes(n))
+	switch {
+	case k == Barrier:
+		return 0
+	case k == Allgather || k == ReduceScatter:
+		return block * float64(n-most)
+	case k == Alltoall:
+		return block * float64(most) * float64(n-most)
+	case k == Allreduce && !inSwitches:
+		// Each byte passes between sets at least sets-1 times on its way into the sum,
+		// and as often on its way back.
+		return float64(size) * 2 * (sets - 1) / sets
+	}
+	return float64(size)
+}
+
 // Limits of Options.
 const (
 	MaxChannels = 64
@@ -91,6 +110,9 @@ type Options struct {
 	// Intra and Inter are the allreduces of which the hierarchical one is made.
 	// Nil means the first that Stages gives.
 	Intra, Inter *Algorithm
+	// LateRank is expected last; in a group without it, the last member is. Slices are the
+	// parts in which its data is pipelined, and zero means one.
+	LateRank, Slices int
 }
 
 func (o Options) channels() int { return min(max(o.Channels, 1), MaxChannels) }

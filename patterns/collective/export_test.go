@@ -1,6 +1,6 @@
 package collective
 
 // The tests audit collectives on parts of a job too.
-type Audit = audit
+type GroupAudit = audit
 
 var NewAudit = newAudit

@@ -10,13 +10,12 @@ import (
 // Stages returns the allreduces that can run inside the nodes of a hierarchical
 // one, and between them. The first of each is the usual one.
 func Stages() (intra, inter []*Algorithm) {
-	// Bruck's takes few rounds and moves the least data on any number of nodes.
-	inter = []*Algorithm{Find(Allreduce, "bruck")}
+	inter = []*Algorithm{bruckAllreduce}
 	for _, a := range Algorithms(Allreduce) {
 		if a.Has(splits) {
 			intra = append(intra, a)
 		}
-		if !a.Has(TakesStages) && a != inter[0] {
+		if !a.Has(TakesStages|TakesLateRank) && a != inter[0] {
 			inter = append(inter, a)
 		}
 	}
@@ -24,11 +23,7 @@ func Stages() (intra, inter []*Algorithm) {
 }
 
 func (o Options) stages() (intra, inter *Algorithm) {
-	if o.Intra != nil && o.Inter != nil {
-		return o.Intra, o.Inter
-	}
-	inside, between := Stages()
-	return cmp.Or(o.Intra, inside[0]), cmp.Or(o.Inter, between[0])
+	return cmp.Or(o.Intra, ringAllreduce), cmp.Or(o.Inter, bruckAllreduce)
 }
 
 // hierarchical is a reduce-scatter inside each node, an allreduce of each block
@@ -112,10 +107,11 @@ func hierarchicalTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	between := inter.Traffic(o, patterns.Shape{Ranks: s.Domains, Domains: s.Domains, PerDomain: 1, Fewest: 1, Rails: 1})
 	nodes, rails := float64(s.Domains), float64(s.PerDomain)
 	return Traffic{
-		Messages: float64(slices) * (2*nodes*inside.Messages + rails*between.Messages),
-		InFlight: nodes*inside.InFlight + rails*between.InFlight,
-		Seconds:  float64(slices) * rails * between.Seconds,
-		Bytes:    200*float64(s.Ranks) + float64(slices)*rails*between.Bytes,
+		Messages:   float64(slices) * (2*nodes*inside.Messages + rails*between.Messages),
+		InFlight:   nodes*inside.InFlight + rails*between.InFlight,
+		InSwitches: between.InSwitches,
+		Seconds:    float64(slices) * rails * between.Seconds,
+		Bytes:      200*float64(s.Ranks) + float64(slices)*rails*between.Bytes,
 	}
 }
 

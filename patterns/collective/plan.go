@@ -58,7 +58,7 @@ func (p *planner) React(c *patterns.Context, w patterns.Wake) {
 // million ranks the planner's own instances would double the memory.
 func unplanned(a *Algorithm, o Options) patterns.Machine {
 	j := job{Options: o, kind: a.Kind, blocks: cut(patterns.Span{Size: o.Size}, 1)}
-	if a.Kind == Barrier || a.Has(TakesTree) && j.plainTree() {
+	if a.Kind == Barrier && !a.Has(Unproven) || a.Has(TakesTree) && j.plainTree() {
 		return a.plan(j)
 	}
 	return nil

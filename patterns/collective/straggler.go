@@ -4,24 +4,13 @@ import (
 	"simrun/patterns"
 )
 
-// StragglerAware returns an allreduce for a job in which one rank is known to
-// come late. The others reduce-scatter among themselves while they wait. The late
-// rank then deals its data out to them, and each hands its finished block to
-// everyone. Those two passes overlap, in so many slices, so the late rank's
-// arrival is followed by (slices+1)/slices times Size over a link's bandwidth,
-// where a ring takes nearly twice Size.
+// straggler is an allreduce for a job in which one rank is known to come late. The
+// others reduce-scatter among themselves while they wait. The late rank then deals its
+// data out to them, and each hands its finished block to everyone. Those two passes
+// overlap, in so many slices, so the late rank's arrival is followed by
+// (slices+1)/slices times Size over a link's bandwidth, where a ring takes nearly twice Size.
 //
-// In a group without that rank, the last member plays its part. The idea is that
-// of Devraj et al., arXiv 2505.23523; the schedule is not theirs.
-func StragglerAware(rank, slices int) *Algorithm {
-	plan := func(j job) patterns.Machine { return planStraggler(j, rank, slices) }
-	traffic := func(_ Kind, o Options, s patterns.Shape) Traffic {
-		n := float64(s.Ranks)
-		return Traffic{Messages: float64(o.channels())*(n-1)*(n-2) + float64(slices)*n*(n-1), InFlight: n * n}
-	}
-	return &Algorithm{Kind: Allreduce, Name: "straggler-aware", features: TakesChannels | linear, plan: plan, traffic: traffic}
-}
-
+// The idea is that of Devraj et al., arXiv 2505.23523; the schedule is not theirs.
 type straggler struct {
 	late, slices int
 	// blocks has one for each punctual member.
@@ -31,10 +20,15 @@ type straggler struct {
 	prepare, finish patterns.Machine
 }
 
-func planStraggler(j job, rank, slices int) patterns.Machine {
-	n := j.group.Size()
-	s := &straggler{late: n - 1, slices: slices, blocks: cut(j.buffer(), n-1), prepare: Find(ReduceScatter, "ring").New(Options{Size: j.Size, Queued: j.Queued, Channels: j.Channels, AllLinks: j.AllLinks})}
-	if member, ok := j.group.Member(rank); ok {
+func stragglerTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
+	n := float64(s.Ranks)
+	return Traffic{Messages: float64(o.channels())*(n-1)*(n-2) + float64(max(o.Slices, 1))*n*(n-1), InFlight: n * n}
+}
+
+func planStraggler(j job) patterns.Machine {
+	n, slices := j.group.Size(), max(j.Slices, 1)
+	s := &straggler{late: n - 1, slices: slices, blocks: cut(j.buffer(), n-1), prepare: ringReduceScatter.New(Options{Size: j.Size, Queued: j.Queued, Channels: j.Channels, AllLinks: j.AllLinks})}
+	if member, ok := j.group.Member(j.LateRank); ok {
 		s.late = member
 	}
 	var punctual []int32

@@ -11,6 +11,8 @@ import (
 	"simrun/topology/network/flow"
 )
 
+var stragglerAware = collective.Find(collective.Allreduce, "straggler-aware")
+
 func TestStragglerAwareComputesAnAllreduce(t *testing.T) {
 	for n := 1; n <= 17; n++ {
 		machine, err := topology.New(topology.Ideal(), n)
@@ -19,7 +21,7 @@ func TestStragglerAwareComputesAnAllreduce(t *testing.T) {
 		}
 		for i, size := range []sim.Bytes{0, 1, 7, 1_000_003} {
 			late, slices := n*i/3, 1+(n+i)%4 // the last is outside the group
-			m := collective.StragglerAware(late, slices).New(collective.Options{Size: size})
+			m := stragglerAware.New(collective.Options{Size: size, LateRank: late, Slices: slices})
 			if err := collective.Check(t.Context(), machine, sim.NewSeed(int64(n), i), collective.Allreduce, size, m); err != nil {
 				t.Errorf("%d ranks, %v, rank %d late, %d slices: %v", n, size, late, slices, err)
 			}
@@ -33,12 +35,12 @@ func TestStragglerAwareHidesTheReduceScatter(t *testing.T) {
 	for n := 2; n <= 8; n++ {
 		c := patterntest.Config(t, topology.Ideal(), n, flow.Spec{})
 		c.Noise.LateRank, c.Noise.LateBy = n/2, delay
-		algorithm := collective.StragglerAware(n/2, 4)
-		r := patterntest.Run(t, c, func() patterns.Machine { return algorithm.New(collective.Options{Size: size}) })
+		options := collective.Options{Size: size, LateRank: n / 2, Slices: 4}
+		r := patterntest.Run(t, c, func() patterns.Machine { return stragglerAware.New(options) })
 		if r.Time != want {
 			t.Errorf("%d ranks took %v, want %v", n, r.Time, want)
 		}
-		if estimate := algorithm.Traffic(collective.Options{}, patterns.Shape{Ranks: n}); estimate.Messages != float64(r.Messages) {
+		if estimate := stragglerAware.Traffic(options, patterns.Shape{Ranks: n}); estimate.Messages != float64(r.Messages) {
 			t.Errorf("%d ranks sent %d messages, not %v", n, r.Messages, estimate.Messages)
 		}
 	}

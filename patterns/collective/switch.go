@@ -141,7 +141,7 @@ func nvlsTreeTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 // or a reduce-scatter, which is one half of NCCL's NVLS. It takes Channels and
 // Chunk, and is not among Algorithms because its group must not leave the node.
 func InOneNode(k Kind) *Algorithm {
-	return &Algorithm{k, "in-switch", TakesChannels | TakesChunk, planInOneNode, func(_ Kind, o Options, s patterns.Shape) Traffic {
+	return &Algorithm{k, "in-switch", pipelined | NeedsNodeSwitch, planInOneNode, func(_ Kind, o Options, s patterns.Shape) Traffic {
 		return pipelineTraffic(o, s, o.channels(), s.Ranks, 2*s.Ranks)
 	}}
 }

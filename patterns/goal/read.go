@@ -21,7 +21,7 @@ func Read(r io.Reader, unit sim.Time) (*Schedule, error) {
 	lines.Buffer(make([]byte, 1<<16), 1<<20)
 	for lines.Scan() {
 		p.line++
-		p.rest = lines.Bytes()
+		p.begin(lines.Bytes())
 		for word := p.next(); word != nil && p.err == nil; word = p.next() {
 			p.statement(word)
 		}

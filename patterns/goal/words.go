@@ -8,45 +8,57 @@ import (
 
 // words cuts lines into words, leaving comments out.
 type words struct {
-	rest      []byte
+	text      []byte
+	at        int // an index spares the write barrier of a slice
 	inComment bool
 	err       error // the first of the line
 }
 
-var (
-	blank       = [256]bool{' ': true, '\t': true, '\r': true}
-	punctuation = [256]bool{':': true, '{': true, '}': true, '/': true}
+// The classes of bytes.
+const (
+	letter = iota
+	blank
+	punctuation
+	slash
 )
+
+var classes = [256]uint8{' ': blank, '\t': blank, '\r': blank, ':': punctuation, '{': punctuation, '}': punctuation, '/': slash}
 
 // next returns the next word or punctuation mark, or nil at the end of the line.
 func (w *words) next() []byte {
-	for {
-		if w.inComment {
-			var closed bool
-			if _, w.rest, closed = bytes.Cut(w.rest, []byte("*/")); !closed {
-				return nil
-			}
-			w.inComment = false
-		}
-		s := w.rest
-		for len(s) > 0 && blank[s[0]] {
-			s = s[1:]
-		}
-		if len(s) > 1 && s[0] == '/' && s[1] == '*' {
-			w.rest, w.inComment = s[2:], true
-			continue
-		}
-		if len(s) == 0 || len(s) > 1 && s[0] == '/' && s[1] == '/' {
-			w.rest = nil
-			return nil
-		}
-		end := 1
-		for !punctuation[s[0]] && end < len(s) && !blank[s[end]] && !punctuation[s[end]] {
+	s, i := w.text, w.at
+	for i < len(s) && classes[s[i]] == blank {
+		i++
+	}
+	if i >= len(s) {
+		return nil
+	}
+	end := i + 1
+	switch class := classes[s[i]]; {
+	case class == letter:
+		for end < len(s) && classes[s[end]] == letter {
 			end++
 		}
-		w.rest = s[end:]
-		return s[:end]
+	case class == slash && bytes.HasPrefix(s[end:], []byte("/")):
+		w.at = len(s)
+		return nil
+	case class == slash && bytes.HasPrefix(s[end:], []byte("*")):
+		w.inComment = true
+		w.begin(s[end+1:])
+		return w.next()
 	}
+	w.at = end
+	return s[i:end]
+}
+
+// begin takes a line, less what is left of a comment.
+func (w *words) begin(line []byte) {
+	if w.inComment {
+		var closed bool
+		_, line, closed = bytes.Cut(line, []byte("*/"))
+		w.inComment = !closed
+	}
+	w.text, w.at = line, 0
 }
 
 func (w *words) fail(want string, got []byte) {
@@ -72,8 +84,9 @@ func (w *words) number(word []byte, what string, least, most int64) int64 {
 	}
 	n, ok := int64(0), len(word) > 0
 	for _, c := range word {
-		ok = ok && c-'0' <= 9 && n <= (math.MaxInt64-int64(c-'0'))/10
+		ok = ok && c-'0' <= 9 && n <= math.MaxInt64/10
 		n = 10*n + int64(c-'0')
+		ok = ok && n >= 0
 	}
 	if !ok || n < least || n > most {
 		w.fail(fmt.Sprintf("%s from %d to %d", what, least, most), word)

@@ -101,13 +101,14 @@ func (b *Builder) Program() (*Program, error) {
 		}
 	}
 	b.Add(Node{})
-	p := &Program{slices.Clone(b.nodes), make([]edge, len(b.dependencies))}
+	p := &Program{slices.Clone(b.nodes), make([]edge, len(b.dependencies)), 1}
 	// A counting sort files the edges under the nodes depended on, and keeps their order.
 	for _, d := range b.dependencies {
 		p.nodes[d.on].edges++
 	}
 	for id := 1; id < len(p.nodes); id++ {
 		p.nodes[id].edges += p.nodes[id-1].edges
+		p.lanes = max(p.lanes, int(p.nodes[id].Lane)+1)
 	}
 	for _, d := range slices.Backward(b.dependencies) {
 		p.nodes[d.on].edges--

@@ -114,6 +114,7 @@ type Program struct {
 	// marks the end of the edges.
 	nodes []Node
 	edges []edge
+	lanes int
 }
 
 // Len returns the number of nodes, whose IDs count from 1.

@@ -48,6 +48,14 @@ type ending struct {
 // A token is a node's ID, with this bit for the pause before the node.
 const paused = 1 << 30
 
+// Resources implements patterns.Provisioned.
+func (r *Run) Resources() (lanes, ports int) {
+	for _, p := range r.Graph {
+		lanes = max(lanes, p.lanes)
+	}
+	return lanes, 1
+}
+
 // React implements patterns.Machine.
 func (r *Run) React(c *patterns.Context, w patterns.Wake) {
 	p, id := r.Graph[c.Rank()], ID(w.Token&^paused)

@@ -104,7 +104,7 @@ func (p *Plan) price(c *Costs) price {
 		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
 	}
 	switch {
-	case p.Domains == 1 || p.message == 0 || p.operation.rooted():
+	case p.Domains == 1 || p.message == 0 || p.operation.Rooted():
 	case p.Algorithm == Ring:
 		p.keepInStep(&r, intraRate.Time(firstChunk))
 	default:
@@ -192,7 +192,7 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 	switch {
 	case p.Algorithm == Direct:
 		firstChunk = min(p.size/directChannels, directChunk)
-	case p.Algorithm == Ring && !p.operation.rooted():
+	case p.Algorithm == Ring && !p.operation.Rooted():
 		firstChunk = min(block/sim.Bytes(p.Channels), ringChunk)
 	default:
 		return 0

@@ -28,7 +28,7 @@ func (p *Plan) Estimate(c *Costs) float64 {
 		transfers = e.tree()
 	case p.Algorithm == NVLS:
 		transfers = e.nvls()
-	case p.operation.rooted():
+	case p.operation.Rooted():
 		transfers = e.chain()
 	default:
 		transfers = e.ring()

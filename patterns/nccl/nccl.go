@@ -32,6 +32,9 @@ const (
 	Scatter       Operation = 102
 )
 
+// Operations lists them all.
+var Operations = []Operation{Allreduce, Broadcast, Reduce, Allgather, ReduceScatter, Alltoall, SendRecv, Gather, Scatter}
+
 func (o Operation) String() string {
 	if o >= SendRecv {
 		return [...]string{"sendrecv", "gather", "scatter"}[o-SendRecv]
@@ -55,9 +58,10 @@ func (o Operation) BusFactor(ranks int) float64 {
 }
 
 // Synchronizes reports whether no rank can leave the operation before all have entered.
-func (o Operation) Synchronizes() bool { return o < SendRecv && !o.rooted() }
+func (o Operation) Synchronizes() bool { return o < SendRecv && !o.Rooted() }
 
-func (o Operation) rooted() bool { return collective.Kind(o).Rooted() }
+// Rooted reports whether the operation is a broadcast or a reduce.
+func (o Operation) Rooted() bool { return collective.Kind(o).Rooted() }
 
 // An Algorithm is one of NCCL's. The zero value leaves the choice to NCCL.
 type Algorithm uint8

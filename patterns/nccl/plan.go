@@ -62,7 +62,7 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 		return p, err
 	}
 	least := leastShares[p.Protocol-1]
-	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.rooted() {
+	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.Rooted() {
 		least *= sim.Bytes(p.Ranks)
 	}
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(least))
@@ -110,7 +110,7 @@ var (
 // obstacle says why NCCL cannot run an option, if it cannot.
 func (p *Plan) obstacle(a Algorithm, protocol Protocol) error {
 	switch {
-	case a == Direct, a == Tree && p.operation != Allreduce, a == NVLS && p.operation.rooted():
+	case a == Direct, a == Tree && p.operation != Allreduce, a == NVLS && p.operation.Rooted():
 		return fmt.Errorf(`NCCL has no %v for %v; write "ring", or "auto"`, a, p.operation)
 	case a != NVLS:
 		return nil
@@ -157,7 +157,7 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 		p.strands, parts = min(p.Domains, 2), p.PerDomain
 	case p.Algorithm == Tree:
 		p.strands *= 2
-	case !p.operation.rooted():
+	case !p.operation.Rooted():
 		parts = p.Ranks
 	}
 	share := sim.CeilDiv(p.size, sim.Bytes(parts*p.Channels))
@@ -165,7 +165,7 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 	step := p.chunk
 	switch {
 	case forcedChunk > 0:
-	case p.Algorithm == Ring && !p.operation.rooted(): // a block's chunks follow one another with no pause
+	case p.Algorithm == Ring && !p.operation.Rooted(): // a block's chunks follow one another with no pause
 		step = max(share, 1)
 	case p.Algorithm == Tree && p.Protocol == LL128: // a GPU does not wait for a whole chunk
 		step = 18_000
@@ -248,5 +248,5 @@ func (p *Plan) Traffic() collective.Traffic {
 	}
 	o.Chunk = 0 // each connection has two messages
 	one := a.Traffic(o, p.Shape)
-	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds}
+	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds, InSwitches: one.InSwitches}
 }

@@ -79,7 +79,7 @@ func (h *hardware) expectRing(o Operation, size sim.Bytes, p Protocol) (latency,
 		inside = max(inside, byProtocol{1, 1, 3}.of(p))
 	}
 	steps, crossings := o.steps(h.Ranks), o.steps(h.Domains)
-	if o.rooted() { // a pipeline pays for one hop
+	if o.Rooted() { // a pipeline pays for one hop
 		steps, crossings = 1, min(crossings, 1)
 	}
 	latency = ringLatencies.base.of(p) + product(steps-crossings, inside) + product(crossings, between)

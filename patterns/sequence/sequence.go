@@ -138,6 +138,7 @@ func (s *step) addInner(b *graph.Builder, rank, alike int) {
 		for _, earlier := range next.After {
 			if background[earlier] != 0 {
 				host.Add(graph.Node{Op: graph.Join}, background[earlier])
+				delete(background, earlier)
 			}
 		}
 		if end := next.add(b, rank, alike, host.Last); next.Background {

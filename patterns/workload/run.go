@@ -10,7 +10,7 @@ import (
 
 // A Run is the machine that takes one simulation through a schedule.
 type Run struct {
-	// Library, if set, makes the machine of each collective, as nccl.Config.Stack does.
+	// Library makes the machine of each collective. It may be replaced, as by nccl.Config.Stack.
 	Library func(*collective.Algorithm, collective.Options) patterns.Machine
 
 	schedule    *Schedule
@@ -40,7 +40,7 @@ type account struct {
 // Start returns a machine for one simulation on the schedule's ranks.
 func (s *Schedule) Start() *Run {
 	r := &Run{
-		schedule: s, kernels: s.kernels, collectives: make([]patterns.Machine, len(s.collectives)),
+		Library: (*collective.Algorithm).New, schedule: s, kernels: s.kernels, collectives: make([]patterns.Machine, len(s.collectives)),
 		accounts: make([]account, len(s.steps)), ready: make([]sim.Time, len(s.exchanges)),
 	}
 	r.graph = graph.Run{Graph: s.graph(), Resolve: r.resolve, Watcher: (*bookkeeper)(r)}
@@ -53,11 +53,7 @@ func (r *Run) resolve(c *patterns.Context, n *graph.Node) (patterns.Machine, pat
 	}
 	e := &r.schedule.exchanges[n.Tag]
 	if call := r.schedule.collectives[e.collective]; r.collectives[e.collective] == nil {
-		library := (*collective.Algorithm).New
-		if r.Library != nil {
-			library = r.Library
-		}
-		r.collectives[e.collective] = library(call.algorithm, collective.Options{Size: call.size})
+		r.collectives[e.collective] = r.Library(call.algorithm, collective.Options{Size: call.size})
 	}
 	return r.collectives[e.collective], e.group
 }

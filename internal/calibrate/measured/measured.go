@@ -14,6 +14,7 @@ import (
 
 	"simrun/internal/input"
 	"simrun/patterns"
+	"simrun/patterns/nccl"
 	"simrun/sim"
 )
 
@@ -57,19 +58,9 @@ var collectives = []string{
 	string(SendRecv), string(Gather), string(Scatter),
 }
 
-// Kind returns the collective's name as a scenario's pattern.kind.
-func (c Collective) Kind() string {
-	if c == ReduceScatter {
-		return "reduce-scatter"
-	}
-	return input.Fold(string(c))
-}
-
-func (c Collective) rooted() bool { return c == Broadcast || c == Reduce }
-
-// hasChoice reports whether NCCL picks an algorithm and a protocol for the collective.
-func (c Collective) hasChoice() bool {
-	return c.rooted() || c == Allreduce || c == Allgather || c == ReduceScatter
+// Operation returns the call of NCCL that the collective is.
+func (c Collective) Operation() nccl.Operation {
+	return nccl.Operations[slices.IndexFunc(nccl.Operations, func(o nccl.Operation) bool { return input.Fold(o.String()) == input.Fold(string(c)) })]
 }
 
 func parseCollective(name string) (Collective, error) {

@@ -57,7 +57,7 @@ func allowed(value string, all []string, c Collective) ([]string, error) {
 // apply gives a row its forced and excluded choices. If NCCL may have run it with an
 // algorithm that the model lacks, it returns the setting that says so.
 func (s settings) apply(r *Row) (lacking string, err error) {
-	if !r.Collective.hasChoice() {
+	if r.Collective.Operation().PointToPoint() {
 		return "", nil
 	}
 	algorithms, algorithmErr := allowed(s["ALGO"], ncclAlgorithms, r.Collective)
@@ -66,7 +66,7 @@ func (s settings) apply(r *Row) (lacking string, err error) {
 		return "", err
 	}
 	isCollNet := func(name string) bool { return strings.HasPrefix(name, "collnet") }
-	if s["COLLNET_ENABLE"] == "1" && r.Nodes > 1 && !r.Collective.rooted() && slices.ContainsFunc(algorithms, isCollNet) {
+	if s["COLLNET_ENABLE"] == "1" && r.Nodes > 1 && !r.Collective.Operation().Rooted() && slices.ContainsFunc(algorithms, isCollNet) {
 		return "NCCL_COLLNET_ENABLE=1", nil
 	}
 	usable, modelled := r.algorithms(), []string(nil)
@@ -109,7 +109,7 @@ func (r Row) algorithms() []string {
 		return []string{"ring", "tree", "nvlstree"}
 	case r.Collective == Allreduce:
 		return []string{"ring", "tree", "nvls"}
-	case r.Nodes == 1 && !r.Collective.rooted():
+	case r.Nodes == 1 && !r.Collective.Operation().Rooted():
 		return []string{"ring", "nvls"}
 	}
 	return []string{"ring"}

@@ -6,7 +6,7 @@ import (
 	"context"
 	"slices"
 
-	"simrun/internal/scenario"
+	"simrun/internal/experiment"
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/sim"
@@ -16,15 +16,13 @@ import (
 
 // An Explanation is one sample of a point, with every rank starting at time 0.
 type Explanation struct {
-	Point *scenario.Point
+	Point *experiment.Point
 	patterns.Result
 	// Metrics are the pattern's own figures.
 	Metrics []table.Field
 	// Links holds the busiest few, and AsBusy counts all that equal the last of them.
 	Links  []LinkUse
 	AsBusy int
-	// Timed says that the model holds links to their bandwidth, so that Busy means something.
-	Timed bool
 	// Bounds begins with the highest.
 	Bounds []Bound
 }
@@ -34,26 +32,27 @@ type LinkUse struct {
 	Name     string
 	Bytes    float64
 	Messages int64
-	// Busy is how long those bytes take at the link's full bandwidth.
+	// Busy is how long those bytes take at the link's full bandwidth. It bounds the run
+	// only where the model shares links.
 	Busy sim.Time
 }
 
 // Largest returns the point with the most ranks and then the largest size. Of
 // several such it returns the first.
-func Largest(points []*scenario.Point) int {
-	return slices.Index(points, slices.MaxFunc(points, func(a, b *scenario.Point) int {
+func Largest(points []*experiment.Point) int {
+	return slices.Index(points, slices.MaxFunc(points, func(a, b *experiment.Point) int {
 		return cmp.Or(cmp.Compare(a.Ranks, b.Ranks), cmp.Compare(a.Workload.Size, b.Workload.Size))
 	}))
 }
 
 // Run simulates one set of a point. The other observer, if any, watches too.
-func Run(ctx context.Context, p *scenario.Point, set int, other network.Observer) (*Explanation, error) {
-	t := &tally{topology: p.Topology, wires: wiresOf(p), other: other, links: make([]linkTally, p.Topology.Links())}
-	sample, result, err := p.Single(ctx, set, scenario.Watchers{Observer: t})
+func Run(ctx context.Context, p *experiment.Point, set int, other network.Observer) (*Explanation, error) {
+	t := &tally{topology: p.Topology, physics: p.Network.Physics, other: other, links: make([]linkTally, p.Topology.Links())}
+	sample, result, err := p.Single(ctx, set, experiment.Watchers{Observer: t})
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics, Timed: t.wires.sharedLinks}
+	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics}
 	e.Links, e.AsBusy = t.busiestLinks()
 	e.Bounds = t.bounds(p, e.Links)
 	return e, nil
@@ -62,7 +61,7 @@ func Run(ctx context.Context, p *scenario.Point, set int, other network.Observer
 // A tally sums up what each resource was asked to do.
 type tally struct {
 	topology *topology.Topology
-	wires    wires
+	physics  network.Physics
 	other    network.Observer
 	route    []topology.LinkID
 
@@ -101,7 +100,7 @@ func (b *busyTimes) busiest() (i, rank int, most sim.Time) {
 
 func (t *tally) Activity(a network.Activity) {
 	// Other overheads are pauses, which occupy nothing.
-	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.wires.overheadOnLane {
+	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.physics.OverheadOnLane {
 		t.lanes.add(a.Lane, a.Rank, t.topology.Ranks(), a.End-a.Start)
 	}
 	if t.other != nil {
@@ -118,10 +117,10 @@ func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Tim
 	t.messages++
 	if f.Via != topology.Direct {
 		t.inSwitches = true
-	} else if t.wires.price != nil {
-		p := t.wires.price(f, size)
-		t.longest = max(t.longest, p.alone)
-		t.ports.add(p.port, f.Dst, t.topology.Ranks(), p.receiving)
+	} else if t.physics.Price != nil {
+		p := t.physics.Price(t.topology, f, size)
+		t.longest = max(t.longest, p.Alone)
+		t.ports.add(p.Port, f.Dst, t.topology.Ranks(), p.Receiving)
 	}
 	if t.other != nil {
 		t.other.Message(f, size, issued, arrived)
@@ -137,7 +136,7 @@ func (t *tally) busiestLinks() (busiest []LinkUse, asBusy int) {
 	var used []use
 	for id, link := range t.links {
 		if link.messages > 0 {
-			used = append(used, use{topology.LinkID(id), drain(link.bytes, t.topology.Link(topology.LinkID(id)).Bandwidth)})
+			used = append(used, use{topology.LinkID(id), t.topology.Link(topology.LinkID(id)).Bandwidth.LeastTime(link.bytes)})
 		}
 	}
 	compare := func(a, b use) int {

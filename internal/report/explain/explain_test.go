@@ -5,15 +5,16 @@ import (
 	"strings"
 	"testing"
 
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/report/explain"
-	"simrun/internal/scenario"
 	"simrun/sim"
 	"simrun/topology/network"
 )
 
 func explainAll(t *testing.T, text string, overrides ...string) (all []*explain.Explanation) {
 	t.Helper()
-	s, err := scenario.Parse("test.toml", text, overrides)
+	s, err := catalog.Default().Parse("test.toml", text, overrides)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +88,7 @@ noise = { message_jitter = "200ns", os_period = "10us", os_duration = "1us", lat
 			if b := e.LowerBound(); b.Time > e.Time {
 				t.Errorf("%s: took %v, below the bound %v", where, e.Time, b)
 			}
-			if _, plain, _ := e.Point.Single(t.Context(), 0, scenario.Watchers{}); plain.Time != e.Time {
+			if _, plain, _ := e.Point.Single(t.Context(), 0, experiment.Watchers{}); plain.Time != e.Time {
 				t.Errorf("%s: took %v, but %v unobserved", where, e.Time, plain.Time)
 			}
 		}

@@ -12,8 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"simrun/internal/catalog"
+	"simrun/internal/config"
+	"simrun/internal/experiment"
 	"simrun/internal/report/explain"
-	"simrun/internal/scenario"
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/patterns/nccl"
@@ -29,7 +31,7 @@ type trial struct {
 	*testing.T
 	random *rand.Rand
 	keys   map[string]string
-	point  *scenario.Point
+	point  *experiment.Point
 	tally  *tally
 }
 
@@ -48,9 +50,9 @@ func (c *trial) maybe(oneIn int, key string, choices ...string) {
 }
 
 func (c *trial) drawMachine() {
-	c.set("cluster.preset", scenario.Presets()...)
+	c.set("cluster.preset", config.Presets()...)
 	c.set("network.model", "flow", "flow", "flow", "flow", "loggops", "hop")
-	c.set("cluster.fabric.kind", scenario.Choices("cluster.fabric.kind")...)
+	c.set("cluster.fabric.kind", catalog.Default().Choices("cluster.fabric.kind")...)
 	c.set("sweep.ranks", "2", "3", "5", "8", "9", "13", "16", "20", "24", "33")
 	switch c.keys["cluster.fabric.kind"] {
 	case "fat-tree", "rail", "rail-only":
@@ -66,12 +68,12 @@ func (c *trial) drawMachine() {
 	if c.keys["cluster.preset"] == "gb200-nvl72" {
 		c.set("cluster.intra.nodes", "2", "3")
 	} else {
-		c.maybe(2, "cluster.intra.kind", scenario.Choices("cluster.intra.kind")...)
+		c.maybe(2, "cluster.intra.kind", catalog.Default().Choices("cluster.intra.kind")...)
 	}
 }
 
 func (c *trial) drawPattern() {
-	c.set("pattern.kind", append(scenario.Choices("pattern.kind"), "allreduce", "allreduce", "allreduce", "broadcast", "reduce", "allgather")...)
+	c.set("pattern.kind", append(catalog.Default().Choices("pattern.kind"), "allreduce", "allreduce", "allreduce", "broadcast", "reduce", "allgather")...)
 	size := oneOf(c.random, "1", "1001", "100003", "3000001", "50000017")
 	switch kind := c.keys["pattern.kind"]; kind {
 	case "goal":
@@ -118,8 +120,8 @@ func (c *trial) drawAlgorithm(kind collective.Kind) {
 }
 
 // load returns the trial's point under more keys, or nil if it is refused.
-func (c *trial) load(more ...string) *scenario.Point {
-	s, err := scenario.Parse("law.toml", "", append(c.overrides(), more...))
+func (c *trial) load(more ...string) *experiment.Point {
+	s, err := catalog.Default().Parse("law.toml", "", append(c.overrides(), more...))
 	if err != nil {
 		return nil
 	}
@@ -139,8 +141,8 @@ func (c *trial) fail(format string, args ...any) {
 }
 
 // seconds holds a point to the law that what the reader accepts, runs.
-func (c *trial) seconds(p *scenario.Point) float64 {
-	sample, err := p.Sample(c.Context(), 0, scenario.Watchers{})
+func (c *trial) seconds(p *experiment.Point) float64 {
+	sample, err := p.Sample(c.Context(), 0, experiment.Watchers{})
 	if err != nil {
 		c.fail("it was accepted, and failed: %v", err)
 		c.FailNow()
@@ -231,7 +233,7 @@ func (c *trial) neverGains(seconds float64, healthy *explain.Explanation) {
 
 // excuse names the real mechanism by which a worse machine can be faster, if the two
 // runs show one.
-func (c *trial) excuse(healthy *explain.Explanation, point *scenario.Point, fault string) string {
+func (c *trial) excuse(healthy *explain.Explanation, point *experiment.Point, fault string) string {
 	worse, err := explain.Run(c.Context(), point, 0, nil)
 	if err != nil {
 		c.Fatal(err)
@@ -248,7 +250,7 @@ func (c *trial) excuse(healthy *explain.Explanation, point *scenario.Point, faul
 		return "NCCL chooses another algorithm, protocol or count of channels for the slower links"
 	case lostNIC && c.keys["cluster.fabric.kind"] == "rail-only":
 		return "with the rails not joined, the far end moves to another NIC too"
-	case lostNIC && healthy.Timed && strings.Contains(healthy.Links[0].Name, "nic") && worse.Time < healthy.Links[0].Busy.Scale(0.98):
+	case lostNIC && point.Network.SharesLinks && strings.Contains(healthy.Links[0].Name, "nic") && worse.Time < healthy.Links[0].Busy.Scale(0.98):
 		return "" // a borrowed NIC carries no more than one's own
 	case failed && (!lostNIC || worse.Links[0].Busy < healthy.Links[0].Busy || shorter):
 		return "the way round takes links that the fixed routes left idle, or is shorter"
@@ -261,7 +263,7 @@ func (c *trial) excuse(healthy *explain.Explanation, point *scenario.Point, faul
 }
 
 // choice describes what NCCL picks, if the point is one call of it.
-func choice(p *scenario.Point) string {
+func choice(p *experiment.Point) string {
 	instance, _ := p.Workload.Start(0) // it has run already
 	call, ok := instance.Machine.(*nccl.Call)
 	if !ok {
@@ -297,7 +299,7 @@ func TestLawsHoldForEveryScenario(t *testing.T) {
 		})
 	}
 	for _, key := range []string{"pattern.kind", "pattern.algorithm", "cluster.preset", "cluster.fabric.kind", "network.model"} {
-		for _, name := range scenario.Choices(key) {
+		for _, name := range catalog.Default().Choices(key) {
 			if accepted[key+"="+name] == 0 {
 				t.Errorf("no trial had %s = %s", key, name)
 			}

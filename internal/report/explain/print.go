@@ -45,7 +45,7 @@ func (e *Explanation) Table() *table.Table {
 	}
 	for _, link := range e.Links {
 		add("link", link.Name, link.Busy, bytesCell(link.Bytes), table.Number.Of(float64(link.Messages)))
-		if !e.Timed {
+		if !e.Point.Network.SharesLinks {
 			clear(t.Rows[len(t.Rows)-1][t.Index("time_s"):t.Index("bytes")])
 		}
 	}
@@ -56,6 +56,11 @@ func (e *Explanation) Table() *table.Table {
 	lower := e.LowerBound()
 	add("lower_bound", lower.Name, lower.Time)
 	add("distance", "", e.Time-lower.Time)
+	for _, m := range e.Metrics {
+		if m.Unit == table.Seconds {
+			add("pattern", strings.TrimSuffix(m.Name, "_s"), sim.Seconds(m.Number))
+		}
+	}
 	return t
 }
 
@@ -131,7 +136,7 @@ func (e *Explanation) printLinks(b *strings.Builder) {
 	var rows []string
 	for _, link := range e.Links {
 		busy := ""
-		if e.Timed {
+		if e.Point.Network.SharesLinks {
 			busy = e.percent(link.Busy) + " busy\t"
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%s%v\tmessages: %d", link.Name, busy, bytesCell(link.Bytes), link.Messages))
@@ -139,7 +144,7 @@ func (e *Explanation) printLinks(b *strings.Builder) {
 	if e.AsBusy > len(e.Links) {
 		rows = append(rows, fmt.Sprintf("%d links in all are as busy as the last.", e.AsBusy))
 	}
-	if !e.Timed {
+	if !e.Point.Network.SharesLinks {
 		rows = append(rows, fmt.Sprintf("These loads follow from the routes; the %s model does not hold a link to its bandwidth.", e.Point.Network.Name))
 	}
 	align(b, rows)

@@ -7,28 +7,29 @@ import (
 	"slices"
 	"testing"
 
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/report/figure/chart"
 	"simrun/internal/report/timeline"
-	"simrun/internal/scenario"
 	"simrun/patterns"
 	"simrun/sim"
 )
 
 func record(t *testing.T, most timeline.Limit, keys ...string) (*timeline.Timeline, []int, patterns.Result) {
 	t.Helper()
-	s, err := scenario.Parse("test.toml", "", keys)
+	s, err := catalog.Default().Parse("test.toml", "", keys)
 	if err != nil {
 		t.Fatal(err)
 	}
 	p := s.Points[0]
 	survey := timeline.NewSurvey(p.Ranks)
-	_, result, err := p.Single(t.Context(), 0, scenario.Watchers{Observer: survey})
+	_, result, err := p.Single(t.Context(), 0, experiment.Watchers{Observer: survey})
 	if err != nil {
 		t.Fatal(err)
 	}
 	ranks := survey.Choose(result.Latest, most)
 	line := survey.Timeline(p.Topology, result.Critical, ranks, most)
-	if _, _, err := p.Single(t.Context(), 0, scenario.Watchers{Observer: line}); err != nil {
+	if _, _, err := p.Single(t.Context(), 0, experiment.Watchers{Observer: line}); err != nil {
 		t.Fatal(err)
 	}
 	return line, ranks, result

@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/output"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 )
 
@@ -19,8 +20,8 @@ func (f *Folder) Program() string { return filepath.Join(f.Work(), "simrun") }
 // Prepare readies the folder for batch jobs, and returns the shards, counting from
 // 1, that have points left. The jobs get their own copy of the scenario and of
 // the program, since the user goes on editing and building while they wait.
-func (f *Folder) Prepare(ctx context.Context, plan *Plan, shards [][]int) (left []int, err error) {
-	if _, err := plan.reload(f.Dir); err != nil {
+func (f *Folder) Prepare(ctx context.Context, c *catalog.Catalog, plan *Plan, shards [][]int) (left []int, err error) {
+	if _, err := plan.reload(c, f.Dir); err != nil {
 		return nil, err
 	}
 	if err := f.spareInputs(plan); err != nil {
@@ -68,18 +69,18 @@ func (f *Folder) copyProgram() error {
 }
 
 // Prepared returns the run that Prepare left for a shard.
-func (f *Folder) Prepared(key string, shard sweep.Shard) (*Plan, *scenario.Scenario, error) {
+func (f *Folder) Prepared(c *catalog.Catalog, key string, shard sweep.Shard) (*Plan, *experiment.Scenario, error) {
 	h, _, err := journal{f.Work(), shard, key}.read()
 	if h == nil {
 		return nil, nil, errors.Join(fmt.Errorf("%s no longer holds the run that was submitted; submit it again", f.Dir), err)
 	}
-	s, err := h.Plan.reload(f.Dir)
+	s, err := h.Plan.reload(c, f.Dir)
 	return h.Plan, s, err
 }
 
 // reload reads the plan's scenario, and makes sure that it is still the same run.
-func (p *Plan) reload(dir string) (*scenario.Scenario, error) {
-	s, err := scenario.Parse(filepath.Join(dir, scenarioName), p.Scenario, nil)
+func (p *Plan) reload(c *catalog.Catalog, dir string) (*experiment.Scenario, error) {
+	s, err := c.Parse(filepath.Join(dir, scenarioName), p.Scenario, nil)
 	if err != nil {
 		return nil, err
 	}

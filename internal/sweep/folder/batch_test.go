@@ -4,18 +4,19 @@ import (
 	"path/filepath"
 	"testing"
 
-	"simrun/internal/scenario"
+	"simrun/internal/catalog"
+	"simrun/internal/config"
 )
 
 // A job knows its scenario only by the text of scenario.toml.
 func TestEveryShippedScenarioReachesItsJobsUnchanged(t *testing.T) {
-	for _, name := range scenario.Examples() {
-		s, err := scenario.Load(name, nil)
+	for _, name := range config.Examples() {
+		s, err := catalog.Default().Load(name, nil)
 		must(t, err)
 		dir := filepath.Join("results", name)
 		plan, err := NewPlan(s, dir)
 		must(t, err)
-		again, err := plan.reload(dir)
+		again, err := plan.reload(catalog.Default(), dir)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue

@@ -11,8 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/input"
-	"simrun/internal/scenario"
 	"simrun/internal/sweep"
 )
 
@@ -21,13 +22,13 @@ type rig struct {
 	*testing.T
 	*Folder
 	plan    *Plan
-	points  []*scenario.Point
+	points  []*experiment.Point
 	results []*sweep.Result
 }
 
 func newRig(t *testing.T, dir string, overrides ...string) *rig {
 	t.Helper()
-	s, err := scenario.Parse("six.toml", `
+	s, err := catalog.Default().Parse("six.toml", `
 		sweep = { nnodes = [1, 2, 3], num_sets = 2 }
 		pattern.tree_type = ["deep", "binary"]
 		noise.message_jitter = "100ns"

@@ -17,7 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"simrun/internal/scenario"
+	"simrun/internal/config"
 	"simrun/internal/sweep"
 )
 
@@ -84,7 +84,7 @@ func readEntries(r io.Reader, key string) (latest *head, results []*sweep.Result
 		var e entry
 		switch {
 		case string(sum) != checksum(text) || json.Unmarshal(text, &e) != nil:
-		case e.Head != nil && e.Head.Plan != nil && e.Head.Plan.Key == key && uint(e.Head.Plan.Points) <= scenario.MaxPoints:
+		case e.Head != nil && e.Head.Plan != nil && e.Head.Plan.Key == key && uint(e.Head.Plan.Points) <= config.MaxPoints:
 			latest = e.Head
 		case e.Result != nil && latest != nil && latest.Plan.admits(e.Result):
 			results = append(results, e.Result)

@@ -8,7 +8,8 @@ import (
 	"os"
 	"sync"
 
-	"simrun/internal/scenario"
+	"simrun/internal/experiment"
+	"simrun/internal/report/figure"
 	"simrun/internal/sweep"
 )
 
@@ -20,21 +21,21 @@ type Plan struct {
 	Fingerprint string `json:"fingerprint"`
 	Points      int    `json:"points"`
 	// Scenario is the text of scenario.toml.
-	Scenario string        `json:"scenario"`
-	Plot     scenario.Plot `json:"plot"`
+	Scenario string      `json:"scenario"`
+	Plot     figure.Spec `json:"plot"`
 	// Inputs are the files that the scenario read, and Details the further tables of the run.
 	Inputs  []string `json:"inputs"`
 	Details []string `json:"details"`
 }
 
 // NewPlan describes a run of s, by this build, that is kept in dir.
-func NewPlan(s *scenario.Scenario, dir string) (*Plan, error) {
+func NewPlan(s *experiment.Scenario, dir string) (*Plan, error) {
 	program, err := build()
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which build of simrun this is: %w", err)
 	}
 	p := &Plan{Outline: sweep.OutlineOf(s), Fingerprint: s.Fingerprint(), Points: len(s.Points), Scenario: s.Resolved(dir), Plot: s.Plot}
-	p.Inputs, p.Details = s.Inputs, s.Details()
+	p.Inputs, p.Details = s.Inputs(), s.Details()
 	sum := sha256.Sum256([]byte(program + " " + p.Fingerprint))
 	p.Key = fmt.Sprintf("%x", sum[:8])
 	return p, nil

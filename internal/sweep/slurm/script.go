@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"simrun/internal/output"
 )
 
 // A Batch is the jobs that finish a prepared run. Its paths are absolute.
@@ -26,7 +28,7 @@ type Batch struct {
 func (b Batch) Script() string {
 	var s strings.Builder
 	fmt.Fprintf(&s, "#!/bin/sh\n# Sends a simrun sweep to Slurm. Run it with sh.\nset -eu\nprogram=%s\ndir=%s\njobs=%s\n: >\"$jobs\"\n",
-		quote(b.Program), quote(b.Dir), quote(filepath.Join(b.Work, jobsName)))
+		output.ShellQuote(b.Program), output.ShellQuote(b.Dir), output.ShellQuote(filepath.Join(b.Work, jobsName)))
 	after := ""
 	if len(b.Left) > 0 {
 		array := "--array=" + ranges(b.Left)
@@ -46,9 +48,9 @@ func (b Batch) Script() string {
 // send writes the command for one job. Of two options sbatch takes the later, so
 // the user's follow the defaults and precede what must hold.
 func (b Batch) send(s *strings.Builder, log, fixed, command string) {
-	words := []string{quote("--job-name=simrun-" + b.Name), quote("--output=" + logPath(b.Work, log)), "--open-mode=append"}
+	words := []string{output.ShellQuote("--job-name=simrun-" + b.Name), output.ShellQuote("--output=" + logPath(b.Work, log)), "--open-mode=append"}
 	for _, option := range b.Options {
-		words = append(words, quote(option))
+		words = append(words, output.ShellQuote(option))
 	}
 	fmt.Fprintf(s, `
 job=$(printf '#!/bin/sh\n%%s\n' %s |
@@ -56,7 +58,7 @@ job=$(printf '#!/bin/sh\n%%s\n' %s |
     %s /dev/stdin "$program" "$dir")
 job=${job%%%%;*}
 echo "$job" | tee -a "$jobs"
-`, quote(command), strings.Join(words, " \\\n    "), strings.TrimSpace("--parsable "+fixed))
+`, output.ShellQuote(command), strings.Join(words, " \\\n    "), strings.TrimSpace("--parsable "+fixed))
 }
 
 // logPath keeps Slurm from expanding what is in the folder's name. A backslash
@@ -68,8 +70,6 @@ func logPath(dir, pattern string) string {
 	}
 	return filepath.Join(strings.ReplaceAll(dir, "%", "%%"), pattern)
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // ranges writes 1, 2, 3, 7 as "1-3,7".
 func ranges(numbers []int) string {

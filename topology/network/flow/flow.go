@@ -25,6 +25,16 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 	return m, nil
 }
 
+// Physics implements network.Described.
+func (Spec) Physics() network.Physics {
+	return network.Physics{
+		SharesLinks: true, OverheadOnLane: true, Carry: network.Carry, SecondsEach: 300e-9, BytesEach: 1100, BytesForLink: 8,
+		Price: func(t *topology.Topology, f topology.Flow, size sim.Bytes) network.Price {
+			return network.Price{Alone: network.Carry(t.Path(f), size)}
+		},
+	}
+}
+
 // The kinds of event.
 const (
 	drainBegins = network.FirstModelEvent + iota

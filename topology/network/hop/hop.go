@@ -52,6 +52,33 @@ func (p Params) Start(n *network.Net) (network.Model, error) {
 	return m, nil
 }
 
+// Physics implements network.Described.
+func (p Params) Physics() network.Physics {
+	physics := network.Physics{Price: p.price, SecondsEach: 800e-9, BytesEach: 500, BytesForLink: 24}
+	// Measured curves owe nothing to the links.
+	if p.Intra.NIC == nil && p.Inter.NIC == nil && p.Intra.Delay == nil && p.Inter.Delay == nil {
+		physics.Carry = network.Carry
+	}
+	return physics
+}
+
+func (p Params) price(t *topology.Topology, f topology.Flow, size sim.Bytes) (price network.Price) {
+	costs, route := &p.Intra, t.Path(f)
+	if !t.Local(f.Src, f.Dst) {
+		costs, price.Port = &p.Inter, 1
+	}
+	price.Alone = route.Bandwidth.LeastTime(float64(size))
+	price.Receiving = price.Alone
+	if costs.NIC != nil {
+		price.Alone = costs.NIC.At(size)
+		price.Receiving = max(0, price.Alone-price.Alone.Scale(costs.SenderShare))
+	}
+	if costs.Delay == nil {
+		price.Alone = price.Alone.Add(route.Latency)
+	}
+	return price
+}
+
 func (c *Costs) check() error {
 	if !(c.SenderShare >= 0 && c.SenderShare <= 1) {
 		return errors.New("the sender's share must lie between 0 and 1")

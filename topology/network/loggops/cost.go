@@ -102,3 +102,24 @@ func (p *prices) perByte(bandwidth sim.Rate) *sim.PerByte {
 func (c *cost) safe() bool {
 	return max(c.latency, c.sender, c.port, c.receiver) < (sim.Forever-sim.EndOfTime)/2
 }
+
+// Physics implements network.Described.
+func (p Params) Physics() network.Physics {
+	carry := func(link topology.Link, bytes sim.Bytes) sim.Time {
+		if p.Latency != nil {
+			link.Latency = *p.Latency
+		}
+		if p.GapPerByte != nil {
+			return link.Latency.Add(p.GapPerByte.Time(bytes))
+		}
+		return network.Carry(link, bytes)
+	}
+	return network.Physics{
+		OverheadOnLane: true, Queued: true, Carry: carry, SecondsEach: 150e-9, BytesEach: 420,
+		Price: func(t *topology.Topology, f topology.Flow, size sim.Bytes) network.Price {
+			path := t.Path(f)
+			alone := carry(path, max(size-1, 0))
+			return network.Price{Alone: alone, Receiving: alone - carry(path, 0), Port: f.Channel}
+		},
+	}
+}

@@ -1,0 +1,183 @@
+package catalog
+
+import (
+	"fmt"
+
+	"simrun/internal/config"
+	"simrun/internal/experiment"
+	"simrun/internal/table"
+	"simrun/patterns"
+	"simrun/patterns/collective"
+	"simrun/patterns/nccl"
+	"simrun/sim"
+)
+
+const (
+	ncclName      = "nccl"
+	whenNCCL      = `with algorithm = "nccl"`
+	whenNCCLCosts = whenNCCL + ` or network.stack = "nccl"`
+	// ncclReach is how many times the fitted nodes a prediction was tested on.
+	ncclReach = 4
+)
+
+var (
+	ncclAlgorithmKey = newKey("pattern.nccl_algorithm", config.Enum(0, nccl.Ring, nccl.Tree, nccl.NVLS), `"auto"`,
+		"Forces NCCL's algorithm, as `NCCL_ALGO` does. Between nodes, `nvls` is its NVLS tree.").
+		Only(whenNCCL + ", and not to alltoall, sendrecv, gather or scatter")
+	ncclProtocolKey = newKey("pattern.protocol", config.Enum(0, nccl.LL, nccl.LL128, nccl.Simple), `"auto"`,
+		"Forces NCCL's protocol, as `NCCL_PROTO` does.").Only(whenNCCLCosts)
+	ncclExcludeKey = newKey("pattern.nccl_exclude", config.ListsOf(config.Names("ring", "tree", "nvls", "ll", "ll128", "simple")), "(none)",
+		"Algorithms and protocols that NCCL may not choose, as with `NCCL_ALGO=^NVLS`.").Only(whenNCCL + ", and not to alltoall, sendrecv, gather or scatter")
+	stackKey = newKey("network.stack", config.Names(ncclName, "none"), "(`\"nccl\"` on a GPU preset under `flow`, else `\"none\"`)",
+		"`nccl`: every collective algorithm pays the costs of `[nccl]` for its call, its protocol and its hops. `none`: only the algorithm `nccl` does.").
+		Only("to patterns with collectives")
+	ncclGenerationKey = newKey("nccl.generation", config.Enum(nccl.Volta, nccl.Ampere, nccl.Hopper, nccl.Blackwell), `"volta"`,
+		"The GPUs' family, by whose constants NCCL chooses. Each GPU preset states its own.").Only(whenNCCLCosts)
+	ncclFittedKey = newKey("nccl.fitted_nnodes", config.Integers(1, patterns.MaxRanks), "(none)",
+		"The most nodes that `simrun calibrate` saw. It gives any cluster the defaults of a GPU preset, and a run far beyond it says so.").Only("to collectives")
+)
+
+// hasRealGPUs reports whether the cluster describes a machine that runs NCCL: its
+// preset states the GPUs' generation, or it was fitted to measurements.
+func hasRealGPUs(r *Reader) bool {
+	_, fitted := ncclFittedKey.Lookup(r)
+	return fitted || ncclGenerationKey.InPreset(r)
+}
+
+// runsNCCL reports whether NCCL and its costs are the point's default.
+func runsNCCL(r *Reader, p *experiment.Point) bool { return hasRealGPUs(r) && p.Network.SharesLinks }
+
+const ncclNeedsFlow = `NCCL's costs rest on channels that share links, which only network.model = "flow" has; write that, or `
+
+// readStack reports whether the point's collectives pay NCCL's costs.
+func readStack(r *Reader, p *experiment.Point) bool {
+	usual := "none"
+	if runsNCCL(r, p) {
+		usual = ncclName
+	}
+	stacked := stackKey.GetOr(r, usual) == ncclName
+	if stacked && !p.Network.SharesLinks {
+		stackKey.Refuse(r, ncclNeedsFlow+`"none"`)
+	}
+	return stacked
+}
+
+// readNCCLConfig reads what holds for any algorithm that pays NCCL's costs.
+func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
+	config := nccl.Config{Generation: ncclGenerationKey.Get(r), Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact}
+	for _, cost := range NCCLCosts {
+		cost.read(r, &config.Costs)
+	}
+	if fitted, ok := ncclFittedKey.Lookup(r); ok {
+		noteExtrapolation(r, p, fitted)
+	}
+	if !ncclGenerationKey.IsSet(r) && generationFor(p.Cluster.Intra.Bandwidth) != config.Generation {
+		r.Note("nccl.generation is not set, so NCCL chooses as on Volta, whose links are slower than these; set it to the GPUs' family")
+	}
+	return config
+}
+
+func readNCCL(r *Reader, p *experiment.Point, o nccl.Operation) collectiveChoice {
+	if !p.Network.SharesLinks {
+		modelKey.Refuse(r, ncclNeedsFlow+`another pattern.algorithm or kind`)
+	}
+	if !readStack(r, p) && stackKey.IsSet(r) {
+		r.Note(`the algorithm "nccl" pays its own costs even with network.stack = "none"`)
+	}
+	config, choice, forcing := readNCCLConfig(r, p), collectiveChoice{Name: ncclName}, ncclAlgorithmKey.KeyInfo
+	if !o.PointToPoint() {
+		config.Algorithm, choice.chunk = ncclAlgorithmKey.Get(r), chunkKey.Get(r)
+		config.Force(channelsKey.Get(r), choice.chunk)
+		if excluded, ok := ncclExcludeKey.Lookup(r); ok {
+			config.Excluded, forcing = nccl.Exclude(excluded...), ncclExcludeKey.KeyInfo
+		}
+	}
+	call := func(size sim.Bytes) *nccl.Call { return &nccl.Call{Config: config, Operation: o, Size: size} }
+	choice.payNCCL(r, p, forcing, call)
+	choice.Inspect = func(size sim.Bytes, s patterns.Shape) []table.Field {
+		fields := []table.Field{{Name: "nccl_algorithm"}, {Name: "nccl_protocol"}, {Name: "nccl_channels"}}
+		if plan, err := call(size).Plan(p.Topology, s); err == nil && s.Ranks > 1 {
+			fields[0].Cell, fields[1].Cell = table.Label(plan.Algorithm.String()), table.Label(plan.Protocol.String())
+			if !o.PointToPoint() {
+				fields[2].Cell = table.Count(plan.Channels)
+			}
+		}
+		return fields
+	}
+	return choice
+}
+
+// payNCCL has the choice run as a call of NCCL. A call that cannot be planned is the
+// fault of the forcing key.
+func (c *collectiveChoice) payNCCL(r *Reader, p *experiment.Point, forcing *config.KeyInfo, call func(size sim.Bytes) *nccl.Call) {
+	c.New = func(size sim.Bytes) patterns.Machine { return call(size) }
+	c.Traffic = func(size sim.Bytes, s patterns.Shape) collective.Traffic {
+		plan, err := call(size).Plan(p.Topology, s)
+		if err != nil {
+			forcing.Refuse(r, err.Error())
+			return collective.Traffic{}
+		}
+		return plan.Traffic()
+	}
+}
+
+// generationFor returns the first generation whose NVLink is so fast.
+func generationFor(intra sim.Rate) nccl.Generation {
+	for g, most := range []sim.Rate{150, 300, 450} {
+		if intra <= most*sim.GBps {
+			return nccl.Generation(g)
+		}
+	}
+	return nccl.Blackwell
+}
+
+// migrateFit gives a cluster that release 0.1.0 fitted the generation that its fit
+// assumed, which followed from the bandwidth inside a node.
+func migrateFit(r *config.Reader) []config.Setting {
+	if ncclGenerationKey.IsSet(r) || !intraBandwidthKey.IsSet(r) {
+		return nil
+	}
+	return []config.Setting{ncclGenerationKey.To(generationFor(intraBandwidthKey.Get(r)).String())}
+}
+
+// A Call is one of NCCL, as nccl-tests times it.
+type Call struct {
+	Operation          nccl.Operation
+	Nodes, GPUsPerNode int
+	Size               sim.Bytes
+	// Algorithm and Protocol are forced unless they are empty.
+	Algorithm, Protocol string
+	Excluded            []string
+}
+
+// OnCluster returns the scenario of a call on a cluster: a preset, or else a file.
+func (c *Catalog) OnCluster(cluster string, isPreset bool, call Call, overrides []string) (*experiment.Scenario, error) {
+	settings := []config.Setting{
+		nodesKey.To(fmt.Sprint(call.Nodes)), gpusPerNodeKey.To(fmt.Sprint(call.GPUsPerNode)),
+		kindKey.To(call.Operation.String()), algorithmKey.To(ncclName), sizeKey.To(call.Size.String()),
+	}
+	addIf := func(given bool, s config.Setting) {
+		if given {
+			settings = append(settings, s)
+		}
+	}
+	addIf(call.Algorithm != "", ncclAlgorithmKey.To(call.Algorithm))
+	addIf(call.Protocol != "", ncclProtocolKey.To(call.Protocol))
+	addIf(len(call.Excluded) > 0, ncclExcludeKey.To(call.Excluded...))
+	addIf(!call.Operation.Synchronizes(), timingKey.To("throughput"))
+	addIf(isPreset, presetKey.To(cluster))
+	if isPreset {
+		cluster = ""
+	}
+	return c.read(c.Compose(fmt.Sprintf("%v on %d x %d GPUs", call.Operation, call.Nodes, call.GPUsPerNode), cluster, settings, overrides))
+}
+
+func noteExtrapolation(r *Reader, p *experiment.Point, fitted int) {
+	switch {
+	case fitted == 1 && p.Nodes > 1:
+		r.Note("the cluster was fitted on one node only, so its costs between nodes are not measured; calibrate with runs on two nodes or more")
+	case p.Nodes > ncclReach*fitted:
+		r.Note(
+			"the cluster was fitted on at most %d nodes, and rows beyond %d nodes extrapolate far; calibrate with a larger run to trust them", fitted, ncclReach*fitted)
+	}
+}

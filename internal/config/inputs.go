@@ -1,0 +1,77 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"simrun/internal/input"
+)
+
+// Checksums holds the SHA-256 of each input file, by its path.
+type Checksums map[string]string
+
+// NewPathKey declares a key that names an input, relative to the file it stands in.
+func NewPathKey(name, doc string) *Key[string] {
+	k := NewKey(name, Texts, "(none)", doc)
+	k.typeName, k.isPath = "path", true
+	return k
+}
+
+type memoKey struct{ key, variant string }
+
+// A memo is a *memoOf some type.
+type memo interface{ failure() error }
+
+type memoOf[T any] struct {
+	value T
+	err   error
+}
+
+func (m *memoOf[T]) failure() error { return m.err }
+
+// Remember does some work once for all the points in which a key has the same variant.
+// A failure is reported under the key.
+func Remember[T any](s Scope, k *KeyInfo, variant string, work func() (T, error)) (T, bool) {
+	r, id := s.scope(), memoKey{k.Name, variant}
+	if r.memos[id] == nil {
+		value, err := work()
+		r.memos[id] = &memoOf[T]{value, err}
+	}
+	if err := r.memos[id].failure(); err != nil {
+		k.Refuse(r, err.Error())
+	}
+	return r.memos[id].(*memoOf[T]).value, r.memos[id].failure() == nil
+}
+
+// ReadFile hands a file's text to read, and notes the file's checksum.
+func (c Checksums) ReadFile(path string, read func(io.Reader) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if err := read(input.Text(io.TeeReader(f, sum))); err != nil {
+		return &os.PathError{Op: "in", Path: path, Err: err}
+	}
+	_, err = io.Copy(sum, f)
+	c[path] = hex.EncodeToString(sum.Sum(nil))
+	return err
+}
+
+// refuseChanged reports the inputs that differ from when a scenario was stored,
+// since it would no longer repeat its run.
+func (d *Document) refuseChanged() {
+	file := d.file
+	for _, stored := range file.checksums {
+		path := file.source.resolve(filepath.FromSlash(stored.Name))
+		if now, read := d.Checksums[path]; read && now != stored.text {
+			d.add(file.label, storedTable, fmt.Sprintf(
+				"%s has changed since this scenario was stored; restore it to repeat that run, or delete the table [%s] to use it as it is now", path, storedTable))
+		}
+	}
+}

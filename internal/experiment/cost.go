@@ -1,0 +1,44 @@
+package experiment
+
+// A Cost estimates what it takes to simulate a point.
+type Cost struct {
+	Messages float64 // over all sets
+	Seconds  float64 // of one core
+	Bytes    float64 // of memory
+}
+
+// Cost estimates the point's cost, to within a small factor.
+func (p *Point) Cost() Cost {
+	const (
+		secondsForSet   = 10e-6
+		secondsForRank  = 100e-9
+		secondsForByte  = 0.2e-9 // to clear it
+		bytesForRank    = 300
+		bytesForWaiting = 160 // of a message that has arrived
+	)
+	w, ranks := &p.Workload, float64(p.Ranks)
+	operations, messages := 1.0, w.Messages
+	if p.Ops > 0 {
+		operations = float64(p.Ops + 1)
+		messages = operations*w.Messages + 4*(ranks-1)
+	}
+	sets := 1.0
+	if p.Random() {
+		sets = float64(p.Sets)
+	}
+	each := p.Network.SecondsEach
+	if p.Network.Crowding != nil {
+		each += p.Network.Crowding(p)
+	}
+	backlog := 0.0
+	if p.Throughput {
+		backlog = float64(p.Ops) * w.Backlog
+	}
+	links := float64(p.Topology.Links()) * p.Network.BytesForLink
+	return Cost{
+		Messages: sets * messages,
+		Seconds:  sets * (secondsForSet + links*secondsForByte + operations*(ranks*secondsForRank+w.Seconds) + messages*each),
+		// The last set's links are still there when the next lays out its own.
+		Bytes: 2*links + ranks*bytesForRank + w.InFlight*p.Network.BytesEach + backlog*bytesForWaiting + w.Bytes,
+	}
+}
