@@ -56,7 +56,8 @@ func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]i
 	d.best = d.cost()
 	d.search(ctx, 20_000_000+400*n, patience)
 	d.sendHome()
-	if d.best = d.cost(); payback.Phases == 0 {
+	d.best = d.cost()
+	if payback.Phases == 0 {
 		d.economise(ctx)
 	}
 	if err := ctx.Err(); err != nil {
@@ -96,7 +97,8 @@ func (d *descent) search(ctx context.Context, budget, patience int) {
 	milestone, giveUp := d.best, d.strain+patience
 	for d.work < budget && ctx.Err() == nil {
 		if cost := d.cost(); cost < d.best || cost == d.best && d.held >= 0 {
-			if d.best, d.trail = cost, d.trail[:0]; cost < progress*milestone {
+			d.best, d.trail = cost, d.trail[:0]
+			if cost < progress*milestone {
 				milestone, giveUp = cost, d.strain+patience
 			}
 		}
@@ -111,7 +113,8 @@ func (d *descent) search(ctx context.Context, budget, patience int) {
 		}
 		if s.score > 0 {
 			from := d.at[s.object]
-			if d.take(s.object, s.to); s.partner >= 0 {
+			d.take(s.object, s.to)
+			if s.partner >= 0 {
 				d.take(s.partner, from)
 			}
 			continue
@@ -177,7 +180,8 @@ func (d *descent) economise(ctx context.Context) {
 		for ; d.at[object] == d.problem.Objects[object].PE; d.work++ {
 			object = (object + 1) % int32(len(d.at))
 		}
-		if d.work++; !math.IsInf(d.homeReach(d.item(object), d.at[object]), 1) {
+		d.work++
+		if !math.IsInf(d.homeReach(d.item(object), d.at[object]), 1) {
 			d.held, d.allowed = object, min(allowed, d.moved+1)
 			d.take(object, d.problem.Objects[object].PE)
 			d.search(ctx, d.work+budgetForEach, patience)

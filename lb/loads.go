@@ -26,7 +26,8 @@ func (p *Problem) Loads(assignment []int32) Loads {
 		if pe.Unavailable && !holds[i] {
 			continue
 		}
-		if l.PE[i] += pe.Background; !counted[pe.GPU] {
+		l.PE[i] += pe.Background
+		if !counted[pe.GPU] {
 			counted[pe.GPU] = true
 			l.GPU[pe.GPU] += p.GPUs[pe.GPU].Background
 		}

@@ -55,7 +55,8 @@ func (d *descent) bestStep(bin int32) (best step, possible bool) {
 	defer func(before int) { d.strain += d.work - before }(d.work)
 	d.gatherOffers(bin, manyOffers)
 	d.gatherPlaces(bin, 8*fewPlaces)
-	if ideal = l.tryMoves(); l.best.gain > ideal/4 {
+	ideal = l.tryMoves()
+	if l.best.gain > ideal/4 {
 		return l.best, true
 	}
 	d.gatherOffers(bin, widestSwap)
@@ -231,7 +232,8 @@ func (l *look) consider(o offer, to int32, partner *item, gain float64) {
 		s.partner, size, shed = partner.object, size-partner.size, shed-l.share(partner)
 	}
 	source, destination := &l.gpus[l.pes[o.pe].gpu], &l.gpus[l.pes[to].gpu]
-	if shed *= l.bins[l.bin].slowness; l.moved+t.migrations > l.allowed || t.fare >= shed ||
+	shed *= l.bins[l.bin].slowness
+	if l.moved+t.migrations > l.allowed || t.fare >= shed ||
 		source != destination && (size > max(destination.room, 0) || -size > max(source.room, 0)) {
 		return
 	}
@@ -240,7 +242,8 @@ func (l *look) consider(o offer, to int32, partner *item, gain float64) {
 	if gain <= 1e-9*l.penalty(&l.bins[l.bin], 0) {
 		return
 	}
-	if s.score = gain * (1 - max(t.fare, 0)/shed) / (basePrice + max(t.price, 0)); s.score > l.best.score {
+	s.score = gain * (1 - max(t.fare, 0)/shed) / (basePrice + max(t.price, 0))
+	if s.score > l.best.score {
 		l.best = s
 	}
 }

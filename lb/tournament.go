@@ -40,7 +40,8 @@ func (t tournament) set(i int32, key float64) {
 
 func (t tournament) climb(i int32, key uint64) {
 	for node := len(t)/2 + int(i); ; node /= 2 {
-		if t[node].key, t[node].index = key, i; node == 1 {
+		t[node].key, t[node].index = key, i
+		if node == 1 {
 			return
 		}
 		rival := t[node^1]

@@ -125,7 +125,8 @@ func (e *engine) countCall(f *frame, group uint64) uint32 {
 		i = e.counters[i].next
 	}
 	if i == 0 {
-		if i = e.freeCounter; i == 0 {
+		i = e.freeCounter
+		if i == 0 {
 			i = int32(len(e.counters))
 			e.counters = sim.Extend(e.counters)
 		}
@@ -161,12 +162,14 @@ func (e *engine) Notify(w network.Waiter, what network.Notice, id network.OpID) 
 		wake, c.woken = Wake{Arrived, w.Token}, id
 	default:
 		var due bool
-		if wake, due = f.complete(w.Token); !due {
+		wake, due = f.complete(w.Token)
+		if !due {
 			return
 		}
 	}
 	c.enter(slot, f).React(c, wake)
-	if f = c.frame; f.joined|f.watched == 0 || len(e.ready) > 0 {
+	f = c.frame
+	if f.joined|f.watched == 0 || len(e.ready) > 0 {
 		e.settle()
 	}
 }
@@ -209,7 +212,8 @@ func (e *engine) settle() {
 		var wake Wake
 		var due bool
 		if f := c.frame; f.joined|f.watched == 0 {
-			if slot = f.caller.Owner; slot == 0 {
+			slot = f.caller.Owner
+			if slot == 0 {
 				e.finishRank(f)
 			} else {
 				wake, due = e.frames[slot].complete(f.caller.Token)
@@ -221,7 +225,8 @@ func (e *engine) settle() {
 				return
 			}
 			slot, wake = e.ready[begun], Wake{Reason: Begin}
-			if begun++; begun == len(e.ready) {
+			begun++
+			if begun == len(e.ready) {
 				e.ready, begun = e.ready[:0], 0
 			}
 		}

@@ -101,7 +101,8 @@ func (e *engine) result() (Result, error) {
 				r.Critical = net.Trace.After(r.Critical, clock)
 			}
 		}
-		if r.Finish[rank] = finish; finish > r.Time {
+		r.Finish[rank] = finish
+		if finish > r.Time {
 			r.Time, r.Latest = finish, rank
 		}
 	}

@@ -95,7 +95,8 @@ func (q *Queue) refill() {
 		if !short && len(q.run) > 0 {
 			return
 		}
-		if l.used &^= 1 << digit; l.used == 0 {
+		l.used &^= 1 << digit
+		if l.used == 0 {
 			q.used &^= 1 << depth
 		}
 		if short {
@@ -194,7 +195,8 @@ func (q *Queue) promote(b *bucket) {
 // refit empties a bucket, and leaves it a spare slice unless that is large.
 func (q *Queue) refit(b *bucket, spare []Event) {
 	const small = 512
-	if *b = (bucket{}); cap(spare) <= small {
+	*b = (bucket{})
+	if cap(spare) <= small {
 		b.events = spare[:0]
 	} else {
 		q.release(spare)

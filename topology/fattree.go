@@ -95,7 +95,8 @@ func (f Rails) Lay(s Site) (Wiring, error) {
 		return nil, errTooLarge
 	}
 	r := &tree{rails: t.nicsPerNode, planes: 1, perLeaf: newDivisor(f.NodesPerLeaf)}
-	if t.railOnly = f.Only; f.Only {
+	t.railOnly = f.Only
+	if f.Only {
 		r.planes = r.rails.n
 	}
 	r.laySpines(t, f.Leaves, leaves, leaves, link)

@@ -43,7 +43,8 @@ func (t *Topology) Without(names []string) (*Topology, error) {
 	lost := map[LinkID]int{}
 	for _, c := range failed {
 		id, width := c.link(), c.tier.width
-		if lost[id]++; lost[id] == width {
+		lost[id]++
+		if lost[id] == width {
 			f.dead = append(f.dead, id)
 		} else {
 			f.thinned[id] = c.tier.link.scaled(float64(width-lost[id]) / float64(width))
@@ -108,7 +109,8 @@ func (f *faults) detour(route []LinkID, flow Flow, relayed bool) []LinkID {
 				}
 			}
 		}
-		if at = best.to; !slices.Contains(route[start:], best.link) { // a bundle may come up twice
+		at = best.to
+		if !slices.Contains(route[start:], best.link) { // a bundle may come up twice
 			route = append(route, best.link)
 		}
 	}

@@ -137,12 +137,14 @@ func (g *grid) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
 		steps := x.steps(at, to)
 		for ; steps > 0; steps-- {
 			route = append(route, linkOf(x.first, line+at*x.stride, forward))
-			if at++; at == x.size.n {
+			at++
+			if at == x.size.n {
 				at = 0
 			}
 		}
 		for ; steps < 0; steps++ {
-			if at--; at < 0 {
+			at--
+			if at < 0 {
 				at = x.size.n - 1
 			}
 			route = append(route, linkOf(x.first, line+at*x.stride, backward))

@@ -138,7 +138,8 @@ func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
 }
 
 func (p *pcieTrees) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
-	if a, b = p.switchNumber(a), p.switchNumber(b); a == b {
+	a, b = p.switchNumber(a), p.switchNumber(b)
+	if a == b {
 		return route
 	}
 	return append(route, linkOf(p.first, a, forward), linkOf(p.first, b, backward))

@@ -52,14 +52,17 @@ type tier struct {
 
 // addTier numbers the links of a tier, and returns the first.
 func (t *Topology) addTier(r tier) LinkID {
-	if r.width = max(r.width, 1); r.width > 1 {
+	r.width = max(r.width, 1)
+	if r.width > 1 {
 		r.link = r.link.scaled(float64(r.width))
 	}
 	r.first = LinkID(t.links)
-	if t.links += 2 * (r.cables / r.width); r.cables > MaxLinks || t.links > MaxLinks {
+	t.links += 2 * (r.cables / r.width)
+	if r.cables > MaxLinks || t.links > MaxLinks {
 		t.links = MaxLinks + 1
 	}
-	if r.end = LinkID(t.links); r.cables > 0 {
+	r.end = LinkID(t.links)
+	if r.cables > 0 {
 		t.tiers = append(t.tiers, r)
 	}
 	return r.first

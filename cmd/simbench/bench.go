@@ -47,7 +47,8 @@ func (b *bench) process(limit time.Duration, program string, args ...string) (co
 	best, err := b.once(limit, program, args...)
 	for i := 1; i < b.runs && err == nil && best.wall < worthRepeating && !best.stopped; i++ {
 		var next cost
-		if next, err = b.once(limit, program, args...); next.cpu < best.cpu {
+		next, err = b.once(limit, program, args...)
+		if next.cpu < best.cpu {
 			best = next
 		}
 	}

@@ -53,11 +53,13 @@ func run() error {
 		}
 	}
 	var err error
-	if b.only, err = regexp.Compile(*only); err != nil {
+	b.only, err = regexp.Compile(*only)
+	if err != nil {
 		return err
 	}
 	if b.dir == "" {
-		if b.dir, err = os.MkdirTemp("", "simbench"); err != nil {
+		b.dir, err = os.MkdirTemp("", "simbench")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(b.dir)
@@ -74,7 +76,8 @@ func run() error {
 
 // prepare makes the folder, and builds simrun unless a binary was given.
 func (b *bench) prepare() (err error) {
-	if b.dir, err = filepath.Abs(b.dir); err != nil {
+	b.dir, err = filepath.Abs(b.dir)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(b.dir, 0o777); err != nil {

@@ -46,7 +46,8 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 			x = s.descend(s.descend(x, 2*tolerance), tolerance)
 		}
 		fit := s.fit(x)
-		if fit.Predictions, fit.Notes, err = c.With(fit).Predict(ctx, rows, workers); err != nil {
+		fit.Predictions, fit.Notes, err = c.With(fit).Predict(ctx, rows, workers)
+		if err != nil {
 			return nil, err
 		}
 		costs := s.costs(x)
@@ -138,7 +139,8 @@ func (f *Fit) addNotes() {
 		var large, tooFast int
 		for _, p := range f.Predictions {
 			if p.Bytes >= 64*sim.MiB && min(p.Nodes-1, 1) == i {
-				if large++; p.Error() > poor {
+				large++
+				if p.Error() > poor {
 					tooFast++
 				}
 			}

@@ -58,7 +58,8 @@ func Draw(predictions []Prediction, formats []string) ([]output.File, error) {
 			}
 		}
 		points.Add(row(p.Time.Seconds())...)
-		if p.Time = 0; !drawn[p.Row] {
+		p.Time = 0
+		if !drawn[p.Row] {
 			drawn[p.Row], manySizes = true, manySizes || p.Bytes != predictions[0].Bytes
 			curves.Add(row(p.Seconds)...)
 		}

@@ -93,7 +93,8 @@ func placementNamed(name string) phases.Placement {
 func readPhaseLoop(r *Reader, p *experiment.Point, usualPhases int) phases.Config {
 	c := phases.Config{Topology: p.Topology, Phases: phaseCountKey.GetOr(r, usualPhases)}
 	b := &c.Balancer
-	if b.Strategy = r.catalog.Strategy(strategyKey.Get(r)); b.Strategy == lb.None {
+	b.Strategy = r.catalog.Strategy(strategyKey.Get(r))
+	if b.Strategy == lb.None {
 		return c
 	}
 	b.Period = periodKey.Get(r)
@@ -123,7 +124,8 @@ func addPhaseLoopCost(r *Reader, p *experiment.Point, c phases.Config, objects i
 	var steps, forEachObject float64
 	if b := c.Balancer; b.Strategy != lb.None {
 		const likelyPeriod = 5
-		if steps, forEachObject = count/likelyPeriod, 600e-9; b.Period > 0 {
+		steps, forEachObject = count/likelyPeriod, 600e-9
+		if b.Period > 0 {
 			steps = count / float64(b.Period)
 		}
 		if b.Strategy == lb.GreedyRefine {

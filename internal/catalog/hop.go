@@ -67,7 +67,8 @@ var (
 
 func (k hopKeys) read(r *Reader) hop.Costs {
 	costs := hop.Costs{Gap: k.gap.Get(r)}
-	if costs.NIC, _ = k.nic.Lookup(r); costs.NIC != nil {
+	costs.NIC, _ = k.nic.Lookup(r)
+	if costs.NIC != nil {
 		costs.SenderShare = k.share.Get(r)
 	}
 	costs.Delay, _ = k.delay.Lookup(r)

@@ -59,8 +59,10 @@ func readNoise(r *Reader, p *experiment.Point) {
 		z.Stalls.Chance, z.Stalls.Duration, _ = readBoth(r, stallChanceKey, stallDurationKey)
 	}
 	var late bool
-	if z.LateBy, late = lateByKey.Lookup(r); late {
-		if z.LateRank = lateRankKey.Get(r); z.LateRank >= p.Ranks {
+	z.LateBy, late = lateByKey.Lookup(r)
+	if late {
+		z.LateRank = lateRankKey.Get(r)
+		if z.LateRank >= p.Ranks {
 			lateRankKey.Refuse(r, tooFewParts(p.Ranks, "ranks", p.Ranks-1))
 		}
 	}
@@ -134,7 +136,8 @@ func readSlow(r *Reader, p *experiment.Point) network.Slow {
 
 func (s *slowParts) chosen(k *config.Key[[]int], count int, parts string) []int {
 	list, given := k.Lookup(s.r)
-	if s.given = s.given || given; len(list) > 0 && slices.Max(list) >= count && !s.r.Failed() {
+	s.given = s.given || given
+	if len(list) > 0 && slices.Max(list) >= count && !s.r.Failed() {
 		k.Refuse(s.r, tooFewParts(count, parts, count-1))
 	}
 	return list
@@ -154,7 +157,8 @@ func (s *slowParts) drawn(k *config.Key[config.ShareOr[int]], count int, parts s
 
 func (s *slowParts) named(t *topology.Topology) []topology.LinkID {
 	names, given := slowLinksKey.Lookup(s.r)
-	if s.given = s.given || given; len(names) == 0 || s.r.Failed() {
+	s.given = s.given || given
+	if len(names) == 0 || s.r.Failed() {
 		return nil
 	}
 	return searchLinks(s.r, slowLinksKey, t, names, t.Named)

@@ -49,7 +49,8 @@ func readQR(r *Reader, p *experiment.Point) experiment.Workload {
 	if count > 1 {
 		return readManyQR(r, p, m, count, qr.Many{Options: options, Efficiency: efficiency})
 	}
-	if m.Stair, _ = qrStaircaseKey.Lookup(r); m.Stair != nil && !r.Failed() {
+	m.Stair, _ = qrStaircaseKey.Lookup(r)
+	if m.Stair != nil && !r.Failed() {
 		if err := m.Check(); err != nil {
 			qrStaircaseKey.Refuse(r, err.Error())
 		}

@@ -114,7 +114,8 @@ func setSize(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) {
 	default:
 		p.Topology, err = topology.New(p.Cluster, ranks)
 	}
-	if p.Nodes, p.Ranks = nodes, ranks; err != nil {
+	p.Nodes, p.Ranks = nodes, ranks
+	if err != nil {
 		from.Refuse(r, err.Error())
 		p.Nodes, p.Ranks = 1, 1
 		p.Topology, _ = topology.New(topology.Ideal(), 1)

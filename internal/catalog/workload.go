@@ -110,7 +110,8 @@ func (columns workloadColumns) names() (names []string) {
 // addedTo returns an instance that reports on run before all else.
 func (columns workloadColumns) addedTo(instance experiment.Instance, run *workload.Run) experiment.Instance {
 	return experiment.Instance{Machine: instance.Machine, StopOn: instance.StopOn, Report: func(result patterns.Result, sample *experiment.Sample) {
-		if sample.Metrics = columns(run.Report(result)); instance.Report != nil {
+		sample.Metrics = columns(run.Report(result))
+		if instance.Report != nil {
 			instance.Report(result, sample)
 		}
 	}}

@@ -64,7 +64,8 @@ func balanceFlags(cmd *cobra.Command, b *balance.Request) {
 	})
 	flags.Func("time-unit", "the `TIME` that a load of 1 stands for (default 1s)", func(text string) error {
 		unit, err := sim.ParseTime(text)
-		if b.Reading.Unit = unit.Seconds(); err == nil && unit == 0 {
+		b.Reading.Unit = unit.Seconds()
+		if err == nil && unit == 0 {
 			return errors.New("write a time above zero, such as 1us")
 		}
 		return err

@@ -50,10 +50,12 @@ func (t *timelineFiles) prepare(p *experiment.Point, inputs []string) (_ network
 	case slices.Contains([]string{".toml", ".goal", ".csv"}, filepath.Ext(t.trace)):
 		return nil, input.Bad(fmt.Errorf("--trace would write JSON to %s; name a file such as trace.json", t.trace))
 	}
-	if t.ganttFormat = figureFormat(t.gantt); t.gantt != "" && t.ganttFormat == "" {
+	t.ganttFormat = figureFormat(t.gantt)
+	if t.gantt != "" && t.ganttFormat == "" {
 		return nil, input.Bad(fmt.Errorf("--gantt: end %s in .pdf, .png, .svg or .tex", t.gantt))
 	}
-	if t.ranks, err = parseRanks(t.rankList, p.Ranks); err != nil {
+	t.ranks, err = parseRanks(t.rankList, p.Ranks)
+	if err != nil {
 		return nil, input.Bad(fmt.Errorf("--ranks: %w", err))
 	}
 	t.inputs = inputs
@@ -98,7 +100,8 @@ func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set in
 		}
 		ranks := t.ranks
 		if ranks == nil {
-			if ranks = t.survey.Choose(e.Latest, most); len(ranks) < p.Ranks {
+			ranks = t.survey.Choose(e.Latest, most)
+			if len(ranks) < p.Ranks {
 				cmd.PrintErrf("simrun: %s has room for %d of the %d ranks: the first ones and the latest; --ranks chooses others\n", path, len(ranks), p.Ranks)
 			}
 		}

@@ -33,7 +33,8 @@ func completeOverride(c *catalog.Catalog, typed string) ([]string, cobra.ShellCo
 	}
 	var offers []string
 	for _, word := range words {
-		if word = before + word + after; strings.HasPrefix(word, typed) {
+		word = before + word + after
+		if strings.HasPrefix(word, typed) {
 			offers = append(offers, word)
 		}
 	}

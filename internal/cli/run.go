@@ -44,10 +44,12 @@ same command continues where it stopped.`,
 		}
 		r := &runner.Runner{Scenario: s, Shard: shard, Finish: !cmd.Flags().Changed("shard"), Workers: *workers}
 		if !*noFiles {
-			if r.Folder, err = chooseFolder(s.Name); err != nil {
+			r.Folder, err = chooseFolder(s.Name)
+			if err != nil {
 				return err
 			}
-			if r.Plan, err = folder.NewPlan(s, r.Folder.Dir); err != nil {
+			r.Plan, err = folder.NewPlan(s, r.Folder.Dir)
+			if err != nil {
 				return err
 			}
 		}

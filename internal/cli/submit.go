@@ -90,10 +90,12 @@ func taskCommand(c *catalog.Catalog) *cobra.Command {
 	workers := workersFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		r := &runner.Runner{Folder: newFolder(cmd, args[0], false), Workers: *workers}
-		if r.Shard, err = sweep.ParseShard(args[2]); err != nil {
+		r.Shard, err = sweep.ParseShard(args[2])
+		if err != nil {
 			return input.Bad(err)
 		}
-		if r.Plan, r.Scenario, err = r.Folder.Prepared(c, args[1], r.Shard); err != nil {
+		r.Plan, r.Scenario, err = r.Folder.Prepared(c, args[1], r.Shard)
+		if err != nil {
 			return err
 		}
 		return runAndPrint(cmd, r, "table")

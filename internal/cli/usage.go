@@ -77,7 +77,8 @@ func adviseOnFlag(cmd *cobra.Command, c *catalog.Catalog, err error) error {
 	}
 	var flags, longer []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if flags = append(flags, f.Name); strings.HasPrefix(f.Name, name) {
+		flags = append(flags, f.Name)
+		if strings.HasPrefix(f.Name, name) {
 			longer = append(longer, f.Name)
 		}
 	})

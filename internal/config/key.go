@@ -145,7 +145,8 @@ func (k *Key[T]) GetOr(r Scope, fallback T) T {
 	}
 	s := r.scope().slot(k.KeyInfo)
 	if cell := k.valueType.Cell(fallback); cell != s.fallback {
-		if s.fallback, s.text = cell, fmt.Sprint(fallback); cell.Unit != table.Number {
+		s.fallback, s.text = cell, fmt.Sprint(fallback)
+		if cell.Unit != table.Number {
 			s.text = textValue(s.text).String()
 		}
 	}
@@ -206,7 +207,8 @@ const (
 
 // splitStep turns "pattern.step.NAME.size" into NAME and "size".
 func splitStep(name string) (step, rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(name, stepsKey+"."); !ok {
+	rest, ok = strings.CutPrefix(name, stepsKey+".")
+	if !ok {
 		return "", "", false
 	}
 	return strings.Cut(rest, ".")

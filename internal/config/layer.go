@@ -95,7 +95,8 @@ func (l *loader) addValue(to *layer, name string, v Value) {
 	info := l.findKey(name)
 	switch {
 	case name == "extends":
-		if to.extends = v.text; v.text == "" {
+		to.extends = v.text
+		if v.text == "" {
 			l.add(to.label, name, "write the name of one file; to compare several, give each a [[case]]")
 		}
 	case name == "case" && to.name == "":

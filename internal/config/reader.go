@@ -133,7 +133,8 @@ func (r *Reader) use(k *KeyInfo, fallback string) (*entry, int) {
 	if e == nil {
 		return nil, 0
 	}
-	if e.used = true; !e.isAxis {
+	e.used = true
+	if !e.isAxis {
 		return e, 0
 	}
 	i := r.branch(name, e.choices.count())

@@ -21,7 +21,8 @@ func (l *Language) Reference(words ...string) string {
 		table, key := splitKey(name)
 		if table != open {
 			heading := "`[" + table + "]`"
-			switch open = table; table {
+			open = table
+			switch table {
 			case "":
 				heading = "Top level"
 			case stepsKey + ".*":

@@ -86,7 +86,8 @@ func (d *Document) resolved(place func(string) string, plot bool) string {
 	for path, sum := range d.Checksums {
 		sums = append(sums, fmt.Sprintf("%s = %q\n", textValue(place(path)), sum))
 	}
-	if slices.Sort(sums); len(sums) > 0 {
+	slices.Sort(sums)
+	if len(sums) > 0 {
 		fmt.Fprintf(&b, "\n[%s]\n%s", storedTable, strings.Join(sums, ""))
 	}
 	return b.String()

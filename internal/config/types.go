@@ -200,7 +200,8 @@ func (t Type[T]) parseAll(v Value) ([]T, error) {
 	items := v.Items
 	if v.Form == TableForm {
 		var err error
-		if items, err = t.expand(v); err != nil {
+		items, err = t.expand(v)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -212,7 +213,8 @@ func (t Type[T]) parseAll(v Value) ([]T, error) {
 	var mistakes []error
 	for i := 0; i < len(items) && len(mistakes) < reported; i++ {
 		var err error
-		if all[i], err = t.Parse(items[i]); err != nil {
+		all[i], err = t.Parse(items[i])
+		if err != nil {
 			mistakes = append(mistakes, err)
 		}
 	}

@@ -75,7 +75,8 @@ func readCSV(text []byte, o Options) (*Recording, error) {
 func (s *sheet) add(record []string, line int) error {
 	filled := 0
 	for i, field := range record {
-		if record[i] = strings.TrimSpace(field); record[i] != "" {
+		record[i] = strings.TrimSpace(field)
+		if record[i] != "" {
 			filled = i + 1
 		}
 	}

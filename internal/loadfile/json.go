@@ -37,7 +37,8 @@ type numbers []number
 
 func (all *numbers) UnmarshalJSON(text []byte) error {
 	text = bytes.TrimSpace(bytes.TrimSuffix(bytes.TrimPrefix(text, []byte("[")), []byte("]")))
-	if *all = make(numbers, 0, bytes.Count(text, []byte(","))+1); len(text) > 0 {
+	*all = make(numbers, 0, bytes.Count(text, []byte(","))+1)
+	if len(text) > 0 {
 		for value := range strings.SplitSeq(string(text), ",") {
 			*all = append(*all, parseNumber(strings.TrimSpace(value)))
 		}
@@ -50,7 +51,8 @@ type truth number
 
 func (t *truth) UnmarshalJSON(text []byte) error {
 	v, err := strconv.ParseBool(strings.Trim(string(text), `"`))
-	if *t = 0; err != nil {
+	*t = 0
+	if err != nil {
 		*t = truth(math.NaN())
 	} else if v {
 		*t = 1

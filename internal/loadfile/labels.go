@@ -21,7 +21,8 @@ func (l *labels) place(name string) int32 {
 		if len(l.names) == 0 {
 			l.first = n
 		}
-		if n -= l.first; n == l.counted && n == len(l.names) {
+		n -= l.first
+		if n == l.counted && n == len(l.names) {
 			l.names, l.counted = append(l.names, strings.Clone(name)), n+1
 		}
 		if n >= 0 && n < l.counted {
@@ -57,7 +58,8 @@ func (l *labels) order() []int32 {
 	values := make([]float64, len(l.names))
 	for i, name := range l.names {
 		var err error
-		if values[i], err = strconv.ParseFloat(name, 64); err != nil {
+		values[i], err = strconv.ParseFloat(name, 64)
+		if err != nil {
 			return old
 		}
 	}

@@ -64,7 +64,8 @@ type Opener func(path string, read func(io.Reader) error) error
 // Read reads one file, or a vt set: its files, one of them, or their folder.
 func Read(paths []string, o Options, open Opener) (*Recording, error) {
 	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() && len(paths) == 1 {
-		if paths, err = vtFiles(paths[0], ""); err != nil {
+		paths, err = vtFiles(paths[0], "")
+		if err != nil {
 			return nil, err
 		}
 	}

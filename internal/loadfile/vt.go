@@ -74,7 +74,8 @@ func byRank(paths []string) ([]string, error) {
 			return paths, nil
 		}
 		var err error
-		if paths, err = vtFiles(filepath.Dir(paths[0]), parts[1]); err != nil {
+		paths, err = vtFiles(filepath.Dir(paths[0]), parts[1])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +93,8 @@ func byRank(paths []string) ([]string, error) {
 	}
 	ordered := make([]string, len(paths))
 	for rank := range ordered {
-		if ordered[rank] = ranks[rank]; ordered[rank] == "" {
+		ordered[rank] = ranks[rank]
+		if ordered[rank] == "" {
 			return nil, fmt.Errorf("the vt set of %s has no file for rank %d; add it", paths[0], rank)
 		}
 	}
@@ -132,11 +134,13 @@ func (s *vtSet) read(r io.Reader, rank int32) error {
 	}
 	ids := make([]uint64, len(file.Phases))
 	for i, phase := range file.Phases {
-		if ids[i] = phase.ID; rank == 0 {
+		ids[i] = phase.ID
+		if rank == 0 {
 			s.phases[phase.ID] = map[int]lb.Object{}
 		}
 	}
-	if slices.Sort(ids); len(ids) == 0 || !slices.Equal(ids, slices.Sorted(maps.Keys(s.phases))) {
+	slices.Sort(ids)
+	if len(ids) == 0 || !slices.Equal(ids, slices.Sorted(maps.Keys(s.phases))) {
 		return errors.New("each file of a vt set needs the same phases, at least one, and each once; this one differs")
 	}
 	for _, phase := range file.Phases {
@@ -186,7 +190,8 @@ func (s *vtSet) dense() []Phase {
 	for p, id := range ids {
 		for i, o := range latest {
 			var present bool
-			if latest[i], present = s.phases[id][i]; !present {
+			latest[i], present = s.phases[id][i]
+			if !present {
 				latest[i] = lb.Object{PE: o.PE, Pinned: o.Pinned}
 			}
 		}

@@ -114,7 +114,8 @@ func Failures(results []*Result) error {
 	attempted := 0
 	for _, r := range results {
 		if r != nil {
-			if attempted++; r.Failure != "" {
+			attempted++
+			if r.Failure != "" {
 				lines = append(lines, r.Failure)
 			}
 		}

@@ -128,7 +128,8 @@ func decode(data []byte) (*Stored, error) {
 	}
 	run := &table.Run{Name: file.Name, Caption: file.Caption, Details: map[string]*table.Table{}}
 	for _, name := range slices.Sorted(maps.Keys(file.Tables)) {
-		if run.Details[name], err = file.Tables[name].table(); err != nil {
+		run.Details[name], err = file.Tables[name].table()
+		if err != nil {
 			return nil, damaged(fmt.Errorf("table %q: %w", name, err))
 		}
 	}
@@ -165,7 +166,8 @@ func OpenAll(dirs []string) (runs []*table.Run, manifest map[string]string, err 
 	}
 	distinct := len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
 	for i, run := range runs {
-		if run.Name = names[i]; !distinct {
+		run.Name = names[i]
+		if !distinct {
 			run.Name = filepath.ToSlash(filepath.Clean(dirs[i]))
 		}
 	}

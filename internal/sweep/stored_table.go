@@ -89,7 +89,8 @@ func (s storedTable) table() (*table.Table, error) {
 	units := make([]table.Unit, len(s.Units))
 	var err error
 	for i, name := range s.Units {
-		if units[i], err = unitNamed(name); err != nil {
+		units[i], err = unitNamed(name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +101,8 @@ func (s storedTable) table() (*table.Table, error) {
 		}
 		row := make([]table.Cell, len(stored))
 		for i, text := range stored {
-			if row[i], err = decodeCell(text, units[i]); err != nil {
+			row[i], err = decodeCell(text, units[i])
+			if err != nil {
 				return nil, fmt.Errorf("row %d: %w", n+1, err)
 			}
 		}

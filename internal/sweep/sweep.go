@@ -125,7 +125,8 @@ func (m *meter) sent(messages int64) {
 }
 
 func (m *meter) reach(share float64) {
-	if share = min(share, 1); m.report != nil && share > m.done {
+	share = min(share, 1)
+	if m.report != nil && share > m.done {
 		m.report((share - m.done) * m.cost.Seconds)
 		m.done = share
 	}

@@ -26,7 +26,8 @@ func (t *Table) WriteCSV(w io.Writer) error {
 	}
 	for _, row := range t.Rows {
 		for i, c := range row {
-			if record[i] = c.Exact(); c.Unit == Text {
+			record[i] = c.Exact()
+			if c.Unit == Text {
 				record[i] = inert(c.Text)
 			}
 		}

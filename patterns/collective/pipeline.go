@@ -116,7 +116,8 @@ func (p *pipeline) lay(addLegs func()) *pipeline {
 // where the next member's begins once all are added.
 func (p *pipeline) add(member int32, peers []int32, l leg) {
 	place := p.first[member+1]
-	if p.first[member+1]++; p.cursors == nil {
+	p.first[member+1]++
+	if p.cursors == nil {
 		return
 	}
 	at := cursor{leg: l, peers: int32(len(peers)), peer: peers[0]}
@@ -154,7 +155,8 @@ func (p *pipeline) React(c *patterns.Context, w patterns.Wake) {
 // advance notes the end of an operation, and reports whether its leg has
 // finished a chunk.
 func (p *pipeline) advance(c *patterns.Context, at *cursor, token uint32) bool {
-	if at.pending--; at.pending > 0 {
+	at.pending--
+	if at.pending > 0 {
 		if at.does&inTurn != 0 {
 			p.send(c, at, at.peers-at.pending, token)
 		}
@@ -180,7 +182,8 @@ func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
 		} else if at.pending == 0 && at.done < ready {
 			at.pending = at.peers
 			for k := range at.peers {
-				if p.send(c, at, k, uint32(i)); at.does&inTurn != 0 {
+				p.send(c, at, k, uint32(i))
+				if at.does&inTurn != 0 {
 					break
 				}
 			}

@@ -27,7 +27,8 @@ func (n *names) define(text []byte, number graph.ID) {
 		n.order[n.defined] = n.entry(text)
 	}
 	e := n.order[n.defined]
-	if n.defined++; e.block != n.block {
+	n.defined++
+	if e.block != n.block {
 		e.block, e.number = n.block, number
 	}
 }

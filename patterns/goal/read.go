@@ -79,7 +79,8 @@ func (p *parser) openBlock(word []byte) {
 	} else if string(word) != "rank" {
 		p.fail(fmt.Sprintf(`"rank %d {"`, rank), word)
 	}
-	if word = p.next(); p.number(word, "a rank", 0, int64(p.ranks-1)) != int64(rank) {
+	word = p.next()
+	if p.number(word, "a rank", 0, int64(p.ranks-1)) != int64(rank) {
 		p.fail(fmt.Sprintf("rank %d, since the blocks come in order", rank), word)
 	}
 	p.expect("{")

@@ -30,7 +30,8 @@ func (a *alltoall) React(c *patterns.Context, w patterns.Wake) {
 	if s := c.State(); w.Reason != patterns.Done && int(s.Step) < 2*(n-g) {
 		round := int(s.Step) / 2
 		to, from := peer(1+round/g, round%g), peer(-1-round/g, -(round%g))
-		if s.Step++; s.Step%2 == 1 {
+		s.Step++
+		if s.Step%2 == 1 {
 			c.Send(from, readyTag, 0).Using(0)
 			c.Recv(to, readyTag)
 		} else {

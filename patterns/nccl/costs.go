@@ -82,7 +82,8 @@ func (p *Plan) price(c *Costs) price {
 	case NVLS: // the switch does the channels' work
 		return r
 	case Direct:
-		if r.base = c.Call.Add(c.PointToPoint); p.inRounds() {
+		r.base = c.Call.Add(c.PointToPoint)
+		if p.inRounds() {
 			remote.Latency = c.Network // Simple's own is hidden by the next round
 		}
 		if p.Protocol == LL {

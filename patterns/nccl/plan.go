@@ -132,7 +132,8 @@ func (p *Plan) planDirect(forced Protocol) {
 		p.message = sim.CeilDiv(p.size, sim.Bytes(p.Ranks))
 	}
 	if forced == 0 {
-		if p.Protocol = Simple; p.Domains == 1 && p.message <= largestLL {
+		p.Protocol = Simple
+		if p.Domains == 1 && p.message <= largestLL {
 			p.Protocol = LL
 		}
 	}

@@ -86,7 +86,8 @@ func (h *hardware) expectRing(o Operation, size sim.Bytes, p Protocol) (latency,
 	if o == Allreduce && p == Simple && h.Domains > 1 && size >= sim.Bytes(64*channels*h.Ranks) {
 		latency = product(latency, [...]float64{1.9, 1.4, 1.4, 1.4}[h.generation])
 	}
-	switch bandwidth = product(channels, rate); p {
+	bandwidth = product(channels, rate)
+	switch p {
 	case LL:
 		bandwidth = min(bandwidth/2, llCaps[h.generation][h.spread()])
 	case LL128:
@@ -125,7 +126,8 @@ func (h *hardware) expectNVLS(o Operation) (latency, bandwidth float64) {
 	if o != Allreduce {
 		return 25, rate * (heads - 1)
 	}
-	if bandwidth = 2 * rate * heads; h.Domains > 1 {
+	bandwidth = 2 * rate * heads
+	if h.Domains > 1 {
 		between := h.nicGBps()
 		if h.Domains == 2 {
 			between *= 2

@@ -33,7 +33,8 @@ func believe(gauges []*gauge) {
 	const standsOut = 8 // times the median deviation
 	var values []float64
 	for _, g := range gauges {
-		if g.believed = ratio(g.measuredSum, g.plannedSum); g.plannedSum > 0 {
+		g.believed = ratio(g.measuredSum, g.plannedSum)
+		if g.plannedSum > 0 {
 			values = append(values, g.believed)
 		}
 	}
@@ -117,7 +118,8 @@ func (r *Run) seen() *lb.Problem {
 	}
 	for i, pe := range r.assignment {
 		o, gpu := &p.Objects[i], p.PEs[pe].GPU
-		if o.PE, o.GPULoad = pe, o.GPULoad*scales[gpu]; o.Pinned {
+		o.PE, o.GPULoad = pe, o.GPULoad*scales[gpu]
+		if o.Pinned {
 			o.GPULoad *= r.ranks[gpu].gpu.slowdown()
 			o.CPULoad *= r.ranks[gpu].pes.slowdown()
 		}

@@ -93,7 +93,8 @@ func (r *Run) Record() Record {
 	for i, m := range r.marks {
 		p, heldUp := &r.record.Phases[i], m.ready-m.worked
 		p.Time, p.Balance = m.ended-resumed-heldUp, max(m.resumed-m.ended, 0)
-		if resumed = max(m.resumed, m.ended); i > 0 {
+		resumed = max(m.resumed, m.ended)
+		if i > 0 {
 			r.record.Phases[i-1].Balance += heldUp
 		}
 	}
@@ -136,7 +137,8 @@ const (
 // React implements patterns.Machine.
 func (r *Run) React(c *patterns.Context, w patterns.Wake) {
 	if w.Reason == patterns.Done {
-		if c.State().B &^= int32(w.Token); w.Token == pesBusy {
+		c.State().B &^= int32(w.Token)
+		if w.Token == pesBusy {
 			me := &r.ranks[c.Member()]
 			me.pes.measured = c.Clock(peLane) - me.began
 		}
@@ -191,7 +193,8 @@ func (r *Run) resume(c *patterns.Context, phase int) {
 
 func (r *Run) work(c *patterns.Context) {
 	me := &r.ranks[c.Member()]
-	if me.pes.measured = 0; me.pes.planned > 0 {
+	me.pes.measured = 0
+	if me.pes.planned > 0 {
 		me.began = c.Clock(peLane)
 		c.State().B |= pesBusy
 		c.Compute(me.pes.planned).OnLane(peLane).Notify(pesBusy)
@@ -228,10 +231,12 @@ func (r *Run) advance() error {
 	}
 	r.measure()
 	done := &r.record.Phases[r.phase]
-	if r.phase, r.entered = r.phase+1, 0; r.phase == r.Phases {
+	r.phase, r.entered = r.phase+1, 0
+	if r.phase == r.Phases {
 		return nil
 	}
-	if done.Balanced = r.due(); done.Balanced {
+	done.Balanced = r.due()
+	if done.Balanced {
 		if err := r.balance(done); err != nil {
 			return err
 		}

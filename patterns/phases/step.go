@@ -84,7 +84,8 @@ func (s *step) prepare(assignment []int32) {
 	}
 	for i, pe := range assignment {
 		from, to := p.PEs[r.assignment[i]].GPU, p.PEs[pe].GPU
-		if s.reports[from] += objectBytes; pe != r.assignment[i] {
+		s.reports[from] += objectBytes
+		if pe != r.assignment[i] {
 			s.orders[from] += moveBytes
 			s.moves = true
 		}

@@ -92,7 +92,8 @@ func (e *experts) plan(bool) {
 		total += loads[gpu]
 	}
 	for gpu, load := range loads {
-		if e.shares[gpu] = 0; load > 0 {
+		e.shares[gpu] = 0
+		if load > 0 {
 			e.shares[gpu] = sim.Bytes(math.Round(float64(e.Size) * (load / total)))
 		}
 	}

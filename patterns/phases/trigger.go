@@ -31,7 +31,8 @@ func (r *Run) due() bool {
 	loads := r.slowed((*gauge).slowdown)
 	peak := loads.Objective()
 	loss := peak - float64(cmp.Or(t.attained, 1)*r.Problem.Mean(loads))
-	if t.lost = max(t.lost+loss, 0); loss <= rounding*peak {
+	t.lost = max(t.lost+loss, 0)
+	if loss <= rounding*peak {
 		return false
 	}
 	cost := r.expectedCost(loss/peak) * (1 - rounding)

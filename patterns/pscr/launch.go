@@ -81,7 +81,8 @@ func (h *share) appendLaunches(all []Launch, stage Stage) []Launch {
 	}
 	l := Launch{Stage: stage, Step: h.step, groupsPerSum: sim.CeilDiv(g.MaxSumSize, h.maxSumA), solutionsPerTerm: 1}
 	add := func(k Kernel, groups int) {
-		if l.Kernel, l.Groups = k, groups; groups > 0 {
+		l.Kernel, l.Groups = k, groups
+		if groups > 0 {
 			all = append(all, l)
 		}
 	}
@@ -140,7 +141,8 @@ func (h *share) runs(l Launch, run func(g Group, count int)) {
 		case s.eliminates == 0:
 		case l.Kernel == Update:
 			for i, row := range s.eliminated() {
-				if g.For, g.Writes = row, s.rows[i:i+1]; h.owns(row) {
+				g.For, g.Writes = row, s.rows[i:i+1]
+				if h.owns(row) {
 					run(g, 1)
 				}
 			}

@@ -88,7 +88,8 @@ type border struct {
 func (s *spread) borders(shares []share) (all []border) {
 	for i, h := range shares {
 		var b border
-		if s.plan.segment(&b.segment, h.step, h.from); b.eliminates > 0 && (i == 0 || shares[i-1].from != h.from) {
+		s.plan.segment(&b.segment, h.step, h.from)
+		if b.eliminates > 0 && (i == 0 || shares[i-1].from != h.from) {
 			first := s.owner(b.lo + 1)
 			b.group = patterns.Range(first, 1, s.owner(b.hi-1)-first+1)
 			all = append(all, b)

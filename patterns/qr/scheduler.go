@@ -179,7 +179,8 @@ func (s *scheduler) create() {
 				copy(tiles[2:], tiles[1:i])
 				tiles[0], tiles[1] = min(tiles[0], tile), max(tiles[0], tile)
 			}
-			if from.bundles++; column == s.wavefront && len(tiles) == 1 && from.bundles == 1 {
+			from.bundles++
+			if column == s.wavefront && len(tiles) == 1 && from.bundles == 1 {
 				s.wavefront++
 			}
 		}

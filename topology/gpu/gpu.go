@@ -106,7 +106,8 @@ func (l *Launch) take(horizon float64) {
 		n := min(first.slots, l.pending)
 		l.taken = append(l.taken, slotRun{first.at + l.length, n})
 		l.pending -= n
-		if first.slots -= n; first.slots == 0 {
+		first.slots -= n
+		if first.slots == 0 {
 			l.head++
 		}
 	}

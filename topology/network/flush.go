@@ -69,7 +69,8 @@ func (n *Net) flushAll() {
 			if r.order == sender {
 				at = ahead.Add(n.spacing)
 			}
-			if sender, ahead = r.order, at; !n.Queue.Follow(at, n.sendKind, int32(r.id)) {
+			sender, ahead = r.order, at
+			if !n.Queue.Follow(at, n.sendKind, int32(r.id)) {
 				n.Queue.Schedule(at, n.sendKind, int32(r.id))
 			}
 		case recvRequest:

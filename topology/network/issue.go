@@ -75,7 +75,8 @@ func (n *Net) issue(src, dst int32, key uint64, side state) (OpID, *Op) {
 		id, op = n.newOp(src, dst, key, side)
 		list.head = id
 	default:
-		if op = &n.ops[id]; !op.lacks(src, key, side) {
+		op = &n.ops[id]
+		if !op.lacks(src, key, side) {
 			return n.issueSlowly(src, dst, key, side, place)
 		}
 		list.head, op.state = op.next, op.state|side

@@ -189,7 +189,8 @@ func (n *Net) Run(ctx context.Context) error {
 	}
 	for unchecked := 0; n.err == nil; {
 		var ok bool
-		if n.first, ok = q.Pop(); !ok {
+		n.first, ok = q.Pop()
+		if !ok {
 			break
 		}
 		if q.Now() > sim.EndOfTime {
@@ -203,12 +204,14 @@ func (n *Net) Run(ctx context.Context) error {
 			n.drainer.Drain(&n.first)
 		} else {
 			for e := &n.first; e != nil; e = q.Next() {
-				if n.Dispatch(e); !q.Due() {
+				n.Dispatch(e)
+				if !q.Due() {
 					n.endInstant()
 				}
 			}
 		}
-		if unchecked += 1 + len(batch); unchecked > checkEvery {
+		unchecked += 1 + len(batch)
+		if unchecked > checkEvery {
 			unchecked = 0
 			n.Poll()
 		}

@@ -70,7 +70,8 @@ func (n *Net) noteCause(id OpID) {
 // finish frees an operation that is done on both sides. That comes before the
 // host reacts, so that what it issues next takes the place while it is in cache.
 func (n *Net) finish(id OpID, op *Op, side state) {
-	if op.state |= side; op.state&(sendDone|recvDone) == sendDone|recvDone {
+	op.state |= side
+	if op.state&(sendDone|recvDone) == sendDone|recvDone {
 		op.state, op.next, n.free = 0, n.free, id
 	}
 }

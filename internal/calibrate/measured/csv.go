@@ -55,7 +55,8 @@ func (c *collector) readCSV(lines []string, header int, comma rune) error {
 	}
 	r.Comment = '#'
 	for {
-		if record.cells, err = r.Read(); errors.Is(err, io.EOF) {
+		record.cells, err = r.Read()
+		if errors.Is(err, io.EOF) {
 			return record.times.Check("time_us", comma)
 		} else if err != nil {
 			return err

@@ -66,7 +66,8 @@ func (l *logReader) endRun() error {
 func (l *logReader) readLine(number int, line string) (err error) {
 	switch {
 	case strings.Contains(line, "# OSU "):
-		if l.osu, err = l.beginOSU(line); err != nil {
+		l.osu, err = l.beginOSU(line)
+		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 		return l.endRun()
@@ -178,7 +179,8 @@ func (t *timing) readTimes(cells []string) bool {
 	}
 	for i, x := range []*float64{&t.microseconds, &t.algorithmRate, &t.busRate} {
 		var err error
-		if *x, err = strconv.ParseFloat(cells[i], 64); err != nil {
+		*x, err = strconv.ParseFloat(cells[i], 64)
+		if err != nil {
 			return false
 		}
 	}

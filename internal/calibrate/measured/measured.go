@@ -120,7 +120,8 @@ func read(r io.Reader, hints Hints) (Set, error) {
 	}
 	c := &collector{Hints: hints}
 	if hints.Collective != "" {
-		if c.hinted, err = parseCollective(hints.Collective); err != nil {
+		c.hinted, err = parseCollective(hints.Collective)
+		if err != nil {
 			return Set{}, fmt.Errorf("--collective: %w", err)
 		}
 	}

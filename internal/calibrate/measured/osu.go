@@ -33,11 +33,13 @@ func (c *collector) beginOSU(title string) (*osuTable, error) {
 		name = m[1]
 	}
 	var err error
-	if t.row.Collective, err = parseCollective(name); err != nil {
+	t.row.Collective, err = parseCollective(name)
+	if err != nil {
 		c.notef("left out %.60q, which is not the latency of a blocking collective", strings.Trim(title, "# "))
 		return &osuTable{failed: true}, nil //nolint:nilerr // the file's other tables still count
 	}
-	if t.row.Nodes, t.row.GPUsPerNode, err = c.shape(0); err != nil {
+	t.row.Nodes, t.row.GPUsPerNode, err = c.shape(0)
+	if err != nil {
 		return nil, err
 	}
 	switch t.row.Collective {

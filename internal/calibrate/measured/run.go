@@ -123,7 +123,8 @@ func (c *collector) addPart(r *run) error {
 func (c *collector) addTimings(r *run, top timing) error {
 	row := Row{}
 	var err error
-	if row.Collective, err = c.identify(r, top); err != nil {
+	row.Collective, err = c.identify(r, top)
+	if err != nil {
 		return err
 	}
 	// Alltoall is not defined in place.
@@ -131,7 +132,8 @@ func (c *collector) addTimings(r *run, top timing) error {
 		c.notef("left out %s, which failed its own check", r.place())
 		return nil
 	}
-	if row.Nodes, row.GPUsPerNode, err = c.layout(r, top, row.Collective); err != nil {
+	row.Nodes, row.GPUsPerNode, err = c.layout(r, top, row.Collective)
+	if err != nil {
 		return err
 	}
 	if !top.fits(row.Collective, row.Ranks()) {
@@ -237,7 +239,8 @@ func (c *collector) layout(r *run, t timing, collective Collective) (nodes, each
 		ranks = listed
 	}
 	if ranks != len(r.hosts) {
-		if each = r.firstNode(); each > 0 && ranks > 0 && ranks%each == 0 {
+		each = r.firstNode()
+		if each > 0 && ranks > 0 && ranks%each == 0 {
 			return ranks / each, each, nil
 		}
 		return c.shape(ranks)

@@ -112,11 +112,13 @@ func (d data) describe(row int, columns []string) string {
 		case c.Unit == table.Empty:
 			continue
 		case column == nodes || column == ranks:
-			if text += " " + column; c.Number == 1 {
+			text += " " + column
+			if c.Number == 1 {
 				text = strings.TrimSuffix(text, "s")
 			}
 		case strings.Contains(column, "s_per_") && c.Unit == table.Number:
-			if text += " " + words(column); c.Number == 1 {
+			text += " " + words(column)
+			if c.Number == 1 {
 				text = strings.Replace(text, "s per ", " per ", 1)
 			}
 		case text == "none" && column == "balancer.strategy":

@@ -96,7 +96,8 @@ func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]output.Fil
 		}
 		plain := Spec{Kind: kind, Width: spec.Width, Formats: spec.Formats}
 		var c *chart.Chart
-		if c, err = compose(plain, run, nil); err == nil {
+		c, err = compose(plain, run, nil)
+		if err == nil {
 			var more []output.File
 			more, err = encode(c, kind, plain)
 			files = append(files, more...)
@@ -121,7 +122,8 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 	case Distribution, CDF:
 		t = run.Samples
 	case Phases, Loads:
-		if t = run.Details[kind]; t == nil {
+		t = run.Details[kind]
+		if t == nil {
 			return nil, &SpecError{Key: "kind", Advice: fmt.Sprintf("%q needs a pattern with objects; write another kind", kind)}
 		}
 	}

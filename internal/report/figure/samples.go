@@ -14,7 +14,8 @@ func (d data) sampled() (string, *chart.Axis, error) {
 	column := "time_s"
 	if name := d.spec.Y; name != "" && name != "time" && name != meanTime {
 		var err error
-		if column, err = d.resolve("y", name, d.Columns[d.Index(column):]); err != nil {
+		column, err = d.resolve("y", name, d.Columns[d.Index(column):])
+		if err != nil {
 			return "", nil, err
 		}
 	}
@@ -104,7 +105,8 @@ func (d data) boxes() (*chart.Chart, error) {
 		}
 		return append([]chart.Mark{boxes, lines, medians}, dots...)
 	})
-	if annotate(c, "Boxes: quartiles and median; whiskers: range"); dotted {
+	annotate(c, "Boxes: quartiles and median; whiskers: range")
+	if dotted {
 		c.Note += "; dots: samples"
 	}
 	return c, nil

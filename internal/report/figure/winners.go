@@ -48,7 +48,8 @@ func (d data) winners() (*chart.Chart, error) {
 			c.Legend[i].Name += " (never)"
 		}
 	}
-	if c.Note = "Each cell shows the fastest"; !won[tie] {
+	c.Note = "Each cell shows the fastest"
+	if !won[tie] {
 		c.Legend = c.Legend[:tie]
 	}
 	return c, nil
@@ -57,7 +58,8 @@ func (d data) winners() (*chart.Chart, error) {
 // mapAxes puts the size of the machine upwards by default, and the other number across.
 func (d data) mapAxes() (x, y string, err error) {
 	if d.spec.X != "" {
-		if x, err = d.resolve("x", d.spec.X, d.identity()); err != nil {
+		x, err = d.resolve("x", d.spec.X, d.identity())
+		if err != nil {
 			return "", "", err
 		}
 	}

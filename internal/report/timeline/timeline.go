@@ -57,7 +57,8 @@ func (s *Survey) Choose(latest int, most Limit) []int {
 		if rank == latest {
 			continue
 		}
-		if events += own; events > int64(most.Events) || len(ranks) == most.Ranks {
+		events += own
+		if events > int64(most.Events) || len(ranks) == most.Ranks {
 			break
 		}
 		ranks = append(ranks, rank)
@@ -129,7 +130,8 @@ func (t *Timeline) admit() bool {
 // Activity implements network.Observer.
 func (t *Timeline) Activity(a network.Activity) {
 	if last := len(t.path) - 1; last >= 0 && uint64(t.path[last]) == a.ID {
-		if t.path = t.path[:last]; !t.Cut {
+		t.path = t.path[:last]
+		if !t.Cut {
 			t.critical = append(t.critical, a)
 		}
 	}

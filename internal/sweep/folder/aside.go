@@ -49,7 +49,8 @@ func (f *Folder) moveAside(names []string) (aside string, err error) {
 			return aside, nil
 		}
 		// It is empty if it lies on another file system, and then the next stem will do.
-		if _ = os.Remove(filepath.Join(aside, workName)); os.Remove(aside) != nil {
+		_ = os.Remove(filepath.Join(aside, workName))
+		if os.Remove(aside) != nil {
 			break
 		}
 	}

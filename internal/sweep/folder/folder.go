@@ -65,7 +65,8 @@ func (f *Folder) Begin(ctx context.Context, plan *Plan, shard sweep.Shard, place
 	own := journal{f.Work(), shard, plan.Key}
 	var earlier []journal
 	err := f.guarded(ctx, func() (err error) {
-		if earlier, err = f.claim(plan); err != nil {
+		earlier, err = f.claim(plan)
+		if err != nil {
 			return err
 		}
 		// The other shards of this split have other points, and may run meanwhile.
@@ -73,10 +74,12 @@ func (f *Folder) Begin(ctx context.Context, plan *Plan, shard sweep.Shard, place
 		if err := f.idle(earlier); err != nil {
 			return err
 		}
-		if a.lock, err = f.take(own); err != nil {
+		a.lock, err = f.take(own)
+		if err != nil {
 			return err
 		}
-		if a.out, err = own.begin(&head{plan, places}); err != nil {
+		a.out, err = own.begin(&head{plan, places})
+		if err != nil {
 			return errors.Join(err, a.lock.Unlock())
 		}
 		return nil
@@ -84,7 +87,8 @@ func (f *Folder) Begin(ctx context.Context, plan *Plan, shard sweep.Shard, place
 	if err != nil {
 		return nil, err
 	}
-	if a.Earlier, _, err = collect(earlier); err != nil {
+	a.Earlier, _, err = collect(earlier)
+	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil

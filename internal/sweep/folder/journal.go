@@ -154,7 +154,8 @@ func collect(journals []journal) (map[int]*sweep.Result, []*head, error) {
 	all, heads := map[int]*sweep.Result{}, make([]*head, len(journals))
 	for i, j := range journals {
 		h, results, err := j.read()
-		if heads[i] = h; err != nil {
+		heads[i] = h
+		if err != nil {
 			return nil, nil, err
 		}
 		for _, r := range results {

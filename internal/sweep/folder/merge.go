@@ -50,7 +50,8 @@ func (f *Folder) merged() (*sweep.Stored, error) {
 func commonest[T comparable](journals []journal, of func(journal) T) (most T) {
 	counts := map[T]int{}
 	for _, j := range journals {
-		if counts[of(j)]++; counts[of(j)] > counts[most] {
+		counts[of(j)]++
+		if counts[of(j)] > counts[most] {
 			most = of(j)
 		}
 	}

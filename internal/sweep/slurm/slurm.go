@@ -75,7 +75,8 @@ func Wait(ctx context.Context, jobs []string) error {
 		}
 		left, err := queued(ctx, jobs)
 		if err == nil {
-			if failures = 0; len(left) == 0 {
+			failures = 0
+			if len(left) == 0 {
 				return nil
 			}
 		} else if failures++; failures == patience {

@@ -29,7 +29,8 @@ func (t *traffic) flowEnds(id int32) bool {
 		t.vacate(f)
 		return true
 	}
-	if f.alarm = never; f.bottleneck == 0 {
+	f.alarm = never
+	if f.bottleneck == 0 {
 		f.left, f.since = t.withdraw(id, f), t.queue.Now()
 		t.setFlowAlarm(id, f)
 	}
@@ -49,7 +50,8 @@ func (t *traffic) memberEnds(at int32) (id int32, found bool) {
 		return 0, false
 	}
 	id, j.advances = j.members[0].id, 0
-	if j.members.remove(0, t.places); len(j.members) > 0 {
+	j.members.remove(0, t.places)
+	if len(j.members) > 0 {
 		t.unsettle(at, j)
 	}
 	t.vacate(&t.flows[id])
@@ -77,7 +79,8 @@ func (t *traffic) setJunctionAlarms() {
 	now := t.queue.Now()
 	for _, at := range t.retimed {
 		j := &t.junctions[at]
-		if j.retimed = false; len(j.members) == 0 {
+		j.retimed = false
+		if len(j.members) == 0 {
 			continue
 		}
 		end := t.withinTime(max(now, j.nextEnd()))
@@ -86,7 +89,8 @@ func (t *traffic) setJunctionAlarms() {
 				continue
 			}
 			// An end that keeps coming nearer would fill the queue with dead events.
-			if j.advances++; j.advances > patience {
+			j.advances++
+			if j.advances > patience {
 				end -= (end - now) / 2
 			}
 		}

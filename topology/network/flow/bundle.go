@@ -38,7 +38,8 @@ func (g *guests) find(bottleneck int32, rate float64) int32 {
 }
 
 func (g *guests) add(bottleneck int32, rate float64) int32 {
-	if g.count++; g.idle == 0 {
+	g.count++
+	if g.idle == 0 {
 		if len(g.all) == 2*len(g.buckets) {
 			g.rehash()
 		}
@@ -69,7 +70,8 @@ func (g *guests) drop(id int32) {
 	}
 	*chain, b.next, g.idle = b.next, g.idle, id
 	b.rate, b.bottleneck = 0, 0
-	if g.count--; g.count == 0 {
+	g.count--
+	if g.count == 0 {
 		g.all, g.buckets, g.idle = g.all[:0], g.buckets[:fewestBuckets], 0
 	}
 }
@@ -102,7 +104,8 @@ func (t *traffic) book(hopID int32, f *flow) {
 	}
 	id := host.guests.find(f.bottleneck, rate)
 	if id == 0 {
-		if id = host.guests.add(f.bottleneck, rate); f.bottleneck != 0 {
+		id = host.guests.add(f.bottleneck, rate)
+		if f.bottleneck != 0 {
 			home.addVisit(host, visit{h.junction, id})
 		}
 	}
@@ -110,7 +113,8 @@ func (t *traffic) book(hopID int32, f *flow) {
 	h.bundle, h.previous, h.next = id, 0, b.firstHop
 	t.hops[b.firstHop].previous, b.firstHop = hopID, hopID
 	b.flows++
-	if host.addLoad(rate, rate); host.upset() {
+	host.addLoad(rate, rate)
+	if host.upset() {
 		t.unsettle(h.junction, host)
 	}
 }
@@ -128,11 +132,13 @@ func (t *traffic) unbook(h *hop) {
 	if len(host.members) > 0 {
 		t.unsettle(h.junction, host)
 	}
-	if b.flows--; b.flows == 0 {
+	b.flows--
+	if b.flows == 0 {
 		if b.bottleneck != 0 {
 			t.dropVisit(b, host)
 		}
-		if host.guests.drop(h.bundle); host.guests.count == 0 {
+		host.guests.drop(h.bundle)
+		if host.guests.count == 0 {
 			host.load, host.top = 0, 0
 		}
 	}
@@ -145,7 +151,8 @@ func (t *traffic) rebook(visits []visit, rate float64) {
 	t.effort += len(visits)
 	for _, v := range visits {
 		host := &junctions[v.host]
-		if host.setRate(host.guests.at(v.bundle), host.round(rate)); !host.unsettled && host.upset() {
+		host.setRate(host.guests.at(v.bundle), host.round(rate))
+		if !host.unsettled && host.upset() {
 			t.unsettle(v.host, host)
 		}
 	}
@@ -157,7 +164,8 @@ func (j *junction) setRate(b *bundle, rate float64) {
 }
 
 func (j *junction) addLoad(change, rate float64) {
-	if j.load += change; j.load > j.grid {
+	j.load += change
+	if j.load > j.grid {
 		rate = unlimited // sums may cease to be exact, and this forces a recount
 	}
 	j.top = fromKey(max(toKey(j.top), toKey(rate)))

@@ -30,7 +30,8 @@ func (m *model) Drain(e *sim.Event) {
 		default:
 			n.Dispatch(e)
 		}
-		if n.Flush(); !t.settled() && !q.Due() {
+		n.Flush()
+		if !t.settled() && !q.Due() {
 			m.EndInstant()
 		}
 	}

@@ -142,7 +142,8 @@ func (t *traffic) endFlood() {
 	for _, b := range d.basins[1:] {
 		t.links[b.link].user = 0
 	}
-	if t.flood = nil; d.lumps != nil {
+	t.flood = nil
+	if d.lumps != nil {
 		d.active = append(d.active, d.lumps.newcomers...)
 	}
 	var route []topology.LinkID
@@ -217,7 +218,8 @@ func (t *traffic) floodEnds() []int32 {
 	d.since, d.alarm, d.changed, d.scratch = d.alarm, never, true, d.scratch[:0]
 	for _, id := range d.active {
 		p := &drops[id]
-		if p.left -= float64(p.rate * elapsed); p.left > p.rate || duration(p.left, p.rate) > 0 {
+		p.left -= float64(p.rate * elapsed)
+		if p.left > p.rate || duration(p.left, p.rate) > 0 {
 			kept = append(kept, id)
 			continue
 		}
@@ -241,7 +243,8 @@ func (t *traffic) floodEnds() []int32 {
 func (d *flood) unended(ids []int32) []int32 {
 	drops, kept := d.drops, 0
 	for _, id := range ids {
-		if ids[kept] = id; drops[id].length != 0 {
+		ids[kept] = id
+		if drops[id].length != 0 {
 			kept++
 		}
 	}
@@ -259,7 +262,8 @@ func (t *traffic) fillFlood() {
 	d.levels, d.places = append(d.levels[:0], basinLevel{}), append(d.places[:0], make([]int32, len(d.basins))...)
 	for at, b := range d.basins[1:] {
 		l := basinLevel{t.grades[t.links[b.link].grade].bandwidth, float64(len(b.flows))}
-		if d.levels = append(d.levels, l); l.open > 0 {
+		d.levels = append(d.levels, l)
+		if l.open > 0 {
 			d.order.push(entry{toKey(l.spare / l.open), int32(at + 1)}, d.places)
 		}
 	}
@@ -292,7 +296,8 @@ func (d *flood) fix(at int32, rate float64) float64 {
 	d.scratch = slices.Grow(d.scratch[:0], len(flows))
 	open, count := d.scratch[:len(flows)], 0
 	for _, id := range flows { // kept apart from the work, so that it compiles to no branch
-		if open[count] = id; drops[id].fill != fill {
+		open[count] = id
+		if drops[id].fill != fill {
 			count++
 		}
 	}
@@ -302,7 +307,8 @@ func (d *flood) fix(at int32, rate float64) float64 {
 		if p.fill == fill { // it is listed again for a double
 			continue
 		}
-		if p.rate, p.fill = rate, fill; p.left < least {
+		p.rate, p.fill = rate, fill
+		if p.left < least {
 			least = p.left
 		}
 		for _, on := range d.route(p) {

@@ -59,7 +59,8 @@ func (m *model) Matched(network.OpID)    {}
 
 func (m *model) EndInstant() {
 	const aWhile = 1 << 20 // steps
-	if m.traffic.update(); m.traffic.toil > aWhile {
+	m.traffic.update()
+	if m.traffic.toil > aWhile {
 		m.traffic.toil = 0
 		m.net.Poll()
 	}

@@ -19,7 +19,8 @@ func (h *heap) push(e entry, places []int32) {
 func (h *heap) remove(i int, places []int32) {
 	last := len(*h) - 1
 	e := (*h)[last]
-	if *h = (*h)[:last]; i < last {
+	*h = (*h)[:last]
+	if i < last {
 		h.put(i, e, places)
 	}
 }

@@ -162,7 +162,8 @@ func (t *traffic) meet(f *flow) int32 {
 		}
 		h.junction = t.junctionOn(h.link, f.peak)
 		j := &t.junctions[h.junction]
-		if j.flows++; j.relaxed || len(j.members) == 0 && j.load+f.peak <= j.capacity {
+		j.flows++
+		if j.relaxed || len(j.members) == 0 && j.load+f.peak <= j.capacity {
 			continue
 		}
 		if level := j.guess(len(j.members) + 1); level < least {

@@ -60,7 +60,8 @@ func (t *traffic) balance(at int32, j *junction) {
 	var level float64
 	switch {
 	case len(j.members) > 0:
-		if level = j.share(j.capacity-j.load, len(j.members)); j.top <= level && level <= j.lowest {
+		level = j.share(j.capacity-j.load, len(j.members))
+		if j.top <= level && level <= j.lowest {
 			t.setLevel(at, j, level)
 			j.unsettled = false
 			return
@@ -107,7 +108,8 @@ func (t *traffic) refill(at int32, j *junction, least float64) {
 	for _, id := range t.moving[captured:] {
 		t.move(id, 0)
 	}
-	if j.unsettled = false; len(j.members) > 0 && j.lowest < level {
+	j.unsettled = false
+	if len(j.members) > 0 && j.lowest < level {
 		t.unsettle(at, j)
 	}
 }

@@ -143,7 +143,8 @@ func (t *traffic) lookUp(route []topology.LinkID) {
 
 func (t *traffic) setGrade(id topology.LinkID, g grade) {
 	if t.grades[t.lastGrade] != g {
-		if t.lastGrade = t.gradeIDs[g]; t.lastGrade == 0 {
+		t.lastGrade = t.gradeIDs[g]
+		if t.lastGrade == 0 {
 			t.lastGrade = int32(len(t.grades))
 			t.grades, t.gradeIDs[g] = append(t.grades, g), t.lastGrade
 		}
@@ -173,7 +174,8 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, bandw
 		t.makeRoom(id, len(route))
 	}
 	f := &t.flows[id]
-	if f.peak, f.limited = bandwidth, limit < bandwidth; f.limited {
+	f.peak, f.limited = bandwidth, limit < bandwidth
+	if f.limited {
 		f.peak = limit
 	}
 	if size == 0 {
@@ -203,7 +205,8 @@ func (t *traffic) claim(f *flow, route []topology.LinkID) bool {
 		l := &links[id]
 		// Until meet, the junction of a link in use stands for its user.
 		hops[i].link, hops[i].junction, hops[i].next = id, l.user, 0
-		if users |= l.user; l.user == 0 {
+		users |= l.user
+		if l.user == 0 {
 			l.user = first + int32(i)
 		}
 	}

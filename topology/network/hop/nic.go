@@ -49,7 +49,8 @@ func (m *model) nicOf(rank int32, msg *message) *nic {
 // before the message leaves: for any message, and for these bytes.
 func (m *model) price(id network.OpID, msg *message, op *network.Op) (overhead, transfer sim.Time) {
 	t, transport := m.net.Topology, m.net.Transport(id)
-	if msg.side = 1; t.Local(op.Src, op.Dst) {
+	msg.side = 1
+	if t.Local(op.Src, op.Dst) {
 		msg.side = 0
 	}
 	costs, path := &m.sides[msg.side], t.Path(op.Flow())

@@ -56,7 +56,8 @@ func (m *model) price(id network.OpID, op *network.Op) {
 	if !m.uniform {
 		path = m.net.Topology.Path(op.Flow())
 	}
-	if c.latency = path.Latency; p.Latency != nil {
+	c.latency = path.Latency
+	if p.Latency != nil {
 		c.latency = *p.Latency
 	}
 	if p.Overhead != nil {
@@ -75,7 +76,8 @@ func (m *model) price(id network.OpID, op *network.Op) {
 	}
 	host := p.OverheadPerByte.Time(bytes)
 	c.sender, c.port, c.receiver = c.overhead.Add(host), p.Gap.Add(wire), c.overhead.Add(max(host, wire))
-	if c.size = -1; !m.uniform {
+	c.size = -1
+	if !m.uniform {
 		for int(id) >= len(m.sent) {
 			m.sent = sim.Extend(m.sent)
 		}

@@ -53,7 +53,8 @@ type ruler struct {
 
 func (r *ruler) sort() {
 	slices.Sort(r.values)
-	if r.values = slices.Compact(r.values); len(r.values) == 0 {
+	r.values = slices.Compact(r.values)
+	if len(r.values) == 0 {
 		r.values = []float64{0}
 	}
 }
@@ -108,7 +109,8 @@ func (r *ruler) fitLog() {
 	if r.high-r.low < 0.01 {
 		r.low, r.high = r.low-1, r.high+1
 	}
-	if r.broken = r.values[0] == 0; r.broken {
+	r.broken = r.values[0] == 0
+	if r.broken {
 		r.firstAboveZero = r.low - r.margin(r.high-r.low)/2
 		r.zero = r.low - (r.high-r.low)/6
 		r.low = r.zero

@@ -40,7 +40,8 @@ func newLayout(c *Chart) *layout {
 	l := &layout{size: vg.Point{X: c.Width}, cells: fitCells(c.Panels)}
 	n := len(c.Panels)
 	if c.Width == 0 {
-		if l.size.X = OneColumn; n > 1 || len(c.Legend) > 12 {
+		l.size.X = OneColumn
+		if n > 1 || len(c.Legend) > 12 {
 			l.size.X = TwoColumns
 		}
 	}
@@ -91,7 +92,8 @@ func fitTogether(rulers []**ruler) {
 	for _, r := range rulers {
 		own := *r
 		common.values = append(common.values, own.values...)
-		if own.sort(); own.values[len(own.values)-1] > 0 {
+		own.sort()
+		if own.values[len(own.values)-1] > 0 {
 			peak := own.values[len(own.values)-1]
 			least, most, log = min(least, peak), max(most, peak), log || own.suitsLog()
 		}
@@ -120,7 +122,8 @@ func (l *layout) measure(height vg.Length) {
 		c, column := &l.cells[i], i%l.columns
 		c.ys, c.yTitle = c.y.ticks(height, false), nil
 		left := tickLength
-		if c.labelsY = column == 0 || l.cells[i-1].y != c.y; c.labelsY {
+		c.labelsY = column == 0 || l.cells[i-1].y != c.y
+		if c.labelsY {
 			if column == 0 || l.cells[i-1].ys.title != c.ys.title {
 				c.yTitle = regular.paragraph(c.ys.title, height+10)
 			}

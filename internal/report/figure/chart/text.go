@@ -72,7 +72,8 @@ func (t typeSize) wrap(text string, width vg.Length) (lines []string) {
 			line += part
 		}
 	}
-	if line = strings.TrimSpace(line); line != "" {
+	line = strings.TrimSpace(line)
+	if line != "" {
 		lines = append(lines, line)
 	}
 	return lines

@@ -192,7 +192,8 @@ func (r *ruler) notation() (title string, format func(float64) string) {
 			return Quantity(r.Unit.Of(v))
 		}
 	}
-	if title = r.Label; name != "" && !strings.HasSuffix(title, "("+name+")") {
+	title = r.Label
+	if name != "" && !strings.HasSuffix(title, "("+name+")") {
 		title += " (" + name + ")"
 	}
 	return title, func(v float64) string { return strings.Replace(number(v/size), "-", "−", 1) }
@@ -245,7 +246,8 @@ func (r *ruler) nameTicks(length vg.Length, across bool) ticks {
 	if across && room > small.leading() && !r.Ordered {
 		for i, name := range r.Names {
 			lines := small.wrap(name, room-3)
-			if t.upright = len(lines) > 3 || small.widest(lines) > room-3; t.upright {
+			t.upright = len(lines) > 3 || small.widest(lines) > room-3
+			if t.upright {
 				break
 			}
 			t.labelled = append(t.labelled, tick{float64(i), lines})
