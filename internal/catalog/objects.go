@@ -103,7 +103,10 @@ func readGenerator(r *Reader) loads.Generator {
 	}
 	if g.Shape == loads.HeavyTailed {
 		g.Tail = loadTailKey.Get(r)
-	} else if g.Spread = loadSpreadKey.Get(r); g.Spread > 1 && g.Shape != loads.Lognormal {
+	} else {
+		g.Spread = loadSpreadKey.Get(r)
+	}
+	if g.Spread > 1 && g.Shape != loads.Lognormal {
 		loadSpreadKey.Refuse(r, `this would give negative loads; write at most "100%", or use generator = "lognormal"`)
 	}
 	if g.Shape == loads.HotSpot {
@@ -173,8 +176,11 @@ func placeRecording(r *Reader, p *experiment.Point, rec *loadfile.Recording) fun
 		if err := rec.Fits(p.Ranks, each); err != nil && !r.Failed() {
 			objectsFileKey.Refuse(r, err.Error()+`, or write objects.placement = "block"`)
 		}
-	} else if setSize(r, p, objectsFileKey.KeyInfo, rec.GPUs(each)); rec.Machine == nil && rec.PEs%each != 0 {
-		r.Note("objects.file names %d PEs, and each %d share a GPU; if that is not so, set cluster.pes_per_gpu", rec.PEs, each)
+	} else {
+		setSize(r, p, objectsFileKey.KeyInfo, rec.GPUs(each))
+		if rec.Machine == nil && rec.PEs%each != 0 {
+			r.Note("objects.file names %d PEs, and each %d share a GPU; if that is not so, set cluster.pes_per_gpu", rec.PEs, each)
+		}
 	}
 	return func() *lb.Problem { return rec.Problem(0, p.Ranks, each) }
 }

@@ -31,10 +31,13 @@ func (k *kernels) Busy(gpu int) sim.Time { return k.busy[gpu] }
 
 func (k *kernels) React(c *patterns.Context, w patterns.Wake) {
 	busy, now := &k.busy[c.Member()], c.Clock(network.DeviceLane)
-	if w.Reason != patterns.Begin {
+	switch planned := k.run.ranks[c.Member()].gpu.planned; {
+	case w.Reason != patterns.Begin:
 		*busy += now
-	} else if *busy = 0; k.run.ranks[c.Member()].gpu.planned > 0 {
+	case planned > 0:
 		*busy = -now
-		c.Kernel(k.run.ranks[c.Member()].gpu.planned)
+		c.Kernel(planned)
+	default:
+		*busy = 0
 	}
 }

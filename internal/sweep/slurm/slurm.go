@@ -74,12 +74,11 @@ func Wait(ctx context.Context, jobs []string) error {
 		case <-time.After(pause):
 		}
 		left, err := queued(ctx, jobs)
+		failures++
 		if err == nil {
 			failures = 0
-			if len(left) == 0 {
-				return nil
-			}
-		} else if failures++; failures == patience {
+		}
+		if err == nil && len(left) == 0 || failures == patience {
 			return err
 		}
 	}
