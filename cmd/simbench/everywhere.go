@@ -31,9 +31,9 @@ type pattern struct {
 	ranks      [2]int
 }
 
-// refusedOn reports whether the pattern needs a tree of switches that the fabric lacks.
-func (p pattern) refusedOn(fabric string) bool {
-	return strings.Contains(p.keys, `"in-network"`) && !slices.Contains(treeFabrics, fabric)
+// refusedOn reports whether the pattern needs a tree of switches or shared links that are not there.
+func (p pattern) refusedOn(model, fabric string) bool {
+	return strings.Contains(p.keys, `"in-network"`) && !slices.Contains(treeFabrics, fabric) || strings.Contains(p.keys, `"nccl"`) && model != "flow"
 }
 
 // Rank counts by how the messages grow with them.
@@ -97,7 +97,7 @@ func everywhere(b *bench) error {
 		for _, model := range everyModel {
 			var cells []cell
 			for _, fabric := range everyFabric {
-				if p.refusedOn(fabric) || !b.wants(strings.Join([]string{p.name, model, fabric}, " ")) {
+				if p.refusedOn(model, fabric) || !b.wants(strings.Join([]string{p.name, model, fabric}, " ")) {
 					continue
 				}
 				c, cellErr := p.measure(b, idle.cost, model, fabric)
