@@ -11,7 +11,7 @@ import (
 )
 
 // File returns the text of the fitted cluster, which is to be saved at a path.
-func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
+func (c Cluster) File(fit *Fit, verdict Verdict, sources []string, path string) (string, error) {
 	base, err := c.pathFrom(filepath.Dir(path))
 	if err != nil {
 		return "", err
@@ -26,8 +26,11 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 		fmt.Fprintf(&b, "#   %s\n", table.Printable(strings.ToValidUTF8(filepath.Base(source), "?")))
 	}
 	fmt.Fprintf(&b, "# Absolute error on those rows: %v.\n", Summarize(fit.Predictions))
+	for line := range strings.Lines(verdict.String()) {
+		b.WriteString("# " + line)
+	}
 	if fit.Unfitted != nil {
-		b.WriteString("#\n# Left unfitted, since the rows say nothing about them. They keep the base's values:\n")
+		b.WriteString("#\n# Left unfitted, since the rows do not bind them. They keep the base's values:\n")
 	}
 	for _, s := range fit.Unfitted {
 		fmt.Fprintf(&b, "#   %s, %s\n", s.Key, s.Value)
@@ -37,6 +40,12 @@ func (c Cluster) File(fit *Fit, sources []string, path string) (string, error) {
 		key = "cluster.preset"
 	}
 	fmt.Fprintf(&b, "\n%s = %s\n\n[nccl]\ngeneration = %q\nfitted_nnodes = %d\n", key, config.Quote(filepath.ToSlash(base)), fit.Generation, slices.Max(nodes))
+	if fit.Version != 0 {
+		fmt.Fprintf(&b, "version = %q\n", fit.Version)
+	}
+	if fit.CollNet {
+		b.WriteString("collnet = true\n")
+	}
 	section := "nccl"
 	for _, s := range fit.Fitted {
 		dot := strings.LastIndexByte(s.Key, '.')

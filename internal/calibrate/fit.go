@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -19,8 +20,10 @@ import (
 type Fit struct {
 	// Fitted has the costs that the rows determined, and Unfitted the others.
 	Fitted, Unfitted []Setting
-	// Generation is that of the GPUs whose choices the costs go with.
+	// These are the choices that the costs go with. Version is zero unless a row states it.
 	Generation nccl.Generation
+	Version    nccl.Version
+	CollNet    bool
 	// Predictions are of the same rows, simulated at the fitted costs.
 	Predictions []Prediction
 	// Notes are cautions for the user.
@@ -46,6 +49,9 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 			x = s.descend(s.descend(x, 2*tolerance), tolerance)
 		}
 		fit := s.fit(x)
+		for _, r := range rows {
+			fit.Version, fit.CollNet = max(fit.Version, r.Version), fit.CollNet || r.CollNet
+		}
 		fit.Predictions, fit.Notes, err = c.With(fit).Predict(ctx, rows, workers)
 		if err != nil {
 			return nil, err
@@ -93,17 +99,16 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 		}
 		// The larger runs say most about those that are to be predicted.
 		weight := math.Sqrt(float64(r.Nodes))
-		s.generation = call.Generation
-		s.base, s.targets = call.Costs, append(s.targets, target{plan, r.Time.Seconds(), weight, 1})
+		s.config, s.targets = call.Config, append(s.targets, target{plan, cmp.Or(r.Warm, r.Time).Seconds(), weight, 1})
 	}
 	for _, cost := range catalog.NCCLCosts {
-		s.free = append(s.free, parameter{cost, cost.Get(&s.base)})
+		s.free = append(s.free, parameter{cost, cost.Get(&s.config.Costs)})
 	}
 	return s, nil
 }
 
 func (s *search) fit(x []float64) *Fit {
-	fit, costs := &Fit{Generation: s.generation}, s.costs(x)
+	fit, costs := &Fit{Generation: s.config.Generation}, s.costs(x)
 	for _, cost := range catalog.NCCLCosts {
 		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
 			const digits = 3
@@ -131,6 +136,9 @@ func setting(cost catalog.NCCLCost, value float64, digits int) Setting {
 
 // addNotes points to signs that the base file is not the machine that was measured.
 func (f *Fit) addNotes() {
+	if slices.ContainsFunc(f.Predictions, func(p Prediction) bool { return p.Version != 0 && p.Version != f.Version }) {
+		f.Notes = append(f.Notes, fmt.Sprintf("the runs had several releases of NCCL; each is fitted with its own, and the cluster gets %v", f.Version))
+	}
 	const poor = 0.2
 	if Summarize(f.Predictions).Median > poor {
 		f.Notes = append(f.Notes, "the fit is poor; check that the files are of one machine, and that the base cluster describes it")

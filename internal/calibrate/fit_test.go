@@ -81,7 +81,7 @@ func TestSummarize(t *testing.T) {
 func TestPredictionIsWhatAScenarioGives(t *testing.T) {
 	rows := simulated(t, truth, 2)
 	f, path := fit(t, base, rows), filepath.Join(t.TempDir(), "fitted.toml")
-	text, err := base.File(f, []string{"odd\nname.log"}, path)
+	text, err := base.File(f, Verdict{}, []string{"odd\nname.log"}, path)
 	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
 		t.Fatal(err)
 	}

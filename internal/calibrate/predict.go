@@ -65,7 +65,7 @@ func (c Cluster) Files(rows []measured.Row) []string {
 func (c Cluster) scenario(r measured.Row) (*experiment.Scenario, error) {
 	s, err := c.Catalog.OnCluster(c.Name, c.isPreset(), catalog.Call{
 		Operation: r.Collective.Operation(), Nodes: r.Nodes, GPUsPerNode: r.GPUsPerNode, Size: r.Bytes,
-		Algorithm: r.Algorithm, Protocol: r.Protocol, Excluded: strings.Fields(r.Excluded),
+		Algorithm: r.Algorithm, Protocol: r.Protocol, Excluded: strings.Fields(r.Excluded), Version: r.Version, CollNet: r.CollNet,
 	}, c.Overrides)
 	if err == nil && len(s.Points) != 1 {
 		err = input.Bad(fmt.Errorf("%s describes %d machines, since it varies %s; give each key one value", c.Name, len(s.Points), strings.Join(s.Axes, " and ")))
@@ -86,7 +86,7 @@ func (c Cluster) trial(rows []measured.Row) (*trial, error) {
 	t := &trial{rows: rows}
 	known := map[measured.Row]int{}
 	for _, r := range rows {
-		r.Time = 0
+		r.Time, r.Warm = 0, 0
 		if _, ok := known[r]; !ok {
 			s, err := c.scenario(r)
 			if err != nil {

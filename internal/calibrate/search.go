@@ -3,6 +3,7 @@ package calibrate
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -19,7 +20,9 @@ const (
 	tolerance = 0.05
 	// pull is what it costs to move a parameter by a factor of e, where a row that
 	// is off by the tolerance costs ln 2.
-	pull = 0.3
+	pull = 0.6
+	// evidence is the loss for each row that a parameter must save to be fitted.
+	evidence = 0.02
 )
 
 // A parameter is a cost, moved from the base file's value on a scale that is
@@ -61,14 +64,13 @@ type target struct {
 // A search looks for the costs at which the closed form, times each row's ratio,
 // comes closest to the measurements.
 type search struct {
-	base       nccl.Costs
-	generation nccl.Generation
-	free       []parameter
-	targets    []target
+	config  nccl.Config // of the last row
+	free    []parameter
+	targets []target
 }
 
 func (s *search) costs(x []float64) *nccl.Costs {
-	costs := s.base
+	costs := s.config.Costs
 	for i, p := range s.free {
 		p.Set(&costs, p.at(x[i]))
 	}
@@ -203,24 +205,39 @@ func (s *search) explore() []float64 {
 	return best
 }
 
-// release gives up the parameters that the rows say nothing about: those that
-// could be doubled, halved or put back with no row changing by much.
+// release puts back the parameters that the rows do not bind: those without which the
+// others can explain them nearly as well. It first tries those that reach furthest
+// beyond the rows, which are the costs between nodes.
 func (s *search) release(x []float64) []float64 {
-	const noticed = 0.02
-	for j := len(s.free) - 1; j >= 0; j-- {
-		here, moved := s.misses(x), slices.Clone(x)
-		changes := func(to float64) bool {
-			moved[j] = to
-			return floats.Distance(here, s.misses(moved), math.Inf(1)) > noticed
+	var weight float64
+	for _, t := range s.targets {
+		weight += t.weight
+	}
+	order := slices.Clone(s.free)
+	slices.SortStableFunc(order, func(a, b parameter) int { return b.reach() - a.reach() })
+	for _, p := range order {
+		j := slices.IndexFunc(s.free, func(q parameter) bool { return q.Key == p.Key })
+		without := *s
+		without.free = slices.Delete(slices.Clone(s.free), j, j+1)
+		y := slices.Delete(slices.Clone(x), j, j+1)
+		loss := s.loss(x, tolerance)
+		if len(y) > 0 && without.loss(y, tolerance) > loss {
+			y = without.descend(without.descend(y, 3*tolerance), tolerance)
 		}
-		// A limit that no row reaches would bind if it were lowered far enough.
-		step := math.Ln2
-		if s.free[j].Unit != table.Seconds {
-			step /= 3
-		}
-		if !changes(0) && !changes(x[j]+step) && !changes(x[j]-step) {
-			s.free, x = slices.Delete(s.free, j, j+1), slices.Delete(x, j, j+1)
+		if without.loss(y, tolerance) < loss+evidence*weight {
+			*s, x = without, y
 		}
 	}
 	return x
+}
+
+// reach ranks how much a wrong value would harm a prediction for more nodes.
+func (p parameter) reach() int {
+	switch {
+	case strings.Contains(p.Key, "network"):
+		return 2
+	case p.Unit == table.Rate || strings.Contains(p.Key, "tree") || strings.Contains(p.Key, "gap"):
+		return 1
+	}
+	return 0
 }

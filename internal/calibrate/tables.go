@@ -58,7 +58,7 @@ func Draw(predictions []Prediction, formats []string) ([]output.File, error) {
 			}
 		}
 		points.Add(row(p.Time.Seconds())...)
-		p.Time = 0
+		p.Time, p.Warm = 0, 0
 		if !drawn[p.Row] {
 			drawn[p.Row], manySizes = true, manySizes || p.Bytes != predictions[0].Bytes
 			curves.Add(row(p.Seconds)...)

@@ -55,7 +55,7 @@ func TestPointsThatShouldAgree(t *testing.T) {
 		"neighbouring sizes":     {0.15, `sweep.nnodes=16 pattern.kind=broadcast pattern.size=[4KiB,8KiB]`},
 		"a loop and one reduce":  {1e-9, `sweep.nnodes=2 cluster.nic.per_node=1 pattern.kind=reduce pattern.size=1GiB sweep.timing=[loop,single]`},
 		"groups kept in racks": {0.05, `sweep.ranks=144 cluster.preset=gb200-nvl72 pattern.kind=sequence ` +
-			`pattern.step=[{kind="alltoall",size="448MiB",group=[{size=64,within="domain"},{size=72},{within="domain"}]}]`},
+			`pattern.step=[{kind="alltoall",size="72GiB",group=[{size=64,within="domain"},{size=72},{within="domain"}]}]`},
 	} {
 		times := seconds(t, strings.Fields(c.keys)...)
 		if len(times) < 2 || !within(slices.Max(times), slices.Min(times), c.share) {

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
@@ -21,21 +23,42 @@ const (
 )
 
 var (
-	ncclAlgorithmKey = newKey("pattern.nccl_algorithm", config.Enum(0, nccl.Ring, nccl.Tree, nccl.NVLS), `"auto"`,
+	ncclAlgorithmKey = newKey("pattern.nccl_algorithm", config.Enum(append([]nccl.Algorithm{0}, nccl.Algorithms...)...), `"auto"`,
 		"Forces NCCL's algorithm, as `NCCL_ALGO` does. Between nodes, `nvls` is its NVLS tree.").
 		Only(whenNCCL + ", and not to alltoall, sendrecv, gather or scatter")
 	ncclProtocolKey = newKey("pattern.protocol", config.Enum(0, nccl.LL, nccl.LL128, nccl.Simple), `"auto"`,
 		"Forces NCCL's protocol, as `NCCL_PROTO` does.").Only(whenNCCLCosts)
-	ncclExcludeKey = newKey("pattern.nccl_exclude", config.ListsOf(config.Names("ring", "tree", "nvls", "ll", "ll128", "simple")), "(none)",
+	ncclExcludeKey = newKey("pattern.nccl_exclude", config.ListsOf(config.Names("ring", "tree", "nvls", "pat", "collnet-chain", "collnet-direct", "collnet-nvls", "ll", "ll128", "simple")), "(none)",
 		"Algorithms and protocols that NCCL may not choose, as with `NCCL_ALGO=^NVLS`.").Only(whenNCCL + ", and not to alltoall, sendrecv, gather or scatter")
 	stackKey = newKey("network.stack", config.Names(ncclName, "none"), "(`\"nccl\"` on a GPU preset under `flow`, else `\"none\"`)",
 		"`nccl`: every collective algorithm pays the costs of `[nccl]` for its call, its protocol and its hops. `none`: only the algorithm `nccl` does.").
 		Only("to patterns with collectives")
 	ncclGenerationKey = newKey("nccl.generation", config.Enum(nccl.Volta, nccl.Ampere, nccl.Hopper, nccl.Blackwell), `"volta"`,
 		"The GPUs' family, by whose constants NCCL chooses. Each GPU preset states its own.").Only(whenNCCLCosts)
+	ncclHostKey    = newKey("nccl.host", config.Enum(nccl.Intel, nccl.AMD, nccl.Grace), `"intel"`, "The kind of CPU, which NCCL's choices between nodes heed.").Only(whenNCCLCosts)
+	ncclVersionKey = newKey("nccl.version", ncclVersions, config.Quote(nccl.Newest.String()),
+		"The release whose choices are made, from 2.18 on. `simrun calibrate` takes it from a log that states it.").Only(whenNCCLCosts)
+	ncclCollNetKey = newKey("nccl.collnet", config.Flags, "false",
+		"Whether NCCL may have the fabric's switches reduce (SHARP), as with `NCCL_COLLNET_ENABLE=1`.").Only(whenNCCLCosts)
 	ncclFittedKey = newKey("nccl.fitted_nnodes", config.Integers(1, patterns.MaxRanks), "(none)",
 		"The most nodes that `simrun calibrate` saw. It gives any cluster the defaults of a GPU preset, and a run far beyond it says so.").Only("to collectives")
 )
+
+var ncclVersions = config.Type[nccl.Version]{
+	Name: "version",
+	Parse: func(v config.Value) (nccl.Version, error) {
+		text, err := config.Texts.Parse(v)
+		if v.Form != config.TextForm && len(text) == len("2.3") { // TOML takes 2.30 for a number
+			text += "0"
+		}
+		version, mistake := nccl.ParseVersion(text)
+		if err = cmp.Or(err, mistake); err == nil && version < nccl.Oldest {
+			err = fmt.Errorf(`the choices of NCCL %v are not known; write "2.18", the oldest, or a later one`, version)
+		}
+		return version, err
+	},
+	Cell: func(v nccl.Version) table.Cell { return table.Label(v.String()) },
+}
 
 // hasRealGPUs reports whether the cluster describes a machine that runs NCCL: its
 // preset states the GPUs' generation, or it was fitted to measurements.
@@ -64,7 +87,13 @@ func readStack(r *Reader, p *experiment.Point) bool {
 
 // readNCCLConfig reads what holds for any algorithm that pays NCCL's costs.
 func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
-	config := nccl.Config{Generation: ncclGenerationKey.Get(r), Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact}
+	config := nccl.Config{
+		Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact,
+		Generation: ncclGenerationKey.Get(r), Host: ncclHostKey.Get(r), Version: ncclVersionKey.Get(r), CollNet: ncclCollNetKey.Get(r),
+	}
+	if config.Version/100 > nccl.Newest/100 {
+		r.Note("NCCL %v is newer than any that simrun knows, so it chooses as %v does", config.Version, nccl.Newest)
+	}
 	for _, cost := range NCCLCosts {
 		cost.read(r, &config.Costs)
 	}
@@ -148,6 +177,9 @@ type Call struct {
 	// Algorithm and Protocol are forced unless they are empty.
 	Algorithm, Protocol string
 	Excluded            []string
+	// These stand in for the cluster's unless they are zero.
+	Version nccl.Version
+	CollNet bool
 }
 
 // OnCluster returns the scenario of a call on a cluster: a preset, or else a file.
@@ -164,10 +196,16 @@ func (c *Catalog) OnCluster(cluster string, isPreset bool, call Call, overrides 
 	addIf(call.Algorithm != "", ncclAlgorithmKey.To(call.Algorithm))
 	addIf(call.Protocol != "", ncclProtocolKey.To(call.Protocol))
 	addIf(len(call.Excluded) > 0, ncclExcludeKey.To(call.Excluded...))
+	addIf(call.Version != 0, ncclVersionKey.To(call.Version.String()))
+	addIf(call.CollNet, ncclCollNetKey.To("true"))
 	addIf(!call.Operation.Synchronizes(), timingKey.To("throughput"))
 	addIf(isPreset, presetKey.To(cluster))
 	if isPreset {
 		cluster = ""
+	}
+	if whole, err := c.read(c.Compose("", cluster, slices.Delete(slices.Clone(settings), 1, 2), overrides)); err == nil {
+		node := whole.Points[0].Cluster
+		addIf(call.GPUsPerNode < node.GPUsPerNode, nicsKey.To(fmt.Sprint(sim.CeilDiv(node.NIC.PerNode*call.GPUsPerNode, node.GPUsPerNode))))
 	}
 	return c.read(c.Compose(fmt.Sprintf("%v on %d x %d GPUs", call.Operation, call.Nodes, call.GPUsPerNode), cluster, settings, overrides))
 }

@@ -38,6 +38,8 @@ var (
 var NCCLCosts = []NCCLCost{
 	newNCCLCost("call_latency", config.Times, `"6.6us"`, "Starting and ending a call, under every protocol.",
 		func(c *nccl.Costs) *sim.Time { return &c.Call }),
+	newNCCLCost("channel_latency", config.Times, `"20ns"`, "Added to a collective for each channel after its first.",
+		func(c *nccl.Costs) *sim.Time { return &c.Channel }),
 	newNCCLCost("intra_latency", config.Times, `"100ns"`, "Added to each hop inside a node, under every protocol.",
 		func(c *nccl.Costs) *sim.Time { return &c.Intra }),
 	newNCCLCost("network_latency", config.Times, `"2.5us"`, "Added to each hop between nodes, under every protocol.",
@@ -48,7 +50,7 @@ var NCCLCosts = []NCCLCost{
 		func(c *nccl.Costs) *float64 { return &c.IntraEfficiency }),
 	newNCCLCost("network_efficiency", ncclEfficiencies, `"95%"`, "The share of the bandwidth between nodes that data gets.",
 		func(c *nccl.Costs) *float64 { return &c.NetworkEfficiency }),
-	newNCCLCost("tree_efficiency", ncclEfficiencies, `"90%"`, "The share of that which a tree gets.",
+	newNCCLCost("tree_efficiency", ncclEfficiencies, `"90%"`, "The share of that which a tree on three nodes or more gets.",
 		func(c *nccl.Costs) *float64 { return &c.TreeEfficiency }),
 	newNCCLCost("nvls_efficiency", ncclEfficiencies, `"65%"`, "Stands for `intra_efficiency` under NVLS.",
 		func(c *nccl.Costs) *float64 { return &c.NVLSEfficiency }),
@@ -56,6 +58,10 @@ var NCCLCosts = []NCCLCost{
 		func(c *nccl.Costs) *float64 { return &c.NetworkSpread }),
 	newNCCLCost("point_to_point_latency", config.Times, `"1.5us"`, "Added to a call of alltoall, sendrecv, gather or scatter.",
 		func(c *nccl.Costs) *sim.Time { return &c.PointToPoint }),
+	newNCCLCost("point_to_point_gap", config.Times, `"2.5us"`, "Holds a NIC for each message of an alltoall.",
+		func(c *nccl.Costs) *sim.Time { return &c.PointToPointGap }),
+	newNCCLCost("point_to_point_rate", config.Bandwidths, `"14 GB/s"`, "Of one channel of a send between nodes.",
+		func(c *nccl.Costs) *sim.Rate { return &c.PointToPointRate }),
 	newNCCLCost("launch_interval", config.Times, `"0s"`, "On one node, the least time of a call for each GPU. It shows where one process drives them all.",
 		func(c *nccl.Costs) *sim.Time { return &c.Launch }),
 

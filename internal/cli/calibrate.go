@@ -41,7 +41,11 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 		if err != nil {
 			return err
 		}
-		text, err := cluster.File(fit, paths, *out)
+		verdict, err := cluster.Judge(cmd.Context(), fit, rows, *workers)
+		if err != nil {
+			return err
+		}
+		text, err := cluster.File(fit, verdict, paths, *out)
 		if err != nil {
 			return err
 		}
@@ -50,8 +54,8 @@ A scenario that extends that file runs algorithm = "nccl" unless it says otherwi
 			if err := to.Write(output.File{Name: filepath.Base(*out), Data: []byte(text)}); err != nil {
 				return err
 			}
-			text = fmt.Sprintf("Fitted %d of %d parameters to %d rows, and wrote %s.\nAbsolute error on those rows: %v.\n",
-				len(fit.Fitted), len(fit.Fitted)+len(fit.Unfitted), len(rows), *out, calibrate.Summarize(fit.Predictions))
+			text = fmt.Sprintf("Fitted %d of %d parameters to %d rows, and wrote %s.\nAbsolute error on those rows: %v.\n%v",
+				len(fit.Fitted), len(fit.Fitted)+len(fit.Unfitted), len(rows), *out, calibrate.Summarize(fit.Predictions), verdict)
 		}
 		_, err = io.WriteString(cmd.OutOrStdout(), text)
 		return err

@@ -28,7 +28,7 @@ var algorithms = []*Algorithm{
 	{Allreduce, "double-binary-tree", pipelined, planDoubleTree, doubleTreeTraffic},
 	{Allreduce, "hierarchical", TakesStages | TakesChunk, planHierarchical, hierarchicalTraffic},
 	{Allreduce, "in-network", TakesChunk | NeedsNodeSwitch | NeedsFabricSwitch, planInNetwork, inNetworkTraffic},
-	{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch, planNVLSTree, nvlsTreeTraffic},
+	{Allreduce, "nvls-tree", pipelined | NeedsNodeSwitch | onEveryRail, planNVLSTree, nvlsTreeTraffic},
 	{Allreduce, "straggler-aware", TakesLateRank | TakesChannels | linear, planStraggler, stragglerTraffic},
 	{Barrier, "tree", 0, planTreeBarrier, treeTraffic},
 	{Barrier, "dissemination", 0, planDissemination, disseminationTraffic},
@@ -39,9 +39,11 @@ var algorithms = []*Algorithm{
 	{Allgather, "ring", pipelined | linear, planRing, ringTraffic},
 	{Allgather, "recursive-doubling", 0, planHalving, halvingTraffic},
 	{Allgather, "bruck", 0, planBruck, logTraffic},
+	{Allgather, "pat", TakesChannels | onEveryRail, planPAT, patTraffic},
 	ringReduceScatter,
 	{ReduceScatter, "recursive-halving", 0, planHalving, halvingTraffic},
 	{ReduceScatter, "bruck", 0, planBruck, logTraffic},
+	{ReduceScatter, "pat", TakesChannels | onEveryRail, planPAT, patTraffic},
 	{Alltoall, "direct", 0, planDirect, directTraffic},
 	{Alltoall, "pairwise", 0, planPairwise, pairwiseTraffic},
 	{Alltoall, "bruck", 0, planBruckAlltoall, logTraffic},
@@ -83,6 +85,8 @@ const (
 	NeedsFabricSwitch
 	// splits marks an allreduce that also runs as a reduce-scatter or an allgather.
 	splits
+	// onEveryRail marks one whose every member crosses between nodes, in each channel.
+	onEveryRail
 	// linear marks a ring or a chain, whose pipeline is as long as the group.
 	linear
 )
@@ -146,7 +150,7 @@ func (a *Algorithm) For(o Options, s patterns.Shape) Options {
 
 func (a *Algorithm) autoChannels(s patterns.Shape) int {
 	switch {
-	case a.Has(NeedsNodeSwitch): // each of its trees is on all rails
+	case a.Has(onEveryRail):
 		return 1
 	case s.Domains > 1:
 		return s.Rails

@@ -64,10 +64,15 @@ func TestEveryAlgorithmComputesItsCollective(t *testing.T) {
 	})
 }
 
-func TestOneNodeSwitchComputesEachHalf(t *testing.T) {
-	for _, kind := range []collective.Kind{collective.Allgather, collective.ReduceScatter} {
-		for ranks := 1; ranks <= 8; ranks++ {
-			check(t, collective.InOneNode(kind), collective.Options{Size: 1003, Channels: 2, Chunk: 30}, nodesOf(8, 8), ranks, sim.Seed(ranks))
+func TestSwitchesComputeWithEveryFeed(t *testing.T) {
+	o := collective.Options{Size: 1003, Channels: 2, Chunk: 30}
+	for _, feed := range []collective.Feed{collective.BySwitch, collective.Directly, collective.ByChain} {
+		for ranks := 1; ranks <= 17; ranks++ {
+			check(t, collective.InSwitches(collective.Allreduce, feed), o, nodesOf(5, 3), ranks, sim.Seed(ranks))
+			if feed != collective.ByChain && (ranks < 4 || ranks%4 == 0) {
+				check(t, collective.InSwitches(collective.Allgather, feed), o, nodesOf(4, 4), ranks, sim.Seed(ranks))
+				check(t, collective.InSwitches(collective.ReduceScatter, feed), o, nodesOf(4, 4), ranks, sim.Seed(ranks))
+			}
 		}
 	}
 }

@@ -1,9 +1,11 @@
 package collective
 
 import (
+	"iter"
 	"slices"
 
 	"simrun/patterns"
+	"simrun/sim"
 )
 
 func (j job) layout() *patterns.Layout { return new(patterns.LayoutOf(j.topology, j.group)) }
@@ -37,11 +39,47 @@ func MeshRings(members int) int {
 	return max(1, min(members-1, MaxChannels))
 }
 
+// gate returns the place in a domain at which a channel crosses to others, and the number
+// by which it asks for its NIC there. Channels take each NIC once before any is taken twice.
+func (j job) gate(l *patterns.Layout, domain []int32, channel int) (place, port int) {
+	c := &j.topology.Cluster
+	if c.NIC.PerNode <= c.GPUsPerNode {
+		return l.Gate(domain, channel), channel
+	}
+	for turn := 0; ; turn = (turn + 1) % min(sim.CeilDiv(c.NIC.PerNode, c.GPUsPerNode), MaxChannels) {
+		for place, member := range domain {
+			rank := int32(j.group.Rank(int(member)))
+			if turn > 0 && j.topology.NIC(rank, uint8(turn)) == j.topology.NIC(rank, 0) {
+				continue
+			}
+			if channel == 0 {
+				return place, turn
+			}
+			channel--
+		}
+	}
+}
+
+// port is that of a channel's gates.
+func (j job) port(l *patterns.Layout, channel int) int {
+	_, port := j.gate(l, l.ByDomain[0], channel)
+	return port
+}
+
+// gateBehind returns the gate that lies so many NICs behind a channel's own.
+func (j job) gateBehind(l *patterns.Layout, domain []int32, channel, behind int) int {
+	if rails := l.Rails; rails < len(domain) {
+		return l.Gate(domain, channel-channel%rails+(channel+2*rails-behind)%rails)
+	}
+	gate, _ := j.gate(l, domain, channel)
+	return (gate + 2*len(domain) - behind) % len(domain)
+}
+
 // chainOrder lists the members domain by domain, each from a channel's gate on.
 func (j job) chainOrder(l *patterns.Layout, channel int) []int32 {
 	order := make([]int32, 0, l.Ranks)
 	for _, domain := range l.ByDomain {
-		gate := l.Gate(domain, channel)
+		gate, _ := j.gate(l, domain, channel)
 		if j.AllLinks && l.Mesh {
 			order = zigzag(order, domain, gate)
 		} else {
@@ -57,7 +95,7 @@ func (j job) chainOrder(l *patterns.Layout, channel int) []int32 {
 // domains needs a third.
 func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
 	if j.AllLinks && l.Mesh {
-		return meshRingOrder(l, channel)
+		return j.meshRingOrder(l, channel)
 	}
 	last := l.Domains - 1
 	behindGate := func(domain int) int {
@@ -68,8 +106,8 @@ func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
 	}
 	order := make([]int32, 0, l.Ranks)
 	for i, domain := range l.ByDomain {
-		size, gate := len(domain), l.Gate(domain, channel)
-		entry, exit := (gate+2*size-behindGate(i))%size, (gate+2*size-behindGate((i+1)%l.Domains))%size
+		size := len(domain)
+		entry, exit := j.gateBehind(l, domain, channel, behindGate(i)), j.gateBehind(l, domain, channel, behindGate((i+1)%l.Domains))
 		if exit == entry {
 			exit = wrap(entry-1, size)
 		}
@@ -84,7 +122,7 @@ func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
 }
 
 // meshRingOrder gives each channel other links of a full mesh.
-func meshRingOrder(l *patterns.Layout, channel int) []int32 {
+func (j job) meshRingOrder(l *patterns.Layout, channel int) []int32 {
 	order := make([]int32, 0, l.Ranks)
 	if l.Domains == 1 { // Walecki's cycles, in both directions
 		hub, rim := l.ByDomain[0][0], l.ByDomain[0][1:]
@@ -95,22 +133,25 @@ func meshRingOrder(l *patterns.Layout, channel int) []int32 {
 		return order
 	}
 	for i, domain := range l.ByDomain { // a zigzag ends opposite its start
-		order = zigzag(order, domain, (l.Gate(domain, channel)+i%2*(len(domain)/2))%len(domain))
+		gate, _ := j.gate(l, domain, channel)
+		order = zigzag(order, domain, (gate+i%2*(len(domain)/2))%len(domain))
 	}
 	return order
 }
 
-// orders returns the members in the order of each channel. A lone channel keeps
+// orders yields each channel's port, and the members in its order. A lone channel keeps
 // the order of the group.
-func (j job) orders(order func(*patterns.Layout, int) []int32) [][]int32 {
-	if j.channels() == 1 {
-		return [][]int32{identity(j.group.Size())}
+func (j job) orders(order func(*patterns.Layout, int) []int32) iter.Seq2[int, []int32] {
+	return func(yield func(int, []int32) bool) {
+		if j.channels() == 1 {
+			yield(0, identity(j.group.Size()))
+			return
+		}
+		l := j.layout()
+		for channel := 0; channel < j.channels() && yield(j.port(l, channel), order(l, channel)); {
+			channel++
+		}
 	}
-	l, orders := j.layout(), make([][]int32, j.channels())
-	for channel := range orders {
-		orders[channel] = order(l, channel)
-	}
-	return orders
 }
 
 // subgroup returns the group of some members, in the order given.

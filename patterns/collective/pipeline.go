@@ -21,9 +21,11 @@ type pipeline struct {
 	peers  []int32 // of the legs that have several
 	// shares is the number of parts into which a leg may cut a chunk.
 	shares int
-	// owned, if set, makes a share of a chunk a part of one member's block. The
-	// pipeline moves the part-th of so many parts of each block.
+	// owned, if set, makes a share of a chunk a part of the block of each member of a
+	// rail. The pipeline moves the part-th of so many parts of each block.
 	owned       *blocks
+	rails       [][]int32
+	everyone    []int32
 	part, parts int
 	// window bounds how far a member sends ahead of its last receiving leg.
 	window int32
@@ -48,6 +50,9 @@ const (
 	wholeChunk = -1
 	// peersShare is the i-th share for the i-th peer.
 	peersShare = -2
+	// These are parts of one owned block: the sender's and the receiver's.
+	ownBlock   = -3
+	peersBlock = -4
 )
 
 type action uint8
@@ -214,40 +219,61 @@ func (p *pipeline) receiveNext(c *patterns.Context, cursors []cursor) (busy bool
 
 // send sends a leg's next chunk to its i-th peer.
 func (p *pipeline) send(c *patterns.Context, at *cursor, i int32, token uint32) {
-	peer, share := p.peer(at, i), int(at.share)
-	if share == peersShare {
-		share = int(i)
-	}
-	piece, effect := p.piece(at.done, share), patterns.Replace
+	peer, effect := p.peer(at, i), patterns.Replace
 	if at.does&combines != 0 {
 		effect = patterns.Combine
 	}
+	piece := p.piece(at.done, at, c.Member(), i)
 	send := c.Send(peer, int(at.tag), piece.Size).Via(at.via)
 	switch {
 	case at.does&timingOnly != 0 || peer == c.Member():
-	case p.owned == nil || share != wholeChunk:
+	case p.owned == nil:
 		send.Carry(piece, effect)
-	case c.Audited():
-		for each := range p.shares {
-			send.Carry(p.piece(at.done, each), effect)
+	default:
+		for _, owner := range p.owners(at, c.Member(), i) {
+			send.Carry(p.ofBlock(at.done, owner), effect)
 		}
 	}
 	send.Notify(token)
 }
 
-// piece returns a share of a chunk. Of a whole chunk of owned blocks, which lies
+// piece returns what a leg sends of a chunk to its i-th peer. Of owned blocks, which lie
 // in many places, it gives the size alone.
-func (p *pipeline) piece(chunk int32, share int) patterns.Span {
+func (p *pipeline) piece(chunk int32, at *cursor, sender int, i int32) (s patterns.Span) {
 	switch {
-	case p.owned == nil && share == wholeChunk:
+	case p.owned != nil:
+		for _, owner := range p.owners(at, sender, i) {
+			s.Size += p.ofBlock(chunk, owner).Size
+		}
+		return s
+	case at.share == wholeChunk:
 		return p.chunks.of(int(chunk))
-	case p.owned == nil:
-		return p.chunks.of(int(chunk)).Piece(share, p.shares)
-	case share == wholeChunk:
-		longer := p.owned.longer
-		return patterns.Span{Size: longer*p.piece(chunk, 0).Size + (sim.Bytes(p.shares)-longer)*p.piece(chunk, p.shares-1).Size}
 	}
-	return p.owned.of(share).Piece(int(chunk)*p.parts+p.part, p.chunks.parts*p.parts)
+	return p.chunks.of(int(chunk)).Piece(at.shareOf(i), p.shares)
+}
+
+func (l *leg) shareOf(peer int32) int {
+	if l.share == peersShare {
+		return int(peer)
+	}
+	return int(l.share)
+}
+
+// owners returns the members of whose blocks a leg sends a part to its i-th peer.
+func (p *pipeline) owners(at *cursor, sender int, i int32) []int32 {
+	switch at.share {
+	case ownBlock:
+		return p.everyone[sender:][:1]
+	case peersBlock:
+		return p.everyone[p.peer(at, i):][:1]
+	case wholeChunk:
+		return p.everyone
+	}
+	return p.rails[at.shareOf(i)]
+}
+
+func (p *pipeline) ofBlock(chunk, owner int32) patterns.Span {
+	return p.owned.of(int(owner)).Piece(int(chunk)*p.parts+p.part, p.chunks.parts*p.parts)
 }
 
 // begin returns a member's cursors at their start. They are the pipeline's own,

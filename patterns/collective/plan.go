@@ -67,6 +67,7 @@ func unplanned(a *Algorithm, o Options) patterns.Machine {
 // A strand is one of several rings or trees that share a buffer.
 type strand struct {
 	machine patterns.Machine
+	// channel is that of its messages, which picks among a GPU's NICs.
 	channel int
 }
 

@@ -31,12 +31,13 @@ func planChunkedRing(j job, plain ring, chunks int) patterns.Machine {
 	}
 	r.queued = r.queued && chunks == 1
 	var all strands
-	for r.channel, r.owners = range j.orders(j.ringOrder) {
+	for port, owners := range j.orders(j.ringOrder) {
+		r.channel, r.owners = len(all), owners
 		r.places = make([]int32, len(r.owners))
 		for place, member := range r.owners {
 			r.places[member] = int32(place)
 		}
-		all = append(all, strand{new(r), r.channel})
+		all = append(all, strand{new(r), port})
 	}
 	return &all
 }

@@ -10,7 +10,7 @@ import (
 // is how a full pipeline loads the links. The last bytes follow as a chunk does,
 // so the operation takes as long as its busiest link and then one chunk's way.
 //
-// The algorithm is the double binary tree, NVLS or the ring of a broadcast or a
+// The algorithm is the double binary tree, one in switches, or the ring of a broadcast or a
 // reduce. The machine is for timing: Check cannot follow its data.
 func (a *Algorithm) Streamed(o Options, last sim.Bytes) patterns.Machine {
 	o.Chunk = 0
@@ -50,11 +50,7 @@ func (p *pipeline) openAll(c *patterns.Context, number int, channel uint8) {
 				c.Recv(p.peer(at, i), tag).Notify(0)
 				continue
 			}
-			share := int(at.share)
-			if share == peersShare {
-				share = int(i)
-			}
-			c.Send(p.peer(at, i), tag, p.piece(0, share).Size).Via(at.via).On(channel)
+			c.Send(p.peer(at, i), tag, p.piece(0, at, c.Member(), i).Size).Via(at.via).On(channel)
 		}
 	}
 }

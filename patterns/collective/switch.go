@@ -32,46 +32,84 @@ func (p *pipeline) addDownload(keeper, members []int32, tag uint8, share int16) 
 	}
 }
 
-// addFabricSwitch reduces a share among members of different nodes. A message
-// from the keeper to itself would not leave its node, so its own upload and
+// addFabricSwitch runs a collective on a share, among members of different nodes. A
+// message from the keeper to itself would not leave its node, so its own upload and
 // download are exchanged with the second member, which only times them.
-func (p *pipeline) addFabricSwitch(members []int32, share int16) {
+func (p *pipeline) addFabricSwitch(kind Kind, members []int32, share int16) {
 	if len(members) == 1 {
 		return
 	}
+	up, down, does := share, share, combines
+	switch kind {
+	case Allgather:
+		up, does = ownBlock, 0
+	case ReduceScatter:
+		down = peersBlock
+	}
 	keeper, second, others := members[:1], members[1:2], members[1:]
-	p.add(keeper[0], second, leg{share: share, tag: tagUp, via: topology.ToSwitch, does: sends | timingOnly})
-	p.addUpload(keeper, others, tagUp, share, combines)
+	p.add(keeper[0], second, leg{share: up, tag: tagUp, via: topology.ToSwitch, does: sends | timingOnly})
+	p.addUpload(keeper, others, tagUp, up, does)
 	p.add(second[0], keeper, leg{tag: tagUp})
-	p.add(second[0], keeper, leg{share: share, tag: tagDown, via: topology.FromSwitch, does: sends | timingOnly})
-	p.addDownload(keeper, others, tagDown, share)
+	p.add(second[0], keeper, leg{share: down, tag: tagDown, via: topology.FromSwitch, does: sends | timingOnly})
+	p.addDownload(keeper, others, tagDown, down)
 	p.add(keeper[0], second, leg{tag: tagDown})
 }
 
-// addNodeSwitches has each node's switch reduce a chunk and scatter its shares,
-// lets between reduce each share along its rail, and has the switches gather and
-// multicast the result. There are as many rails as the smallest node has members.
-func (p *pipeline) addNodeSwitches(l *patterns.Layout, between func(rail []int32, share int16)) {
-	for _, node := range l.ByDomain {
-		if len(node) > 1 {
+// heads returns how many members of each node have a share of a chunk.
+func heads(s patterns.Shape) int {
+	if s.Domains == 1 {
+		return min(s.Ranks, maxRails)
+	}
+	return min(s.Fewest, s.Rails, maxRails)
+}
+
+// headsFirst lists each node's members, first those that have a NIC to themselves.
+func headsFirst(l *patterns.Layout) (nodes [][]int32) {
+	if l.Domains == 1 || l.Rails == l.PerDomain {
+		return l.ByDomain
+	}
+	for _, domain := range l.ByDomain {
+		node := make([]int32, len(domain))
+		for i := range node {
+			node[i] = domain[l.Gate(domain, i)]
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// addHeads has each node reduce a chunk and scatter its shares to the heads, lets between
+// take each share along its rail, and has the nodes gather the result. Inside a node, that
+// is done by the switch or directly.
+func (p *pipeline) addHeads(kind Kind, nodes [][]int32, feed Feed, between func(kind Kind, rail []int32, share int16)) {
+	for _, node := range nodes {
+		switch {
+		case len(node) == 1 || !kind.Reduces():
+		case feed == Directly:
+			p.addDirectScatter(node)
+		default:
 			p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
 			p.addDownload(node[:1], node[:p.shares], tagScatter, peersShare)
 		}
 	}
-	rail := make([]int32, l.Domains)
-	for share := range p.shares {
-		for i, node := range l.ByDomain {
-			rail[i] = node[share]
+	p.rails = make([][]int32, p.shares)
+	for share := range p.rails {
+		for _, node := range nodes {
+			p.rails[share] = append(p.rails[share], node[share])
 		}
-		between(rail, int16(share))
+		between(kind, p.rails[share], int16(share))
 	}
-	for _, node := range l.ByDomain {
-		if len(node) > 1 {
+	for _, node := range nodes {
+		switch {
+		case len(node) == 1 || !kind.spreads():
+		case feed == Directly:
+			p.addDirectGather(node)
+		default:
 			p.addUpload(node[:1], node[:p.shares], tagGather, peersShare, 0)
 			p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
 		}
 	}
-	p.limitAhead(4 + 2*log2(l.Domains))
+	p.limitAhead(4 + 2*log2(len(nodes)))
 }
 
 // maxRails keeps a share's number within a leg's field.
@@ -99,8 +137,8 @@ func planInNetwork(j job) patterns.Machine {
 	case l.Domains > 1 && !j.topology.FabricReduces():
 		return refusal{j.name, "a tree of switches between the nodes"}
 	case l.Domains > 1:
-		p := newPipeline(j, 0, 1, min(l.Fewest, maxRails))
-		return p.lay(func() { p.addNodeSwitches(l, p.addFabricSwitch) })
+		p := newPipeline(j, 0, 1, heads(l.Shape))
+		return p.lay(func() { p.addHeads(Allreduce, headsFirst(l), BySwitch, p.addFabricSwitch) })
 	}
 	p, node := newPipeline(j, 0, 1, 1), l.ByDomain[0]
 	p.limitAhead(2)
@@ -114,7 +152,7 @@ func inNetworkTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	if s.Domains == 1 {
 		return pipelineTraffic(o, s, 1, 1, nodeSwitchMessages(s)/2)
 	}
-	return pipelineTraffic(o, s, 1, s.Fewest, nodeSwitchMessages(s)+2*s.Fewest*s.Domains)
+	return pipelineTraffic(o, s, 1, heads(s), nodeSwitchMessages(s)+2*heads(s)*s.Domains)
 }
 
 // planNVLSTree is NCCL's NVLS tree, and on one node its NVLS.
@@ -123,53 +161,23 @@ func planNVLSTree(j job) patterns.Machine {
 	if j.lacksNodeSwitch(l) {
 		return refusal{j.name, nodeSwitch}
 	}
-	trees := min(2, l.Domains)
+	trees, nodes := min(2, l.Domains), headsFirst(l)
 	var all strands
 	for part := range trees * j.channels() {
-		p, edges := newPipeline(j, part, trees*j.channels(), min(l.Fewest, maxRails)), doubleTree(l.Domains, part%trees)
-		between := func(rail []int32, share int16) { p.addTree(Allreduce, rail, edges, share) }
-		all = append(all, strand{p.lay(func() { p.addNodeSwitches(l, between) }), part / trees})
+		p, edges := newPipeline(j, part, trees*j.channels(), heads(l.Shape)), doubleTree(l.Domains, part%trees)
+		between := func(kind Kind, rail []int32, share int16) { p.addTree(kind, rail, edges, share) }
+		all = append(all, strand{p.lay(func() { p.addHeads(Allreduce, nodes, BySwitch, between) }), part / trees})
 	}
 	return &all
 }
 
 func nvlsTreeTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
-	return pipelineTraffic(o, s, min(2, s.Domains)*o.channels(), s.Fewest, nodeSwitchMessages(s)+2*s.Fewest*(s.Domains-1))
-}
-
-// InOneNode returns the algorithm by which a node's switch computes an allgather
-// or a reduce-scatter, which is one half of NCCL's NVLS. It takes Channels and
-// Chunk, and is not among Algorithms because its group must not leave the node.
-func InOneNode(k Kind) *Algorithm {
-	return &Algorithm{k, "in-switch", pipelined | NeedsNodeSwitch, planInOneNode, func(_ Kind, o Options, s patterns.Shape) Traffic {
-		return pipelineTraffic(o, s, o.channels(), s.Ranks, 2*s.Ranks)
-	}}
-}
-
-func planInOneNode(j job) patterns.Machine {
-	node := identity(j.group.Size())
-	var all strands
-	for channel := range j.channels() {
-		p := newPipeline(j, channel, j.channels(), len(node))
-		p.owned = &j.blocks
-		p.lay(func() {
-			if j.kind.Reduces() {
-				p.addUpload(node[:1], node, tagIntoSwitch, wholeChunk, combines)
-				p.addDownload(node[:1], node, tagScatter, peersShare)
-			} else {
-				p.addUpload(node[:1], node, tagGather, peersShare, 0)
-				p.addDownload(node[:1], node, tagOutOfSwitch, wholeChunk)
-			}
-		})
-		p.limitAhead(2)
-		all = append(all, strand{p, channel})
-	}
-	return &all
+	return pipelineTraffic(o, s, min(2, s.Domains)*o.channels(), heads(s), nodeSwitchMessages(s)+2*heads(s)*(s.Domains-1))
 }
 
 func nodeSwitchMessages(s patterns.Shape) int {
 	if s.PerDomain == 1 {
 		return 0
 	}
-	return 2 * (s.Ranks + s.Fewest*s.Domains)
+	return 2 * (s.Ranks + heads(s)*s.Domains)
 }

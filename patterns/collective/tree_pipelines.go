@@ -73,7 +73,7 @@ func planTree(j job) patterns.Machine {
 		return &treeAllreduce{tree: j.Tree, buffer: j.buffer()}
 	}
 	var all strands
-	for channel, order := range j.orders(j.chainOrder) {
+	for port, order := range j.orders(j.chainOrder) {
 		edges := make([]edge, 0, len(order))
 		for place := len(order) - 1; place > 0; place-- {
 			edges = append(edges, edge{order[place], order[j.Tree.Parent(place)]})
@@ -83,9 +83,9 @@ func planTree(j job) patterns.Machine {
 			edges = slices.DeleteFunc(edges, func(e edge) bool { return e.child == 0 })
 			edges = slices.Insert(edges, 0, edge{order[0], 0})
 		}
-		p := treePipeline(j, channel, j.channels(), edges)
+		p := treePipeline(j, len(all), j.channels(), edges)
 		p.limitAhead(2 * log2(len(order)))
-		all = append(all, strand{p, channel})
+		all = append(all, strand{p, port})
 	}
 	return &all
 }
@@ -110,10 +110,10 @@ func chainTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 // planChain opens each channel's ring at the root.
 func planChain(j job) patterns.Machine {
 	var all strands
-	for channel, order := range j.orders(j.ringOrder) {
+	for port, order := range j.orders(j.ringOrder) {
 		root := slices.Index(order, 0)
 		edges := appendChain(make([]edge, 0, len(order)), slices.Concat(order[root:], order[:root]))
-		all = append(all, strand{treePipeline(j, channel, j.channels(), edges), channel})
+		all = append(all, strand{treePipeline(j, len(all), j.channels(), edges), port})
 	}
 	return &all
 }
@@ -125,17 +125,23 @@ func appendChain(edges []edge, members []int32) []edge {
 	return edges
 }
 
+// chains returns a channel's gates, and the chain that hangs from each.
+func (j job) chains(l *patterns.Layout, channel int) (gates []int32, chains []edge) {
+	gates, chains = make([]int32, 0, l.Domains), make([]edge, 0, l.Ranks)
+	order := j.chainOrder(l, channel)
+	for _, node := range l.ByDomain {
+		gates, chains, order = append(gates, order[0]), appendChain(chains, order[:len(node)]), order[len(node):]
+	}
+	return gates, chains
+}
+
 // planDoubleTree gives each channel two trees over its gates, each with half of
 // its data and with a chain inside every node.
 func planDoubleTree(j job) patterns.Machine {
 	l := j.layout()
 	var all strands
 	for channel := range j.channels() {
-		gates, chains := make([]int32, 0, l.Domains), make([]edge, 0, l.Ranks)
-		order := j.chainOrder(l, channel)
-		for _, node := range l.ByDomain {
-			gates, chains, order = append(gates, order[0]), appendChain(chains, order[:len(node)]), order[len(node):]
-		}
+		gates, chains := j.chains(l, channel)
 		for half := range 2 {
 			edges := doubleTree(len(gates), half)
 			for i, e := range edges {
@@ -143,7 +149,7 @@ func planDoubleTree(j job) patterns.Machine {
 			}
 			p := treePipeline(j, 2*channel+half, 2*j.channels(), append(edges, chains...))
 			p.limitAhead(2 * (l.PerDomain + log2(len(gates))))
-			all = append(all, strand{p, channel})
+			all = append(all, strand{p, j.port(l, channel)})
 		}
 	}
 	return &all

@@ -1,46 +1,89 @@
 package nccl
 
 import (
+	"cmp"
+
 	"simrun/patterns"
 	"simrun/sim"
+	"simrun/topology/network"
 )
 
-// alltoall is NCCL's between full nodes. A GPU sends to those of its own node at
-// once, and meanwhile to the others in rounds, in which each GPU has one sender.
-// A receiver first says that it is ready. Otherwise a GPU that runs ahead would
-// share a NIC with a late one, and make it later still.
+// alltoall is NCCL's. Its lanes go through their rounds independently, a batch at a time.
 type alltoall struct {
-	buffer  patterns.Span
-	perNode int
+	*Plan
+	// distances are those between teams, in the order of the rounds.
+	distances []int
+	// protocols has that of each lane's first batch, of its second, and so on.
+	protocols []network.Protocol
 }
 
-const readyTag = 1
+func newAlltoall(p *Plan, c *Costs) *alltoall {
+	a, teams := &alltoall{Plan: p}, p.Ranks/p.rounds.team
+	for i, cycle := 0, powerOfTwo(teams); i < cycle; i++ {
+		if distance := i * (i + 1) / 2 % cycle; distance < teams {
+			a.distances = append(a.distances, distance)
+		}
+	}
+	r := p.price(c)
+	for wave := range p.waves() {
+		a.protocols = append(a.protocols, p.paceWave(r, c.PointToPointGap, wave))
+	}
+	return a
+}
+
+// waves counts the batches of the first lane.
+func (p *Plan) waves() int { return sim.CeilDiv(p.Ranks, p.rounds.lanes*p.rounds.batch) }
+
+// onNIC returns how many messages share a NIC while the lanes are at one of their batches.
+func (p *Plan) onNIC(wave int) float64 {
+	r := p.rounds
+	others := min(r.lanes*r.batch, p.Ranks-wave*r.lanes*r.batch)
+	if wave == 0 {
+		others -= r.team
+	}
+	remote := float64(others) * float64(p.Ranks-p.PerDomain) / float64(p.Ranks-r.team)
+	return remote * float64(p.ways*p.PerDomain) / float64(p.NICs)
+}
+
+// paceWave has a NIC pause for each message. The links stay free for others meanwhile.
+func (p *Plan) paceWave(r price, gap sim.Time, wave int) network.Protocol {
+	if remote := &r.protocol.Remote; p.Domains > 1 && gap > 0 && p.message > 0 {
+		size := float64(p.message) / float64(p.ways)
+		paced := whole(size / (gap.Seconds() + size/r.network) / max(p.onNIC(wave), 1))
+		remote.Limit = min(cmp.Or(remote.Limit, paced), paced)
+	}
+	return r.protocol
+}
 
 func (a *alltoall) String() string { return "NCCL's alltoall" }
 
 func (a *alltoall) React(c *patterns.Context, w patterns.Wake) {
-	me, n, g := c.Member(), c.Size(), a.perNode
-	// peer is so many nodes and places ahead.
-	peer := func(nodes, places int) int { return (me-me%g+nodes*g+n)%n + (me+places+g)%g }
-	send := func(to int) patterns.Send {
-		parcel := a.buffer.Piece(to, n)
-		parcel.Offset += a.buffer.Size * sim.Bytes(me) // as collective.Check names it
-		return c.Send(to, 0, parcel.Size).Carry(parcel, patterns.Replace)
+	for lane := 0; w.Reason == patterns.Begin && lane < min(a.rounds.lanes, len(a.distances)); lane++ {
+		c.Call((*alltoallLane)(a), c.Group()).With(patterns.State{A: int32(lane)})
 	}
-	if s := c.State(); w.Reason != patterns.Done && int(s.Step) < 2*(n-g) {
-		round := int(s.Step) / 2
-		to, from := peer(1+round/g, round%g), peer(-1-round/g, -(round%g))
-		s.Step++
-		if s.Step%2 == 1 {
-			c.Send(from, readyTag, 0).Using(0)
-			c.Recv(to, readyTag)
-		} else {
-			send(to)
-			c.Recv(from, 0)
+}
+
+// An alltoallLane has its number in State.A, and counts its batches in State.Step.
+type alltoallLane alltoall
+
+func (a *alltoallLane) String() string { return (*alltoall)(a).String() }
+
+func (a *alltoallLane) React(c *patterns.Context, _ patterns.Wake) {
+	s, me, n, r := c.State(), c.Member(), c.Size(), a.rounds
+	// peer is so many teams and places ahead.
+	peer := func(teams, places int) int { return (me-me%r.team+teams*r.team+n)%n + (me+places+r.team)%r.team }
+	for ; !c.Waiting() && int(s.Step) < len(a.protocols); s.Step++ {
+		protocol, teams := c.Protocol(a.protocols[s.Step]), r.batch/r.team
+		for i := range teams {
+			turn := (int(s.Step)*teams+i)*r.lanes + int(s.A)
+			for places := 0; places < r.team && turn < len(a.distances); places++ {
+				if to := peer(a.distances[turn], places); to != me {
+					parcel := patterns.Span{Size: a.size}.Piece(to, n)
+					parcel.Offset += a.size * sim.Bytes(me) // as collective.Check names it
+					a.send(c, to, parcel, int(s.A), protocol)
+					a.receive(c, peer(-a.distances[turn], -places))
+				}
+			}
 		}
-	}
-	for places := 1; w.Reason == patterns.Begin && places < g; places++ {
-		send(peer(0, places)).Notify(0)
-		c.Recv(peer(0, -places), 0).Notify(0)
 	}
 }

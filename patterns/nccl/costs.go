@@ -1,6 +1,7 @@
 package nccl
 
 import (
+	"cmp"
 	"math"
 
 	"simrun/patterns/collective"
@@ -23,11 +24,17 @@ type Costs struct {
 	NetworkSpread float64
 	// ChunkGap holds a tree's connection between nodes before each chunk.
 	ChunkGap sim.Time
+	// Channel is added to a call for each channel after its first.
+	Channel sim.Time
 	// Launch is the host's time for each GPU of a one-node job, where one process
 	// drives them all. Calls overlap it, so it is only a floor.
 	Launch sim.Time
 	// PointToPoint is added to a call made of sends and receives.
 	PointToPoint sim.Time
+	// PointToPointGap holds a NIC for each message of an all-to-all, and PointToPointRate is
+	// what one channel of a send moves between nodes.
+	PointToPointGap  sim.Time
+	PointToPointRate sim.Rate
 }
 
 // Delays are the times that do not depend on the size.
@@ -66,7 +73,7 @@ func (p *Plan) price(c *Costs) price {
 	d, intraRate, networkRate := c.of(p.Protocol)
 	intraShare, networkShare := p.shares(c)
 	r := price{
-		base: d.Call, ends: p.ends(c),
+		base: d.Call.Add(c.Channel.Scale(float64(max(p.launched-1, 0)))), ends: p.ends(c),
 		intra: float64(p.Near.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
 		protocol: network.Protocol{
 			Fused:  true,
@@ -78,16 +85,13 @@ func (p *Plan) price(c *Costs) price {
 		r.floor = c.Launch.Scale(float64(p.Ranks))
 	}
 	local, remote := &r.protocol.Local, &r.protocol.Remote
-	switch p.Algorithm {
-	case NVLS: // the switch does the channels' work
+	switch {
+	case p.Algorithm.inSwitch():
 		return r
-	case Direct:
+	case p.Algorithm == Direct:
 		r.base = c.Call.Add(c.PointToPoint)
-		if p.inRounds() {
-			remote.Latency = c.Network // Simple's own is hidden by the next round
-		}
-		if p.Protocol == LL {
-			local.Limit = intraRate
+		if p.custom == nil {
+			local.Limit, remote.Limit = p.ofMessage(intraRate, 0), p.ofMessage(networkRate, c.PointToPointRate)
 		}
 		return r
 	}
@@ -101,14 +105,14 @@ func (p *Plan) price(c *Costs) price {
 	// The host reads a chunk's flags before the NIC may send it.
 	var firstChunk sim.Bytes
 	if p.Protocol == LL {
-		firstChunk = min(sim.CeilDiv(p.message*sim.Bytes(p.strands), sim.Bytes(p.Channels)), largestChunks[LL-1])
+		firstChunk = min(sim.CeilDiv(p.message*sim.Bytes(p.strands), sim.Bytes(p.launched)), largestChunks[LL-1])
 		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
 	}
 	switch {
 	case p.Domains == 1 || p.message == 0 || p.operation.Rooted():
 	case p.Algorithm == Ring:
 		p.keepInStep(&r, intraRate.Time(firstChunk))
-	default:
+	case p.Algorithm == Tree:
 		p.paceTree(&r, c.ChunkGap)
 	}
 	return r
@@ -119,8 +123,8 @@ func (p *Plan) paceTree(r *price, gap sim.Time) {
 	if p.Protocol == LL128 { // it passes through a node line by line, so only the network limits it
 		r.protocol.Local.Limit = 0
 	}
-	if gap > 0 && p.chunk*sim.Bytes(p.Channels) < p.size {
-		size := float64(p.chunk) * float64(p.Channels) / float64(p.strands)
+	if gap > 0 && p.chunk*sim.Bytes(p.launched) < p.size {
+		size := float64(p.chunk) * float64(p.launched) / float64(p.strands)
 		hold(&r.protocol.Remote, gap, size, r.network/p.treeSharers())
 	}
 }
@@ -151,12 +155,29 @@ func (p *Plan) keepInStep(r *price, copying sim.Time) {
 	}
 }
 
+// ofMessage returns the rate of a send. A channel divides its own among the sends and
+// receives of a batch, and gives none more than a limit.
+func (p *Plan) ofMessage(channel, limit sim.Rate) sim.Rate {
+	sharers := min(p.rounds.batch, p.Ranks-1)
+	switch p.operation {
+	case SendRecv:
+		sharers = 2
+	case Alltoall:
+		sharers *= 2
+	}
+	rate := min(float64(cmp.Or(channel, math.MaxInt64))/float64(sharers), float64(cmp.Or(limit, math.MaxInt64)))
+	if channel == 0 && limit == 0 {
+		return 0
+	}
+	return whole(rate * float64(p.launched) / float64(p.ways))
+}
+
 // ofStrand turns the rate of a channel into that of a strand. Data is combined as it
 // moves, which costs nothing unless the GPU combines more slowly than that.
 func (p *Plan) ofStrand(rate sim.Rate) sim.Rate {
 	all := math.Inf(1)
 	if rate > 0 {
-		all = float64(rate) * float64(p.Channels)
+		all = float64(rate) * float64(p.launched)
 	}
 	if collective.Kind(p.operation).Reduces() {
 		all = min(all, 1/p.cluster.GPU.Combine.Seconds())
@@ -172,10 +193,10 @@ func whole(rate float64) sim.Rate { return sim.Rate(max(1, min(math.Round(rate),
 // shares returns how much of the links' bandwidth is payload.
 func (p *Plan) shares(c *Costs) (intra, network float64) {
 	intra, network = c.IntraEfficiency, c.NetworkEfficiency
-	switch p.Algorithm {
-	case NVLS:
-		intra, network = c.NVLSEfficiency, network*c.TreeEfficiency
-	case Tree:
+	if p.Algorithm.inSwitch() {
+		intra = c.NVLSEfficiency
+	}
+	if p.Algorithm >= Tree && p.Algorithm <= PAT && p.Domains > 2 { // two nodes have one peer each, as in a ring
 		network *= c.TreeEfficiency
 	}
 	network /= 1 + product(c.NetworkSpread, p.slowest)
@@ -194,7 +215,7 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 	case p.Algorithm == Direct:
 		firstChunk = min(p.size/directChannels, directChunk)
 	case p.Algorithm == Ring && !p.operation.Rooted():
-		firstChunk = min(block/sim.Bytes(p.Channels), ringChunk)
+		firstChunk = min(block/sim.Bytes(p.launched), ringChunk)
 	default:
 		return 0
 	}

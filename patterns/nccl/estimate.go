@@ -2,7 +2,9 @@ package nccl
 
 import (
 	"math"
+	"math/bits"
 
+	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
 )
@@ -23,10 +25,14 @@ func (p *Plan) Estimate(c *Costs) float64 {
 	var transfers float64
 	switch {
 	case p.Algorithm == Direct:
-		transfers = e.direct()
+		transfers = e.direct(r, c.PointToPointGap)
 	case p.Algorithm == Tree:
 		transfers = e.tree()
-	case p.Algorithm == NVLS:
+	case p.Algorithm == PAT:
+		transfers = e.pat()
+	case p.Algorithm == CollNetChain:
+		transfers = e.tree()
+	case p.Algorithm != Ring:
 		transfers = e.nvls()
 	case p.operation.Rooted():
 		transfers = e.chain()
@@ -116,8 +122,11 @@ func (e *estimate) chain() float64 {
 // pipeline takes as long as the first chunk's way, and then a period for each other.
 func (e *estimate) pipeline(first, period, perNIC float64) float64 {
 	if e.Domains > 1 {
-		sharers := perNIC * e.treeSharers()
-		first += product(2*e.levels(), e.remote.hop(e.size, sharers/2))
+		sharers, hops := perNIC*e.treeSharers(), 2*e.levels()
+		if e.Algorithm.collNet() {
+			sharers, hops = perNIC, 2
+		}
+		first += product(hops, e.remote.hop(e.size, sharers/2))
 		period = max(period, e.remote.busy(e.size, sharers))
 	}
 	return first + product(e.chunks-1, period)
@@ -138,30 +147,47 @@ func (e *estimate) tree() float64 {
 
 // nvls sends whole chunks and shares of them to and from the switch.
 func (e *estimate) nvls() float64 {
-	strands, members := float64(e.strands), float64(e.PerDomain)
+	strands, members := float64(e.strands), float64(e.heads())
 	e.local.latency -= e.Near.Latency.Seconds() / 2
 	first := e.local.hop(e.size*members, strands) + e.local.hop(e.size, strands)
 	period := e.local.busy(e.size*members, strands)
 	if e.operation == Allreduce {
 		first, period = product(2, first), e.local.busy(e.size*(members+1), strands)
 	}
-	return e.pipeline(first, period, members/float64(e.Rails))
+	return e.pipeline(first, period, 1)
 }
 
-func (e *estimate) direct() float64 {
+func (e *estimate) pat() float64 {
+	r := &e.local
+	if e.Domains > 1 {
+		r = &e.remote
+	}
+	rounds := bits.Len(uint(e.Ranks - 1))
+	return product(rounds, r.hop(e.size*float64(e.Ranks-1)/float64(rounds), 1))
+}
+
+func (e *estimate) direct(r price, gap sim.Time) float64 {
 	near, far := float64(e.PerDomain-1), float64(e.Ranks-e.PerDomain)
 	if e.operation == SendRecv {
 		near, far = min(near, 1), min(far, 1)
 	}
-	t := max(e.local.hop(e.size, e.onOneLink(near)), e.local.hop(e.size, 1)+product(near-1, e.local.overhead))
+	size, ways := e.size/float64(e.ways), float64(e.ways)
+	t := max(e.local.hop(size, ways*e.onOneLink(near)), e.local.hop(size, 1)+product(ways*near-1, e.local.overhead))
 	switch {
-	case e.inRounds():
-		ready := e.remote.overhead + e.Far.Latency.Seconds()
-		return max(t, product(far, ready+e.remote.hop(e.size, float64(e.PerDomain)/float64(e.Rails))))
+	case e.operation == Alltoall && far == 0:
+		waves := float64(e.waves())
+		return max(t, product(waves, e.local.hop(size, e.onOneLink(near/waves))))
+	case e.operation == Alltoall:
+		var all float64
+		for wave := range e.waves() {
+			remote := newRoute(e.Far, e.paceWave(r, gap, wave).Remote, e.remote.overhead, r.network)
+			all += remote.hop(size, e.onNIC(wave)) + product(e.onNIC(wave), remote.overhead)
+		}
+		return max(t, all)
 	case far > 0 && e.operation == SendRecv:
-		return max(t, e.remote.hop(e.size, far))
+		return max(t, e.remote.hop(size, far))
 	case far > 0: // data goes one way, so calls overlap the latency
-		return max(t, e.remote.busy(e.size, far))
+		return max(t, e.remote.busy(size, far))
 	}
 	return t
 }

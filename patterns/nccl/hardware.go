@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"simrun/patterns"
-	"simrun/patterns/collective"
 	"simrun/sim"
 	"simrun/topology"
 )
@@ -23,22 +22,53 @@ const (
 
 func (g Generation) String() string { return [...]string{"volta", "ampere", "hopper", "blackwell"}[g] }
 
+// A Host is a kind of CPU.
+type Host uint8
+
+// The hosts that NCCL tells apart.
+const (
+	Intel Host = iota
+	AMD
+	Grace
+)
+
+func (h Host) String() string { return [...]string{"intel", "amd", "grace"}[h] }
+
+// system is what NCCL's choices depend on, beside the links.
+type system struct {
+	Generation Generation
+	Host       Host
+	Version    Version
+	CollNet    bool
+}
+
 // hardware is what NCCL sees of a group. What it calls a node is a domain.
 type hardware struct {
 	patterns.Shape
-	cluster    *topology.Cluster
-	generation Generation
+	system
+	found
+	cluster *topology.Cluster
+	// NICs is Rails, but counts all those of a GPU that has several.
+	NICs int
+	// fabricReduces is set if the nodes are joined by a tree of switches.
+	fabricReduces bool
 	// slowest is how many deviations out the largest of one normal draw a node lies.
 	slowest float64
 }
 
-func survey(t *topology.Topology, s patterns.Shape, g Generation) hardware {
-	return hardware{s, &t.Cluster, g, math.Sqrt(max(0, 2*sim.Log(float64(s.Domains))))}
+func survey(t *topology.Topology, s patterns.Shape, c *Config) hardware {
+	h := hardware{
+		Shape: s, system: system{c.Generation, c.Host, c.Version, c.CollNet}, cluster: &t.Cluster, fabricReduces: t.FabricReduces(),
+		NICs:    max(s.Rails, s.Rails*t.Cluster.NIC.PerNode/t.Cluster.GPUsPerNode),
+		slowest: math.Sqrt(max(0, 2*sim.Log(float64(s.Domains)))),
+	}
+	h.found = h.search()
+	return h
 }
 
-func (h *hardware) nvlink() bool {
-	return h.cluster.Intra.Kind == topology.IntraSwitch || h.cluster.Intra.Kind == topology.FullMesh
-}
+func (h *hardware) nvlink() bool { return h.nvswitch() || h.Mesh }
+
+func (h *hardware) nvswitch() bool { return h.cluster.Intra.Kind == topology.IntraSwitch }
 
 // even reports whether all nodes have as many members.
 func (h *hardware) even() bool { return h.Fewest == h.PerDomain }
@@ -46,48 +76,5 @@ func (h *hardware) even() bool { return h.Fewest == h.PerDomain }
 // levels is the height of a binary tree over the nodes.
 func (h *hardware) levels() int { return bits.Len(uint(h.Domains - 1)) }
 
-// NCCL counts these shares of the nominal rates: 20 GB/s of an NVLink's 25, and
-// 24 of a NIC's.
-const (
-	countedIntra = 0.8
-	countedNIC   = 0.96
-)
-
-func (h *hardware) intraGBps() float64 {
-	return countedIntra * float64(h.cluster.Intra.Bandwidth) / 1e9
-}
-func (h *hardware) nicGBps() float64 { return countedNIC * float64(h.cluster.NIC.Bandwidth) / 1e9 }
-
-// search estimates what NCCL's search of the topology finds: the rings or trees
-// that fill the links, and the rate of each in GB/s.
-func (h *hardware) search() (channels int, rate float64) {
-	switch {
-	case h.Domains > 1 && h.PerDomain == 1:
-		return 1, h.nicGBps()
-	case h.Domains > 1:
-		channels = min(h.Rails, collective.MaxChannels/2)
-		return channels, min(h.nicGBps(), h.intraGBps()/float64(channels))
-	case h.nvlink():
-		channels = [...]int{6, 12, 12, 16}[h.generation]
-	default:
-		channels = 1
-	}
-	return channels, h.intraGBps() / float64(channels)
-}
-
-// running returns the most channels that an algorithm runs.
-func (h *hardware) running(a Algorithm) int {
-	const fastChannel = 45 // GB/s
-	found, rate := h.search()
-	switch {
-	case a == NVLS && h.generation < Blackwell:
-		return 16
-	case a == NVLS && h.Domains == 1:
-		return 24
-	case a == NVLS:
-		return 32
-	case h.Domains > 1 && h.generation >= Hopper && rate > fastChannel && 2*found < 16:
-		return 4 * found
-	}
-	return 2 * found
-}
+// spread picks among the constants for one, two and more nodes.
+func (h *hardware) spread() int { return min(h.Domains, 3) - 1 }

@@ -71,14 +71,28 @@ const (
 	Ring Algorithm = iota + 1
 	Tree
 	NVLS
+	PAT
+	// In these three the fabric's switches reduce. A node's GPUs feed them by a chain,
+	// directly, or through the node's switch.
+	CollNetChain
+	CollNetDirect
+	CollNetNVLS
 	// Direct is that of the point-to-point operations.
 	Direct
 	// Custom is an algorithm that NCCL does not have: see Config.Stack.
 	Custom
 )
 
+// Algorithms lists those that NCCL chooses among.
+var Algorithms = []Algorithm{Ring, Tree, NVLS, PAT, CollNetChain, CollNetDirect, CollNetNVLS}
+
+func (a Algorithm) collNet() bool { return a >= CollNetChain && a <= CollNetNVLS }
+
+// inSwitch reports whether a node's switch does the channels' work.
+func (a Algorithm) inSwitch() bool { return a == NVLS || a == CollNetNVLS }
+
 func (a Algorithm) String() string {
-	return [...]string{"auto", "ring", "tree", "nvls", "direct", "custom"}[a]
+	return [...]string{"auto", "ring", "tree", "nvls", "pat", "collnet-chain", "collnet-direct", "collnet-nvls", "direct", "custom"}[a]
 }
 
 // A Protocol is how data is handed over. The zero value leaves the choice to NCCL.
@@ -97,8 +111,12 @@ func (p Protocol) String() string { return [...]string{"auto", "ll", "ll128", "s
 // Config describes the library on one cluster.
 type Config struct {
 	Costs
-	// Generation picks the constants by which NCCL ranks its options.
+	// These pick the constants by which NCCL ranks its options.
 	Generation Generation
+	Host       Host
+	Version    Version
+	// CollNet lets the fabric's switches reduce, as NCCL_COLLNET_ENABLE does.
+	CollNet bool
 	// These force what NCCL would otherwise choose, unless they are zero. Chunk is
 	// that of one channel.
 	Algorithm Algorithm
@@ -113,13 +131,13 @@ type Config struct {
 
 // Exclusions marks algorithms and protocols.
 type Exclusions struct {
-	Algorithms [NVLS + 1]bool
+	Algorithms [Direct]bool
 	Protocols  [Simple + 1]bool
 }
 
 // Exclude marks the algorithms and the protocols that have these names.
 func Exclude(names ...string) (e Exclusions) {
-	for a := Ring; a <= NVLS; a++ {
+	for _, a := range Algorithms {
 		e.Algorithms[a] = slices.Contains(names, a.String())
 	}
 	for p := LL; p <= Simple; p++ {
@@ -187,7 +205,7 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if call.prepared == nil {
 		call.prepared = map[patterns.Group]*prepared{}
 	}
-	p := &prepared{plan.price(&call.Costs), plan.machine(), call.ordered(c.Topology(), c.Group())}
+	p := &prepared{plan.price(&call.Costs), plan.machine(&call.Costs), call.ordered(c.Topology(), c.Group())}
 	call.prepared[c.Group()] = p
 	return p
 }

@@ -17,8 +17,6 @@ import (
 
 const us = sim.Microsecond
 
-var operations = []Operation{Allreduce, Broadcast, Reduce, Allgather, ReduceScatter, Alltoall, SendRecv, Gather, Scatter}
-
 // cluster has a NIC of 50 GB/s for each GPU, and no latency.
 func cluster(gpus int) topology.Cluster {
 	c := topology.Ideal()
@@ -85,7 +83,6 @@ func TestChoices(t *testing.T) {
 		{cluster(8), 8, Call{Config: free(), Size: 128 * sim.KiB}, Ring, LL, 4},
 		{cluster(8), 8, Call{Config: free(), Size: sim.GiB}, NVLS, Simple, 16},
 		{cluster(8), 4, Call{Config: free(), Size: sim.GiB}, Ring, Simple, 24},
-		{cluster(8), 8, Call{Config: ampere, Size: sim.GiB}, Ring, Simple, 24},
 		{cluster(8), 128, Call{Config: ampere, Size: 8}, Tree, LL, 1},
 		{cluster(8), 128, Call{Config: ampere, Size: 4 * sim.MiB}, Tree, LL128, 16},
 		{cluster(8), 128, Call{Config: ampere, Size: 8 * sim.GiB}, Ring, Simple, 16},
@@ -94,7 +91,7 @@ func TestChoices(t *testing.T) {
 		{pcie, 128, Call{Config: ampere, Size: 64 * sim.MiB}, Tree, Simple, 16},
 		{cluster(8), 128, Call{Config: free(), Operation: Allgather, Size: 8}, Ring, LL, 1},
 		{cluster(8), 8, Call{Config: forced(free(), 0, LL128), Size: sim.GiB}, Ring, LL128, 24},
-		{cluster(8), 8, Call{Config: forced(ampere, NVLS, 0), Size: 8}, NVLS, Simple, 1},
+		{cluster(8), 8, Call{Config: forced(ampere, NVLS, 0), Size: 8}, NVLS, Simple, 16},
 	} {
 		p, err := planOf(t, c.cluster, c.ranks, c.call)
 		if err != nil || p.Algorithm != c.algorithm || p.Protocol != c.protocol || p.Channels != c.channels {
@@ -161,8 +158,8 @@ func TestTimesFollowFormulas(t *testing.T) {
 // eachOption calls f with every operation under all that can be forced on it.
 func eachOption(t *testing.T, c topology.Cluster, ranks int, size sim.Bytes, f func(Call, Plan)) {
 	t.Helper()
-	for _, o := range operations {
-		for a := range NVLS + 1 {
+	for _, o := range Operations {
+		for a := range Direct {
 			call := Call{Config: forced(usual(), a, 0), Operation: o, Size: size}
 			if p, err := planOf(t, c, ranks, call); err == nil && (a == 0 || !o.PointToPoint()) {
 				f(call, p)

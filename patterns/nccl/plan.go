@@ -2,9 +2,6 @@ package nccl
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"math"
 
 	"simrun/patterns"
 	"simrun/patterns/collective"
@@ -19,11 +16,14 @@ import (
 type Plan struct {
 	Algorithm Algorithm
 	Protocol  Protocol
-	Channels  int
+	// Channels is the most that the tuner allows, or that one of several peers may use.
+	Channels int
 
 	hardware
 	operation Operation
 	size      sim.Bytes
+	// launched is as many of the channels as have enough to move.
+	launched int
 	// chunk is NCCL's own, for one channel.
 	chunk sim.Bytes
 	// ways counts the NICs of a node that the strands use. On one node it counts their
@@ -33,6 +33,8 @@ type Plan struct {
 	// member's block, and under NVLS a member's share.
 	chunks  int
 	message sim.Bytes
+	// rounds is the schedule of sends and receives.
+	rounds rounds
 	// streamed is set where all chunks but the last are simulated as one message.
 	streamed bool
 	// custom, if set, runs with its options in the place of NCCL's algorithms.
@@ -49,7 +51,7 @@ var (
 
 // Plan makes the choices for a group. It fails if what is forced cannot run there.
 func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
-	p := Plan{hardware: survey(t, s, call.Generation), operation: call.Operation, size: call.Size}
+	p := Plan{hardware: survey(t, s, &call.Config), operation: call.Operation, size: call.Size}
 	if call.custom != nil {
 		err := p.planCustom(call)
 		return p, err
@@ -61,118 +63,93 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	if err := p.choose(&call.Config); err != nil {
 		return p, err
 	}
-	least := leastShares[p.Protocol-1]
-	if p.Protocol == LL && p.Algorithm == Ring && !p.operation.Rooted() {
-		least *= sim.Bytes(p.Ranks)
-	}
-	p.Channels = cmp.Or(call.Channels, p.channelsFor(least))
+	p.Channels = cmp.Or(call.Channels, p.channelsFor(p.Algorithm))
+	p.launched = cmp.Or(call.Channels, p.busyChannels())
 	p.divide(call.Chunk)
 	p.streamed = call.Chunk == 0 && p.chunks > 2 && !call.Exact
 	return p, nil
 }
 
-// channelsFor returns as many channels as can each have so many bytes.
-func (p *Plan) channelsFor(least sim.Bytes) int {
-	return int(max(1, min(p.size/least, sim.Bytes(p.running(p.Algorithm)))))
-}
-
-// choose takes the allowed option of which NCCL expects the least time.
-func (p *Plan) choose(c *Config) error {
-	if err := p.obstacle(c.Algorithm, c.Protocol); err != nil {
-		return err
-	}
-	least := math.Inf(1)
-	for a := Ring; a <= NVLS; a++ {
-		for protocol := LL; protocol <= Simple; protocol++ {
-			usualAlgorithm := !c.Excluded.Algorithms[a] && (a != NVLS || p.generation >= Hopper && p.PerDomain > 2 && p.even())
-			usualProtocol := !c.Excluded.Protocols[protocol] && (protocol != LL128 || p.nvlink())
-			if (a == c.Algorithm || c.Algorithm == 0 && usualAlgorithm) && (protocol == c.Protocol || c.Protocol == 0 && usualProtocol) &&
-				p.obstacle(a, protocol) == nil {
-				if t := p.expected(p.operation, p.size, a, protocol); t < least || p.Algorithm == 0 {
-					p.Algorithm, p.Protocol, least = a, protocol, t
-				}
-			}
-		}
-	}
-	if p.Algorithm == 0 {
-		return errNoOption
-	}
-	return nil
-}
-
-var (
-	errNoOption  = errors.New("NCCL has no algorithm and protocol left for this call; exclude fewer")
-	errNoSwitch  = errors.New(`NVLS needs a switch inside the node; write "ring", or "auto"`)
-	errNotSimple = errors.New(`NVLS has only the protocol "simple"; write that, or another algorithm`)
-	errTooWide   = errors.New(`between nodes only allreduce has NVLS; write "ring", or "auto"`)
-)
-
-// obstacle says why NCCL cannot run an option, if it cannot.
-func (p *Plan) obstacle(a Algorithm, protocol Protocol) error {
+// channelsFor returns the tuner's ceiling: as many as can each have enough to move.
+func (p *Plan) channelsFor(a Algorithm) int {
+	least := leastShares[p.Protocol-1]
 	switch {
-	case a == Direct, a == Tree && p.operation != Allreduce, a == NVLS && p.operation.Rooted():
-		return fmt.Errorf(`NCCL has no %v for %v; write "ring", or "auto"`, a, p.operation)
-	case a != NVLS:
-		return nil
-	case p.cluster.Intra.Kind != topology.IntraSwitch:
-		return errNoSwitch
-	case protocol == LL || protocol == LL128:
-		return errNotSimple
-	case p.Domains > 1 && p.operation != Allreduce:
-		return errTooWide
+	case a.inSwitch():
+		return p.nvlsChannels()
+	case a == PAT:
+		return p.running
+	case a == Ring && p.Protocol == LL:
+		least *= sim.Bytes(p.Ranks)
 	}
-	return nil
+	return int(max(1, min(p.size/least, sim.Bytes(p.running))))
 }
 
-func (p *Plan) planDirect(forced Protocol) {
-	const largestLL = 32 * sim.KiB
-	p.Algorithm, p.Protocol, p.message = Direct, forced, p.size
-	p.Channels, p.ways, p.strands, p.chunks = 1, 1, 1, 1
-	if p.operation != SendRecv {
-		p.message = sim.CeilDiv(p.size, sim.Bytes(p.Ranks))
+// busyChannels returns as many of the channels as a launch has enough traffic for.
+func (p *Plan) busyChannels() int {
+	const least = 32 * sim.KiB
+	traffic := min(p.size, least*collective.MaxChannels)
+	if p.operation == Allreduce {
+		traffic *= 2
 	}
-	if forced == 0 {
-		p.Protocol = Simple
-		if p.Domains == 1 && p.message <= largestLL {
-			p.Protocol = LL
-		}
+	if p.Protocol == LL {
+		traffic *= 4
 	}
+	return max(1, min(int(traffic/least), p.Channels))
 }
 
 // divide deals the channels out to strands, and cuts their data into messages.
 func (p *Plan) divide(forcedChunk sim.Bytes) {
+	// In these, each strand is on all rails.
+	wide := p.Algorithm >= NVLS && p.Algorithm != CollNetChain
 	switch {
+	case p.Domains > 1 && wide:
+		p.ways = min(p.NICs/p.Rails, p.launched)
 	case p.Domains > 1:
-		p.ways = min(p.Rails, p.Channels)
+		p.ways = min(p.NICs, p.launched)
 	case p.Mesh && p.Algorithm == Ring:
-		p.ways = min(collective.MeshRings(p.Ranks), p.Channels)
-	case p.Mesh:
-		p.ways = min(p.Ranks, p.Channels)
+		p.ways = min(collective.MeshRings(p.Ranks), p.launched)
+	case p.Mesh && !wide:
+		p.ways = min(p.Ranks, p.launched)
 	default:
 		p.ways = 1
 	}
 	p.strands = p.ways
+	if p.Algorithm == Tree || p.Algorithm == NVLS && p.Domains > 1 {
+		p.strands *= 2
+	}
 	parts := 1
 	switch {
-	case p.Algorithm == NVLS: // all rails are in each of its trees
-		p.strands, parts = min(p.Domains, 2), p.PerDomain
-	case p.Algorithm == Tree:
-		p.strands *= 2
-	case !p.operation.Rooted():
+	case p.inBlocks():
 		parts = p.Ranks
+	case wide:
+		parts = p.heads()
 	}
-	share := sim.CeilDiv(p.size, sim.Bytes(parts*p.Channels))
+	share := sim.CeilDiv(p.size, sim.Bytes(parts*p.launched))
 	p.chunk = cmp.Or(forcedChunk, p.usualChunk(share))
 	step := p.chunk
 	switch {
-	case forcedChunk > 0:
-	case p.Algorithm == Ring && !p.operation.Rooted(): // a block's chunks follow one another with no pause
+	case p.Algorithm == PAT, forcedChunk == 0 && p.inBlocks(): // a block's chunks follow one another with no pause
 		step = max(share, 1)
-	case p.Algorithm == Tree && p.Protocol == LL128: // a GPU does not wait for a whole chunk
+	case forcedChunk == 0 && p.Protocol == LL128: // a GPU does not wait for a whole chunk
 		step = 18_000
+	case forcedChunk == 0 && p.Protocol == LL && p.operation.Rooted():
+		step = leastShares[LL-1]
 	}
 	p.chunks = int(max(1, min(sim.CeilDiv(share, step), collective.MaxChunks/sim.Bytes(2*parts*p.strands))))
 	p.message = sim.CeilDiv(p.size, sim.Bytes(parts*p.strands)*sim.Bytes(p.chunks))
+}
+
+// inBlocks reports whether each member's block travels by itself.
+func (p *Plan) inBlocks() bool {
+	return p.Algorithm == PAT || p.Algorithm == Ring && !p.operation.Rooted()
+}
+
+// heads counts the members of a node that have a share of each chunk.
+func (p *Plan) heads() int {
+	if p.Domains == 1 {
+		return p.Ranks
+	}
+	return min(p.Fewest, p.Rails)
 }
 
 // usualChunk halves the chunk of a channel while its share would not fill the pipeline.
@@ -184,14 +161,23 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 		}
 	}
 	switch {
-	case p.Algorithm == NVLS:
+	case p.Algorithm == NVLS && p.Domains >= 4:
+		chunk = 64 * sim.KiB
+		halve(1, 32*sim.KiB)
+	case p.Algorithm == NVLS && p.Domains > 1:
 		chunk = 128 * sim.KiB
-		halve(float64(2+p.levels()), 16*sim.KiB)
+		halve(4, 64*sim.KiB)
+		halve(1, 32*sim.KiB)
+	case p.Algorithm == NVLS || p.Algorithm.collNet():
+		chunk = 128 * sim.KiB
+		halve(64, 64*sim.KiB)
+		halve(8, 32*sim.KiB)
+		halve(2, 16*sim.KiB)
 	case p.Algorithm == Tree && p.Protocol == LL128:
 		steps := (float64(1+p.levels()) + float64(p.PerDomain)/10) / float64(p.PerDomain)
 		halve(64*steps, 128*sim.KiB)
 		halve(16*steps, 32*sim.KiB)
-	case p.Algorithm == Tree:
+	case p.Algorithm == Tree && p.Version.before(20, 0):
 		depth := float64(p.PerDomain - 1 + p.levels())
 		halve(8*depth, 128*sim.KiB)
 		halve(4*depth, 64*sim.KiB)
@@ -200,9 +186,7 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 	return chunk
 }
 
-func (p *Plan) inRounds() bool { return p.operation == Alltoall && p.Domains > 1 }
-
-// simulated returns the algorithm that runs the plan, or nil for a few direct messages.
+// simulated returns the algorithm that runs the plan, or nil for sends and receives.
 func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	kind := collective.Kind(p.operation)
 	o := collective.Options{Size: p.size, Channels: p.ways, AllLinks: true, Window: 2}
@@ -212,25 +196,24 @@ func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	switch {
 	case p.custom != nil:
 		return p.custom, p.options
-	case p.operation >= SendRecv:
-		return nil, o
-	case p.inRounds():
-		return collective.Find(kind, "pairwise"), o
 	case p.Algorithm == Direct:
-		return collective.Find(kind, "direct"), o
-	case p.Algorithm != NVLS:
-		return p.Algorithm.simulatedBy(kind), o
+		return nil, o
+	case p.Algorithm == CollNetChain:
+		return collective.InSwitches(kind, collective.ByChain), o
+	case p.Algorithm == CollNetDirect:
+		return collective.InSwitches(kind, collective.Directly), o
+	case p.Algorithm == CollNetNVLS, p.Algorithm == NVLS && p.operation != Allreduce:
+		return collective.InSwitches(kind, collective.BySwitch), o
 	}
-	o.Channels = 1
-	return cmp.Or(NVLS.simulatedBy(kind), collective.InOneNode(kind)), o
+	return p.Algorithm.simulatedBy(kind), o
 }
 
-func (p *Plan) machine() patterns.Machine {
+func (p *Plan) machine(c *Costs) patterns.Machine {
 	switch a, o := p.simulated(); {
+	case p.operation == Alltoall && a == nil:
+		return newAlltoall(p, c)
 	case a == nil:
-		return &direct{p.operation, patterns.Span{Size: p.size}}
-	case p.inRounds() && p.even() && p.custom == nil: // pairwise would leave the NICs idle in some rounds
-		return &alltoall{patterns.Span{Size: p.size}, p.PerDomain}
+		return &direct{p, p.price(c).protocol}
 	case p.streamed:
 		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
 	default:
@@ -241,10 +224,12 @@ func (p *Plan) machine() patterns.Machine {
 // Traffic estimates what one call costs to simulate.
 func (p *Plan) Traffic() collective.Traffic {
 	a, o := p.simulated()
-	if a == nil {
-		return collective.Traffic{Messages: 2 * float64(p.Ranks), InFlight: float64(p.Ranks)}
-	}
-	if p.custom != nil || !p.streamed && !p.inRounds() {
+	switch n := float64(p.Ranks * p.ways); {
+	case a == nil && p.operation == Alltoall:
+		return collective.Traffic{Messages: n * float64(p.Ranks-1), InFlight: n * float64(min(p.Ranks, p.rounds.lanes*p.rounds.batch))}
+	case a == nil:
+		return collective.Traffic{Messages: n, InFlight: n}
+	case !p.streamed:
 		return a.Traffic(o, p.Shape)
 	}
 	o.Chunk = 0 // each connection has two messages

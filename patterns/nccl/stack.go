@@ -14,7 +14,7 @@ import (
 // the channels that NCCL would use for a call of its kind and size.
 func (c Config) Stack(a *collective.Algorithm, o collective.Options) *Call {
 	call := &Call{Config: c, Operation: Operation(a.Kind), Size: o.Size}
-	for own := Ring; own <= NVLS; own++ {
+	for own := Ring; own <= PAT; own++ {
 		if own.simulatedBy(a.Kind) == a {
 			call.Algorithm = own
 			call.Force(o.Channels, o.Chunk)
@@ -35,7 +35,7 @@ func (c *Config) Force(channels int, chunk sim.Bytes) {
 
 // simulatedBy returns the algorithm of package collective that is the same, or nil.
 func (a Algorithm) simulatedBy(kind collective.Kind) *collective.Algorithm {
-	return collective.Find(kind, [...]string{Ring: "ring", Tree: "double-binary-tree", NVLS: "nvls-tree"}[a])
+	return collective.Find(kind, [...]string{Ring: "ring", Tree: "double-binary-tree", NVLS: "nvls-tree", PAT: "pat"}[a])
 }
 
 func (p *Plan) planCustom(call *Call) error {
@@ -52,11 +52,14 @@ func (p *Plan) planCustom(call *Call) error {
 		}
 		return nil
 	}
-	config.Excluded.Algorithms[NVLS] = true
+	for a := NVLS; a < Direct; a++ {
+		config.Excluded.Algorithms[a] = true
+	}
 	if err := p.choose(&config); err != nil {
 		return err
 	}
 	p.Algorithm, p.strands = Custom, max(p.options.Channels, 1)
-	p.Channels = max(p.strands, p.channelsFor(leastShares[p.Protocol-1]))
+	p.Channels = max(p.strands, p.channelsFor(Custom))
+	p.launched = max(p.strands, p.busyChannels())
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 // A report is what nccl-tests writes as JSON.
 type report struct {
 	Args, Env []string
+	Release   json.RawMessage `json:"nccl_version"`
 	Config    struct {
 		// Devices has the first GPU of each process, or all of them.
 		NThreads, NGPUs int
@@ -97,6 +98,9 @@ func (doc *report) run() *run {
 			r.settings = r.settings.with(m[2], m[3])
 		}
 	}
+	if digits := strings.Trim(string(doc.Release), `"`); len(digits) == len("22105") {
+		r.settings = r.settings.with("VERSION", digits[:1]+"."+digits[1:3]+"."+digits[3:])
+	}
 	doc.listRanks(r)
 	for _, row := range doc.Results {
 		if timed := cmp.Or(row.OutOfPlace, row.InPlace); timed != nil {
@@ -105,7 +109,7 @@ func (doc *report) run() *run {
 				size: sim.Bytes(row.Size), count: row.Count, element: cmp.Or(elementSizes[row.Type], 1),
 				op: row.Redop, root: rootCell.FindString(strings.Trim(string(row.Root), `" `)),
 				check: timed.check(), inPlaceCheck: row.InPlace.check(),
-				microseconds: timed.Time, algorithmRate: timed.AlgBW, busRate: timed.BusBW,
+				inPlace: cmp.Or(row.InPlace, timed).Time, microseconds: timed.Time, algorithmRate: timed.AlgBW, busRate: timed.BusBW,
 			})
 		}
 	}

@@ -18,6 +18,7 @@ var (
 	rankLine    = regexp.MustCompile(`#\s+Rank\s+(\d+)\s+(?:Group\s+(\d+)\s+)?Pid\s+\d+\s+on\s+(\S+)\s+device`)
 	programName = regexp.MustCompile(`\b(` + strings.Join(collectives, "|") + `|hypercube|alltoallv)_perf`)
 	forcing     = regexp.MustCompile(`(export\s+|unset\s+)?NCCL_(` + settingNames + `)(?:=| set by environment to |\s*$)["']?([\w,^:;]*)`)
+	release     = regexp.MustCompile(`NCCL version (2\.\d+\.\d+)|nccl-library=2(\d\d)(\d\d)`)
 	verdict     = regexp.MustCompile(`Out of bounds values\s*:\s*(\d+)`)
 	rootCell    = regexp.MustCompile(`^-?\d+`)
 )
@@ -80,6 +81,8 @@ func (l *logReader) readLine(number int, line string) (err error) {
 		m := verdict.FindStringSubmatch(line)
 		l.run.failed = l.run.failed || strings.Contains(line, "FAILED") || m != nil && m[1] != "0"
 	case strings.Contains(line, "test concluded"):
+	case strings.Contains(line, "NCCL version 2."), strings.Contains(line, "nccl-library=2"):
+		err = l.readRelease(line)
 	case strings.Contains(line, "_perf"), strings.Contains(line, "NCCL_") && forcing.MatchString(line):
 		err = l.readCommand(line)
 	case strings.Contains(line, " Rank "):
@@ -117,6 +120,15 @@ func (l *logReader) readCommand(line string) error {
 		}
 	}
 	return nil
+}
+
+// readRelease reads what NCCL or nccl-tests says of NCCL's version as a run begins.
+func (l *logReader) readRelease(line string) error {
+	err := l.endRun()
+	if m := release.FindStringSubmatch(line); m != nil {
+		l.run.settings = l.run.settings.with("VERSION", cmp.Or(m[1], "2."+m[2]+"."+m[3]))
+	}
+	return err
 }
 
 func (l *logReader) readRank(line string) {
@@ -188,6 +200,7 @@ func (t *timing) readTimes(cells []string) bool {
 	// The halves are equally wide, and a timestamp takes two cells.
 	if half := len(cells) / (2 * columns) * columns; half > 0 {
 		t.inPlaceCheck = cells[half+columns-1]
+		t.inPlace, _ = strconv.ParseFloat(cells[half], 64) // zero if there is none
 	}
 	// From 10 s on, a time has two digits, and the bandwidth may give it better.
 	const twoDigits = 0.05

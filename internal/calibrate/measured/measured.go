@@ -32,6 +32,11 @@ type Row struct {
 	Algorithm, Protocol string
 	// Excluded names what NCCL was not allowed to choose, with spaces between.
 	Excluded string
+	// Version is zero unless the file states it. CollNet is set if it was enabled.
+	Version nccl.Version
+	CollNet bool
+	// Warm, if set, is the time in place of a row that was still warming up out of place.
+	Warm sim.Time
 }
 
 // Ranks returns the number of GPUs that took part.
@@ -152,7 +157,7 @@ func (c *collector) notef(format string, args ...any) {
 	}
 }
 
-// add keeps a row, unless it moved no data or the model lacks its algorithm.
+// add keeps a row, unless it moved no data or NCCL cannot have run it as forced.
 func (c *collector) add(r Row, microseconds float64, s settings) error {
 	switch {
 	case r.Nodes < 1 || r.GPUsPerNode < 1 || float64(r.Nodes)*float64(r.GPUsPerNode) > patterns.MaxRanks:
@@ -171,12 +176,17 @@ func (c *collector) add(r Row, microseconds float64, s settings) error {
 	if s["ALGO"] == "" {
 		s = s.with("ALGO", anyNVLS(c.Algorithm, r))
 	}
+	r.Version, _ = nccl.ParseVersion(s["VERSION"]) // zero if there is none
+	if r.Version != 0 && r.Version < nccl.Oldest {
+		c.notef("a run had NCCL %v, which is taken for 2.18, the oldest whose choices are known", r.Version)
+		r.Version = nccl.Oldest
+	}
 	lacking, err := s.apply(&r)
 	switch {
 	case err != nil:
 		return fmt.Errorf("the forced choice: %w", err)
 	case lacking != "":
-		c.notef("left out %s on %d x %d GPUs with %.60s, since the model lacks the algorithm that this may have run", r.Collective, r.Nodes, r.GPUsPerNode, lacking)
+		c.notef("left out %s on %d x %d GPUs with %.60s, which leaves NCCL no algorithm for it", r.Collective, r.Nodes, r.GPUsPerNode, lacking)
 		return nil
 	}
 	if names := s.unheeded(); names != nil {
@@ -188,6 +198,9 @@ func (c *collector) add(r Row, microseconds float64, s settings) error {
 
 // anyNVLS reads "nvls" and "nvls-tree" as a scenario does: as the one that suits the row.
 func anyNVLS(algorithm string, r Row) string {
+	if input.Fold(algorithm) == "collnetnvls" {
+		return "nvls"
+	}
 	if !strings.HasPrefix(input.Fold(algorithm), "nvls") {
 		return algorithm
 	}

@@ -106,9 +106,15 @@ func TestForms(t *testing.T) {
 
 func TestValues(t *testing.T) {
 	for text, want := range map[string]Row{
-		banner(4) + strings.Replace(large, "0  100.0", "0  100.4", 1): {Allreduce, 2, 2, sim.MB, 100 * sim.Microsecond, "", "", ""},
-		osuHeading + "4  12.50  11.00  14.00  1000\n":                 {Allgather, 3, 2, 24, 12500 * sim.Nanosecond, "", "", ""},
-		"collective;bytes;time_us\nreduce;1024;30,5\n":                {Reduce, 3, 2, sim.KiB, 30500 * sim.Nanosecond, "", "", ""},
+		banner(4) + strings.Replace(large, "0  100.0", "0  100.4", 1): {Collective: Allreduce, Nodes: 2, GPUsPerNode: 2, Bytes: sim.MB, Time: 100 * sim.Microsecond},
+		"NCCL version 2.21.5+cuda12.4\nNCCL_COLLNET_ENABLE=1\n" + banner(4) + large: {
+			Collective: Allreduce, Nodes: 2, GPUsPerNode: 2, Bytes: sim.MB, Time: 100 * sim.Microsecond, Version: 2105, CollNet: true,
+		},
+		"# nccl-tests version 2.17.6 nccl-headers=22803 nccl-library=22807\n" + banner(4) + strings.Replace(large, "0  100.0", "0  60.0", 1): {
+			Collective: Allreduce, Nodes: 2, GPUsPerNode: 2, Bytes: sim.MB, Time: 100 * sim.Microsecond, Version: 2807, Warm: 60 * sim.Microsecond,
+		},
+		osuHeading + "4  12.50  11.00  14.00  1000\n":  {Collective: Allgather, Nodes: 3, GPUsPerNode: 2, Bytes: 24, Time: 12500 * sim.Nanosecond},
+		"collective;bytes;time_us\nreduce;1024;30,5\n": {Collective: Reduce, Nodes: 3, GPUsPerNode: 2, Bytes: sim.KiB, Time: 30500 * sim.Nanosecond},
 	} {
 		if set, err := read(strings.NewReader(text), Hints{Nodes: 3, GPUsPerNode: 2}); err != nil || len(set.Rows) != 1 || set.Rows[0] != want {
 			t.Errorf("%q: got %+v (%v), want %+v", text, set.Rows, err, want)
@@ -131,7 +137,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestFilesThatAreEasyToMisread(t *testing.T) {
-	const lacking = ", since the model lacks the algorithm that this may have run"
+	const lacking = ", which leaves NCCL no algorithm for it"
 	for _, c := range []struct {
 		file, want string
 		hints      Hints
@@ -146,8 +152,8 @@ func TestFilesThatAreEasyToMisread(t *testing.T) {
 		{file: "eight-gpus-a-process.json", want: "all_reduce 1x8: 2"},
 		{file: "eight-gpus-two-nodes.json", want: "all_reduce 2x8: 2"},
 		{file: "rccl-lines.json", want: "all_reduce 1x8: 2"},
-		{file: "collnet-enabled.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_COLLNET_ENABLE=1" + lacking},
-		{file: "forced-collnet.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_ALGO=CollnetDirect" + lacking},
+		{file: "collnet-enabled.log", want: "all_reduce 2x8: 2"},
+		{file: "forced-collnet.log", want: "all_reduce 2x8 collnet-direct: 2"},
 		{file: "forced-pat.log", want: "; left out all_reduce on 2 x 8 GPUs with NCCL_ALGO=PAT" + lacking},
 		{file: "failed-hypercube.log", want: "all_reduce 1x4: 3; left out the run at line 26, which failed its own check"},
 		{file: "split.json", want: "; left out the run, whose ranks were split into groups"},

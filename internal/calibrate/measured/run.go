@@ -38,6 +38,8 @@ type timing struct {
 	count, element                       int64
 	op, root, check, inPlaceCheck        string
 	microseconds, algorithmRate, busRate float64
+	// inPlace is the time of the calls that follow, or zero.
+	inPlace float64
 }
 
 // wrong reports whether a check counted wrong values. Older versions print the
@@ -139,8 +141,16 @@ func (c *collector) addTimings(r *run, top timing) error {
 	if !top.fits(row.Collective, row.Ranks()) {
 		return fmt.Errorf("its bus bandwidth is not that of %s on %d ranks; check the list of ranks, or --collective, --nodes and --gpus-per-node", row.Collective, row.Ranks())
 	}
+	// Each size is timed out of place first, so a run that is still warming up is faster in place.
+	const warmUpRatio = 1.25
+	warming := row.Collective != Alltoall && row.Collective != SendRecv
 	for _, t := range r.timings {
-		row.Bytes = t.size
+		row.Bytes, row.Warm = t.size, 0
+		warming = warming && (t.size == 0 || t.inPlace >= 1e-3 && t.microseconds > warmUpRatio*t.inPlace && t.microseconds <= 1e11)
+		if warming && t.size > 0 {
+			row.Warm = sim.Seconds(t.inPlace / 1e6)
+			c.notef("the first rows of %s were still warming up, as their times in place show; a fit takes those", r.place())
+		}
 		if err := c.add(row, t.microseconds, r.settings); err != nil {
 			return err
 		}
@@ -155,13 +165,7 @@ func (t timing) pieces() int {
 
 // fits reports whether the two bandwidths have the ratio of c on n ranks.
 func (t timing) fits(c Collective, n int) bool {
-	factor := float64(n-1) / float64(n)
-	switch c {
-	case Allreduce:
-		factor *= 2
-	case Broadcast, Reduce, SendRecv:
-		factor = 1
-	}
+	factor := c.Operation().BusFactor(n)
 	return math.Abs(t.busRate-factor*t.algorithmRate) <= (1+factor)*rounding+t.busRate/1e4
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // settings are the variables of NCCL's environment that bear on its choice, by their
-// names less "NCCL_".
+// names less "NCCL_". The release is among them, as VERSION.
 type settings map[string]string
 
 // settingNames matches them. Those from P2P_DISABLE on change what no key describes.
@@ -54,8 +54,8 @@ func allowed(value string, all []string, c Collective) ([]string, error) {
 	return left, nil
 }
 
-// apply gives a row its forced and excluded choices. If NCCL may have run it with an
-// algorithm that the model lacks, it returns the setting that says so.
+// apply gives a row its forced and excluded choices. If they leave NCCL no algorithm
+// for the row, it returns the setting that says so.
 func (s settings) apply(r *Row) (lacking string, err error) {
 	if r.Collective.Operation().PointToPoint() {
 		return "", nil
@@ -65,11 +65,13 @@ func (s settings) apply(r *Row) (lacking string, err error) {
 	if err := cmp.Or(algorithmErr, protocolErr); err != nil {
 		return "", err
 	}
-	isCollNet := func(name string) bool { return strings.HasPrefix(name, "collnet") }
-	if s["COLLNET_ENABLE"] == "1" && r.Nodes > 1 && !r.Collective.Operation().Rooted() && slices.ContainsFunc(algorithms, isCollNet) {
-		return "NCCL_COLLNET_ENABLE=1", nil
+	if slices.Contains(algorithms, "collnet") && len(algorithms) == 1 { // its name while it had one form
+		algorithms = []string{"collnetdirect"}
 	}
-	usable, modelled := r.algorithms(), []string(nil)
+	// A run that was forced to CollNet, and ended, had it enabled.
+	forcedCollNet := len(algorithms) == 1 && (strings.HasPrefix(algorithms[0], "collnet") || algorithms[0] == "nvls" && r.Collective != Allreduce)
+	r.CollNet = r.Nodes > 1 && !r.Collective.Operation().Rooted() && (s["COLLNET_ENABLE"] == "1" || forcedCollNet)
+	usable, modelled := r.algorithms(slices.Equal(algorithms, []string{"pat"})), []string(nil)
 	for _, name := range usable {
 		if slices.Contains(algorithms, name) && (s["NVLS_ENABLE"] != "0" || !strings.HasPrefix(name, "nvls")) {
 			modelled = append(modelled, name)
@@ -82,7 +84,7 @@ func (s settings) apply(r *Row) (lacking string, err error) {
 		return "NCCL_ALGO=" + s["ALGO"], nil
 	}
 	var excluded []string
-	r.Algorithm, excluded = narrow(usable, modelled, len(algorithms) == 1, excluded)
+	r.Algorithm, excluded = narrow(r.spell(usable), r.spell(modelled), len(algorithms) == 1, excluded)
 	r.Protocol, excluded = narrow(ncclProtocols, protocols, true, excluded)
 	r.Excluded = strings.Join(excluded, " ")
 	return "", nil
@@ -90,29 +92,49 @@ func (s settings) apply(r *Row) (lacking string, err error) {
 
 // narrow describes a part of all as the one that is forced, or by what is excluded.
 func narrow(all, left []string, mayForce bool, excluded []string) (string, []string) {
-	spelt := strings.NewReplacer("nvlstree", "nvls")
 	if len(left) == 1 && (len(all) > 1 || mayForce) {
-		return spelt.Replace(left[0]), excluded
+		return left[0], excluded
 	}
 	for _, name := range all {
 		if !slices.Contains(left, name) {
-			excluded = append(excluded, spelt.Replace(name))
+			excluded = append(excluded, name)
 		}
 	}
 	return "", excluded
 }
 
-// algorithms returns NCCL's names for those that the model has for the row.
-func (r Row) algorithms() []string {
-	switch {
-	case r.Collective == Allreduce && r.Nodes > 1:
-		return []string{"ring", "tree", "nvlstree"}
-	case r.Collective == Allreduce:
-		return []string{"ring", "tree", "nvls"}
-	case r.Nodes == 1 && !r.Collective.Operation().Rooted():
-		return []string{"ring", "nvls"}
+// algorithms returns NCCL's names for those that it has for the row.
+func (r Row) algorithms(forcedPAT bool) []string {
+	names := []string{"ring"}
+	add := func(has bool, more ...string) {
+		if has {
+			names = append(names, more...)
+		}
 	}
-	return []string{"ring"}
+	allreduce, rooted := r.Collective == Allreduce, r.Collective.Operation().Rooted()
+	add(allreduce, "tree")
+	add(allreduce && r.Nodes > 1, "nvlstree")
+	add(!rooted && (r.Nodes == 1 || r.CollNet), "nvls")
+	add(!rooted && !allreduce && (r.GPUsPerNode == 1 || forcedPAT), "pat")
+	add(r.CollNet, "collnetdirect")
+	add(r.CollNet && allreduce, "collnetchain")
+	return names
+}
+
+// spell turns NCCL's names into a scenario's.
+func (r Row) spell(names []string) (spelt []string) {
+	for _, name := range names {
+		switch {
+		case name == "nvlstree":
+			name = "nvls"
+		case name == "nvls" && r.Nodes > 1:
+			name = "collnet-nvls"
+		case strings.HasPrefix(name, "collnet"):
+			name = "collnet-" + strings.TrimPrefix(name, "collnet")
+		}
+		spelt = append(spelt, name)
+	}
+	return spelt
 }
 
 // unheeded lists the settings that change NCCL's work in a way that no key describes.

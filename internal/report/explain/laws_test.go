@@ -231,6 +231,17 @@ func (c *trial) neverGains(seconds float64, healthy *explain.Explanation) {
 	}
 }
 
+// rings returns the channels that NCCL's search finds, on which those of its sends rest too.
+func (c *trial) rings(p *experiment.Point) int {
+	generation := map[string]nccl.Generation{"dgx-a100": nccl.Ampere, "dgx-h100": nccl.Hopper, "dgx-b200": nccl.Blackwell, "gb200-nvl72": nccl.Blackwell}
+	call := nccl.Call{Config: nccl.Config{Generation: generation[c.keys["cluster.preset"]], Algorithm: nccl.Ring}, Size: sim.GiB}
+	plan, err := call.Plan(p.Topology, patterns.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks)))
+	if err != nil {
+		c.Fatal(err)
+	}
+	return plan.Channels
+}
+
 // excuse names the real mechanism by which a worse machine can be faster, if the two
 // runs show one.
 func (c *trial) excuse(healthy *explain.Explanation, point *experiment.Point, fault string) string {
@@ -246,7 +257,7 @@ func (c *trial) excuse(healthy *explain.Explanation, point *experiment.Point, fa
 		return "one operation gains nothing; in a short loop, more of it overlaps with the warm-up"
 	case gained < sim.Nanosecond:
 		return "on links with no latency, a few bytes take a few picoseconds"
-	case strings.Contains(fault, "bandwidth") && (worse.Messages != healthy.Messages || choice(c.point) != choice(point)):
+	case strings.Contains(fault, "bandwidth") && (worse.Messages != healthy.Messages || choice(c.point) != choice(point) || c.rings(c.point) != c.rings(point)):
 		return "NCCL chooses another algorithm, protocol or count of channels for the slower links"
 	case lostNIC && c.keys["cluster.fabric.kind"] == "rail-only":
 		return "with the rails not joined, the far end moves to another NIC too"
