@@ -104,8 +104,8 @@ func (p *Plan) divide(forcedChunk sim.Bytes) {
 	switch {
 	case p.Domains > 1 && wide:
 		p.ways = min(p.NICs/p.Rails, p.launched)
-	case p.Domains > 1:
-		p.ways = min(p.NICs, p.launched)
+	case p.Domains > 1: // channels beyond those that were found are copies
+		p.ways = min(p.NICs, p.ring.channels, p.launched)
 	case p.Mesh && p.Algorithm == Ring:
 		p.ways = min(collective.MeshRings(p.Ranks), p.launched)
 	case p.Mesh && !wide:
