@@ -13,9 +13,11 @@ type Context struct {
 	net     *network.Net
 	slot    int32
 	frame   *frame
-	bound   int32 // the binding that machine and group are copied from
+	bound   int32 // the binding that the next four are copied from
 	machine Machine
 	group   Group
+	job     *job
+	first   int32
 	woken   network.OpID
 }
 
@@ -23,7 +25,7 @@ type Context struct {
 func (c *Context) State() *State { return &c.frame.state }
 
 // Rank returns the rank in the whole job.
-func (c *Context) Rank() int { return int(c.frame.rank) }
+func (c *Context) Rank() int { return int(c.frame.rank - c.first) }
 
 // Member returns the rank's place in the instance's group.
 func (c *Context) Member() int { return int(c.frame.member) }
@@ -34,8 +36,8 @@ func (c *Context) Size() int { return int(c.group.size) }
 // Group returns the instance's group.
 func (c *Context) Group() Group { return c.group }
 
-// Topology returns the machine.
-func (c *Context) Topology() *topology.Topology { return c.net.Topology }
+// Topology returns the machine, as the job lies on it.
+func (c *Context) Topology() *topology.Topology { return c.job.Topology }
 
 // Seed returns the seed of this sample.
 func (c *Context) Seed() sim.Seed { return c.net.Seed }
@@ -44,11 +46,13 @@ func (c *Context) Seed() sim.Seed { return c.net.Seed }
 // receive may be done while the processor is still busy with it.
 func (c *Context) Now() sim.Time { return c.Clock(network.HostLane) }
 
-// Instant returns the simulation's time, which Now is never behind.
-func (c *Context) Instant() sim.Time { return c.net.Queue.Now() }
+// Instant returns the time since the job's start, which Now is never behind.
+func (c *Context) Instant() sim.Time { return c.net.Queue.Now() - c.job.Start }
 
 // Clock returns when one of the rank's lanes is next free.
-func (c *Context) Clock(lane uint8) sim.Time { return c.net.Free(c.net.Lane(c.frame.rank, lane)) }
+func (c *Context) Clock(lane uint8) sim.Time {
+	return c.net.Free(c.net.Lane(c.frame.rank, lane)) - c.job.Start
+}
 
 // Waiting reports whether the instance is due a Joined wake.
 func (c *Context) Waiting() bool { return c.frame.joined > 0 }
@@ -67,7 +71,7 @@ func (c *Context) Fail(err error) { c.net.Fail(err) }
 // the same instance with the same tag; several with one tag match in order.
 func (c *Context) Send(to, tag int, size sim.Bytes) Send {
 	f := c.frame
-	id, op := c.net.Send(f.rank, int32(c.group.Rank(to)), f.instance+uint64(tag))
+	id, op := c.net.Send(f.rank, c.first+int32(c.group.Rank(to)), f.instance+uint64(tag))
 	c.sent(id, op, size)
 	if c.engine.auditor != nil {
 		c.audit(id, op)
@@ -81,7 +85,7 @@ func (c *Context) sent(id network.OpID, op *network.Op, size sim.Bytes) {
 	if s.protocol != 0 {
 		c.net.SetProtocol(id, s.protocol)
 	}
-	c.engine.traffic[s.account&1].add(size)
+	c.job.traffic[s.account&1].add(size)
 }
 
 //go:noinline
@@ -92,7 +96,7 @@ func (c *Context) audit(id network.OpID, op *network.Op) {
 // Recv posts a receive for a message from a member of the group.
 func (c *Context) Recv(from, tag int) Op {
 	f := c.frame
-	_, op := c.net.Recv(int32(c.group.Rank(from)), f.rank, f.instance+uint64(tag))
+	_, op := c.net.Recv(c.first+int32(c.group.Rank(from)), f.rank, f.instance+uint64(tag))
 	op.Receiver = c.join()
 	return Op{c, &op.Receiver}
 }
@@ -111,20 +115,22 @@ func (c *Context) work(_ network.OpID, op *network.Op) Work {
 
 // PauseUntil is done at t, or when the host lane is free if that is later. It
 // occupies nothing.
-func (c *Context) PauseUntil(t sim.Time) Work { return c.work(c.net.Pause(c.frame.rank, t)) }
+func (c *Context) PauseUntil(t sim.Time) Work {
+	return c.work(c.net.Pause(c.frame.rank, c.job.Start.Add(t)))
+}
 
 // Call runs m as a subroutine on g, a part of the instance's group that holds
 // this rank. Every member of g must make the same calls on g in the same order,
 // since the group and the count of calls on it name the new instance.
 func (c *Context) Call(m Machine, g Group) Call {
-	bound := c.engine.bind(m, g)
+	bound := c.engine.bind(c.job, m, g)
 	return c.call(bound, uint64(c.engine.countCall(c.frame, c.engine.bindings[bound].hash)))
 }
 
 // CallAs is Call for members that may make their calls in different orders. A tag names
 // the instance, and may be used again once that has ended on the rank.
 func (c *Context) CallAs(m Machine, g Group, tag int64) Call {
-	return c.call(c.engine.bind(m, g), ^uint64(tag))
+	return c.call(c.engine.bind(c.job, m, g), ^uint64(tag))
 }
 
 func (c *Context) call(bound int32, number uint64) Call {
@@ -154,7 +160,7 @@ func (c *Context) join() network.Waiter {
 // Arrived and this token, and calls Accept once a receive has taken the message.
 // PauseUntil(0) tells it when a receive of its own counts as posted.
 func (c *Context) SendLoose(to int, token uint32, size sim.Bytes) Send {
-	id, op := c.net.SendLoose(c.frame.rank, int32(c.group.Rank(to)))
+	id, op := c.net.SendLoose(c.frame.rank, c.first+int32(c.group.Rank(to)))
 	op.Receiver = network.Waiter{Owner: rootSlot(op.Dst), Token: token}
 	c.sent(id, op, size)
 	return Send{Op{c, &op.Sender}, op, id}

@@ -53,14 +53,24 @@ func (t *traffic) add(size sim.Bytes) {
 	t.bytes += float64(size)
 }
 
-// A binding is a machine on a group, which a frame names by number.
+// A job is the ranks from first on. Its machines number them from 0, and count time from its start.
+type job struct {
+	Job
+	first        int32
+	traffic      [2]traffic
+	lastFinished network.Mark
+}
+
+// A binding is a machine on a group of a job, which a frame names by number.
 type binding struct {
+	job     *job
 	machine Machine
 	group   Group
 	hash    uint64
 }
 
 type bindingKey struct {
+	job     *job
 	machine Machine
 	group   uint64
 }
@@ -74,35 +84,33 @@ type callCounter struct {
 
 // The engine is the network's host. Index 0 of its slices means none.
 type engine struct {
-	context      Context
-	frames       []frame
-	freeFrame    int32
-	bindings     []binding
-	bound        map[bindingKey]int32
-	lastBound    int32
-	counters     []callCounter
-	freeCounter  int32
-	ready        []int32 // called, and yet to Begin
-	interrupted  func() error
-	auditor      Auditor
-	cargo        cargo
-	traffic      [2]traffic
-	touched      int32
-	running      int // ranks
-	lastFinished network.Mark
+	context     Context
+	frames      []frame
+	freeFrame   int32
+	bindings    []binding
+	bound       map[bindingKey]int32
+	lastBound   int32
+	counters    []callCounter
+	freeCounter int32
+	ready       []int32 // called, and yet to Begin
+	interrupted func() error
+	auditor     Auditor
+	cargo       cargo
+	touched     int32
+	running     int // ranks
 }
 
 func rootSlot(rank int32) int32 { return rank + 1 }
 
-func (e *engine) bind(m Machine, g Group) int32 {
-	if b := &e.bindings[e.lastBound]; b.machine == m && b.group == g {
+func (e *engine) bind(j *job, m Machine, g Group) int32 {
+	if b := &e.bindings[e.lastBound]; b.machine == m && b.group == g && b.job == j {
 		return e.lastBound
 	}
-	key := bindingKey{m, g.hash()}
+	key := bindingKey{j, m, g.hash()}
 	id, ok := e.bound[key]
 	if !ok {
 		id = int32(len(e.bindings))
-		e.bindings = append(e.bindings, binding{m, g, key.group})
+		e.bindings = append(e.bindings, binding{j, m, g, key.group})
 		e.bound[key] = id
 	}
 	e.lastBound = id
@@ -192,7 +200,7 @@ func (f *frame) complete(token uint32) (Wake, bool) {
 func (c *Context) enter(slot int32, f *frame) Machine {
 	if f.binding != c.bound {
 		b := &c.engine.bindings[f.binding]
-		c.bound, c.machine, c.group = f.binding, b.machine, b.group
+		c.bound, c.machine, c.group, c.job, c.first = f.binding, b.machine, b.group, b.job, b.job.first
 	}
 	c.slot, c.frame = slot, f
 	return c.machine
@@ -248,10 +256,10 @@ func (e *engine) finishRank(f *frame) {
 	if f.style.stage == finished {
 		return
 	}
-	net := e.context.net
+	net, j := e.context.net, e.context.job
 	e.running--
 	f.style.stage, f.instance = finished, uint64(net.Queue.Now())
-	if net.Trace != nil && net.Trace.Cause().End >= e.lastFinished.End {
-		e.lastFinished = net.Trace.Cause()
+	if net.Trace != nil && net.Trace.Cause().End >= j.lastFinished.End {
+		j.lastFinished = net.Trace.Cause()
 	}
 }

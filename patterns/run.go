@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"simrun/sim"
+	"simrun/topology"
 	"simrun/topology/network"
 )
 
@@ -37,12 +38,34 @@ type Provisioned interface {
 	Resources() (lanes, ports int)
 }
 
+// A Job is a machine on GPUs of its own.
+type Job struct {
+	Topology *topology.Topology
+	// Machine is nil if the GPUs stay idle.
+	Machine Machine
+	Start   sim.Time
+}
+
 // Run starts m on every rank at time 0 and simulates until all have ended. If
 // they never do, the error is a *Stall.
 func Run(ctx context.Context, c Config, m Machine) (Result, error) {
-	ranks := c.Topology.Ranks()
-	if p, ok := m.(Provisioned); ok {
-		c.Lanes, c.Ports = p.Resources()
+	results, err := RunJobs(ctx, c, []Job{{Topology: c.Topology, Machine: m}})
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+// RunJobs is Run for jobs that share a network. The Config's topology has the ranks of all, one
+// job after another, and noise and observers go by those. A Result counts from its job's start.
+func RunJobs(ctx context.Context, c Config, all []Job) ([]Result, error) {
+	jobs, ranks := make([]job, len(all)), 0
+	for i, j := range all {
+		jobs[i], ranks = job{Job: j, first: int32(ranks)}, ranks+j.Topology.Ranks()
+		if p, ok := j.Machine.(Provisioned); ok {
+			lanes, ports := p.Resources()
+			c.Lanes, c.Ports = max(c.Lanes, lanes), max(c.Ports, ports)
+		}
 	}
 	e := &engine{
 		frames:      sim.Flat[frame](ranks+1, 2*ranks+8),
@@ -51,33 +74,49 @@ func Run(ctx context.Context, c Config, m Machine) (Result, error) {
 		counters:    make([]callCounter, 1),
 		interrupted: ctx.Err,
 		auditor:     c.Auditor,
-		running:     ranks,
 	}
 	e.cargo.combine = c.Topology.Cluster.GPU.Combine
 	e.cargo.followed = c.Auditor != nil || e.cargo.combine != sim.PerByte{}
 	net, err := network.New(c.Config, e)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	e.context = Context{engine: e, net: net}
-	e.begin(e.bind(m, Range(0, 1, ranks)))
+	for i := range jobs {
+		if jobs[i].Machine != nil {
+			e.begin(&jobs[i])
+		}
+	}
 	if err := net.Run(ctx); err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	if err := e.stall(m); err != nil {
-		return Result{}, err
+	if err := e.stall(jobs); err != nil {
+		return nil, err
 	}
-	return e.result()
+	results := make([]Result, len(jobs))
+	for i := range jobs {
+		results[i] = e.result(&jobs[i])
+		if results[i].Time > sim.EndOfTime-jobs[i].Start {
+			return nil, sim.ErrEndOfTime
+		}
+	}
+	return results, nil
 }
 
-func (e *engine) begin(root int32) {
-	net := e.context.net
-	for rank := range int32(net.Topology.Ranks()) {
+func (e *engine) begin(j *job) {
+	net, ranks := e.context.net, j.Topology.Ranks()
+	root := e.bind(j, j.Machine, Range(0, 1, ranks))
+	e.running += ranks
+	for member := range int32(ranks) {
+		rank, start := j.first+member, j.Start
 		slot := rootSlot(rank)
 		f := &e.frames[slot]
-		f.binding, f.rank, f.member = root, rank, rank
-		if late := net.Noise.LateBy; late > 0 && int(rank) == net.Noise.LateRank {
-			_, op := net.Delay(rank, late)
+		f.binding, f.rank, f.member = root, rank, member
+		if int(rank) == net.Noise.LateRank {
+			start = start.Add(net.Noise.LateBy)
+		}
+		if start > 0 {
+			_, op := net.Delay(rank, start)
 			op.Sender.Owner, f.joined, f.style.stage = slot, 1, delayed
 		} else {
 			e.context.enter(slot, f).React(&e.context, Wake{Reason: Begin})
@@ -87,27 +126,29 @@ func (e *engine) begin(root int32) {
 	}
 }
 
-func (e *engine) result() (Result, error) {
+func (e *engine) result(j *job) Result {
 	net := e.context.net
-	ranks, total := net.Topology.Ranks(), e.traffic[counted]
+	end, total := int(j.first)+j.Topology.Ranks(), j.traffic[counted]
 	// The times take the place of clocks that have already been read.
-	r := Result{Finish: net.Clocks[:ranks:ranks], Messages: total.messages, Bytes: total.bytes, Critical: e.lastFinished}
-	for rank := range r.Finish {
-		finish := sim.Time(e.frames[rootSlot(int32(rank))].instance)
+	r := Result{Finish: net.Clocks[j.first:end:end], Messages: total.messages, Bytes: total.bytes, Critical: j.lastFinished}
+	for member := range r.Finish {
+		rank := j.first + int32(member)
+		finish := max(j.Start, sim.Time(e.frames[rootSlot(rank)].instance))
 		for lane := range net.Lanes {
-			clock := net.Lane(int32(rank), uint8(lane))
+			clock := net.Lane(rank, uint8(lane))
 			finish = max(finish, net.Clocks[clock])
 			if net.Trace != nil {
 				r.Critical = net.Trace.After(r.Critical, clock)
 			}
 		}
-		r.Finish[rank] = finish
-		if finish > r.Time {
-			r.Time, r.Latest = finish, rank
+		r.Finish[member] = finish - j.Start
+		if r.Finish[member] > r.Time {
+			r.Time, r.Latest = r.Finish[member], member
 		}
 	}
-	if r.Time > sim.EndOfTime {
-		return Result{}, sim.ErrEndOfTime
+	if r.Critical.ID != 0 { // its path began with the wait for the start
+		r.Critical.End -= j.Start
+		r.Critical.Path[network.Disturbance] -= j.Start
 	}
-	return r, nil
+	return r
 }

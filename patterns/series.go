@@ -56,8 +56,8 @@ func (s *series) awaitAll(c *Context) {
 		return
 	}
 	for rank := range int32(s.waiting) {
-		_, pause := c.net.Pause(rank, s.latest)
-		pause.Sender.Owner = rootSlot(rank)
+		_, pause := c.net.Pause(c.first+rank, c.job.Start.Add(s.latest))
+		pause.Sender.Owner = rootSlot(c.first + rank)
 	}
 	s.waiting = 0
 }

@@ -49,7 +49,7 @@ func (s *Stall) Error() string {
 }
 
 // stall returns what is left undone, or nil.
-func (e *engine) stall(m Machine) error {
+func (e *engine) stall(jobs []job) error {
 	net := e.context.net
 	awaits := map[int]string{}
 	for op, receive := range net.Unpaired() {
@@ -57,7 +57,7 @@ func (e *engine) stall(m Machine) error {
 		labelled, hasLabels := e.bindings[f.binding].machine.(Labelled)
 		switch {
 		case receive && hasLabels && op.Receiver.Token > 0:
-			awaits[int(op.Dst)] = "a message for " + labelled.Label(int(op.Dst), op.Receiver.Token-1)
+			awaits[int(op.Dst)] = "a message for " + labelled.Label(int(op.Dst-e.bindings[f.binding].job.first), op.Receiver.Token-1)
 		case receive:
 			awaits[int(op.Dst)] = fmt.Sprintf("message %d from rank %d%s", int64(op.Key-f.instance), op.Src, e.within(f))
 		case awaits[int(op.Src)] == "":
@@ -67,10 +67,11 @@ func (e *engine) stall(m Machine) error {
 	if e.running == 0 && len(awaits) == 0 {
 		return nil
 	}
-	if d, ok := m.(Diagnosed); ok {
-		for rank := range net.Topology.Ranks() {
-			if e.frames[rootSlot(int32(rank))].style.stage != finished {
-				awaits[rank] = d.Awaits(rank)
+	for _, j := range jobs {
+		d, diagnosed := j.Machine.(Diagnosed)
+		for rank := range j.Topology.Ranks() {
+			if diagnosed && e.frames[rootSlot(j.first+int32(rank))].style.stage != finished {
+				awaits[int(j.first)+rank] = d.Awaits(rank)
 			}
 		}
 	}

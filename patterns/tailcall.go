@@ -10,7 +10,7 @@ func (c *Context) TailCall(m Machine) {
 		c.Call(m, c.group)
 		return
 	}
-	f.binding = e.bind(m, c.group)
+	f.binding = e.bind(c.job, m, c.group)
 	f.instance, f.state = sim.Hash(f.instance^e.bindings[f.binding].hash, 1), State{} // as Call names the first
 	c.enter(c.slot, f).React(c, Wake{Reason: Begin})
 }

@@ -15,7 +15,9 @@ import (
 // A Cluster describes a machine of any number of nodes.
 type Cluster struct {
 	// Nodes is the machine's size. If zero, it has the nodes that a job needs.
-	Nodes       int
+	Nodes int
+	// Hosts, if set, names all those nodes.
+	Hosts       *Hosts
 	GPUsPerNode int
 	// PEsPerGPU counts the CPU cores that feed each GPU.
 	PEsPerGPU int

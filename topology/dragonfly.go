@@ -19,6 +19,9 @@ type Dragonfly struct {
 	GlobalLinks int
 	// Cables run side by side in each link between routers. Zero is 1.
 	Cables int
+	// Adaptive lets a message take the least loaded of the minimal routes, and of those
+	// through one other group or, within a group, one other router.
+	Adaptive bool
 }
 
 type dragonfly struct {
@@ -27,6 +30,8 @@ type dragonfly struct {
 	parallel divisor
 	local    *clique
 	first    LinkID
+	groups   int32
+	adaptive bool
 }
 
 // balanced fills in the router and the group for a machine.
@@ -62,7 +67,7 @@ func (d Dragonfly) Lay(s Site) (Wiring, error) {
 		return nil, fmt.Errorf("a dragonfly of %d groups needs %d global links on each router, and has %d; raise them, or enlarge the groups", groups, needed, global)
 	}
 	w := &dragonfly{
-		perRouter: newDivisor(nics), perGroup: newDivisor(routers),
+		groups: int32(groups), adaptive: d.Adaptive, perRouter: newDivisor(nics), perGroup: newDivisor(routers),
 		parallel: newDivisor(product(routers, global) / others), local: t.layClique("router", groups, routers, link),
 	}
 	w.first = t.addTier(tier{cables: product(pairs(groups), int(w.parallel.n)), link: link, ends: func(cable int32) (Vertex, Vertex) {
@@ -82,32 +87,66 @@ func (d *dragonfly) gateway(group, other, k int32) int32 {
 	return group*d.perGroup.n + d.perGroup.mod(other*d.parallel.n+k)
 }
 
-// crossing returns the global link from router a to the group of a NIC, with the
-// routers at its ends, or false if they are in one group.
-func (d *dragonfly) crossing(a, nic int32) (link LinkID, exit, entry int32, ok bool) {
-	from, to := d.perGroup.div(a), d.perGroup.div(d.perRouter.div(nic))
+// cross appends the way from a router into another group, over the k-th cable modulo
+// their number, and returns the router at which it arrives.
+func (d *dragonfly) cross(route []LinkID, at, to, k int32) (_ []LinkID, entry int32) {
+	from := d.perGroup.div(at)
 	if from == to {
-		return 0, 0, 0, false
+		return route, at
 	}
 	pair, way := pairOf(from, to)
-	k := d.parallel.mod(nic)
-	return linkOf(d.first, pair*d.parallel.n+k, way), d.gateway(from, to, k), d.gateway(to, from, k), true
+	k = d.parallel.mod(k)
+	route = d.local.Route(route, at, d.gateway(from, to, k), Flow{})
+	return append(route, linkOf(d.first, pair*d.parallel.n+k, way)), d.gateway(to, from, k)
 }
 
-func (d *dragonfly) Route(route []LinkID, a, b int32, f Flow) []LinkID {
-	at := d.perRouter.div(a)
-	if link, exit, entry, ok := d.crossing(at, b); ok {
-		route, at = append(d.local.Route(route, at, exit, f), link), entry
-	}
-	return d.local.Route(route, at, d.perRouter.div(b), f)
+// minimal appends a minimal route from one router to another.
+func (d *dragonfly) minimal(route []LinkID, at, to, k int32) []LinkID {
+	route, at = d.cross(route, at, d.perGroup.div(to), k)
+	return d.local.Route(route, at, to, Flow{})
 }
 
-func (d *dragonfly) path(a, b int32) (path Link) {
-	at := d.perRouter.div(a)
-	if _, exit, entry, ok := d.crossing(at, b); ok {
-		path, at = d.local.path(at, exit).then(d.local.link), entry
+func (d *dragonfly) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
+	return d.minimal(route, d.perRouter.div(a), d.perRouter.div(b), b)
+}
+
+func (d *dragonfly) adapts() bool { return d.adaptive }
+
+func (d *dragonfly) alternative(route []LinkID, a, b, n int32) (_ []LinkID, routes int32) {
+	at, to := d.perRouter.div(a), d.perRouter.div(b)
+	group, goal := d.perGroup.div(at), d.perGroup.div(to)
+	switch {
+	case at == to:
+		return route, 1
+	case group == goal:
+		if n > 0 {
+			first := group * d.perGroup.n
+			via := first + third(at-first, to-first, (b+n)%(d.perGroup.n-2))
+			route, at = d.local.Route(route, at, via, Flow{}), via
+		}
+		routes = d.perGroup.n - 1
+	default:
+		if round := d.parallel.div(n); round > 0 {
+			route, at = d.cross(route, at, third(group, goal, (b+round)%(d.groups-2)), b+n)
+		}
+		routes = int32(product(int(d.parallel.n), int(d.groups-1)))
 	}
-	return path.then(d.local.path(at, d.perRouter.div(b)))
+	return d.minimal(route, at, to, b+n), routes
+}
+
+// third returns the n-th number that is neither a nor b.
+func third(a, b, n int32) int32 {
+	for _, skipped := range [...]int32{min(a, b), max(a, b)} {
+		if n >= skipped {
+			n++
+		}
+	}
+	return n
+}
+
+func (d *dragonfly) path(a, b int32) Link {
+	var links [3]LinkID
+	return d.local.link.times(int32(len(d.Route(links[:0], a, b, Flow{}))))
 }
 
 func (d *dragonfly) SwitchOf(nic int32) Vertex { return d.local.SwitchOf(d.perRouter.div(nic)) }

@@ -17,9 +17,19 @@ const (
 	ECMP
 	// Spray splits each flow evenly over all, so a switch's uplinks act as one.
 	Spray
+	// Adaptive gives each message the least loaded route when it starts.
+	Adaptive
 )
 
-func (r Routing) String() string { return [...]string{"destination", "ecmp", "spray"}[r] }
+func (r Routing) String() string { return [...]string{"destination", "ecmp", "spray", "adaptive"}[r] }
+
+// choice returns the number whose digits pick among the uplinks, for a flow to a port.
+func (r Routing) choice(port int32, f Flow) int32 {
+	if r == ECMP {
+		return int32(f.hash() >> 33)
+	}
+	return port
+}
 
 // Leaves describes the lower two levels of a tree. It has as many leaves as the
 // machine needs, each with one link to each spine.
@@ -48,6 +58,8 @@ type Rails struct {
 	// Only gives each rail its own spines. A message for another rail first crosses
 	// its own node to the NIC on that rail.
 	Only bool
+	// LeavesPerPod and CoresPerSpine add a third level to joined rails, as in a FatTree.
+	LeavesPerPod, CoresPerSpine int
 }
 
 // A tree numbers its ports leaf by leaf.
@@ -65,28 +77,31 @@ var errNoLeaves = errors.New("a leaf needs at least one node")
 
 // Lay implements Fabric.
 func (f FatTree) Lay(s Site) (Wiring, error) {
-	t, link := s.topology, s.Link
+	t := s.topology
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
-	leaves := sim.CeilDiv(t.nodes, f.NodesPerLeaf)
 	r := &tree{rails: newDivisor(1), planes: 1, perLeaf: newDivisor(product(f.NodesPerLeaf, t.Cluster.NIC.PerNode))}
+	r.layLevels(s, f, sim.CeilDiv(t.nodes, f.NodesPerLeaf))
+	return r, nil
+}
+
+func (r *tree) layLevels(s Site, f FatTree, leaves int) {
 	if f.LeavesPerPod < 1 {
-		r.laySpines(t, f.Leaves, leaves, leaves, link)
-		return r, nil
+		r.laySpines(s.topology, f.Leaves, leaves, leaves, s.Link)
+		return
 	}
-	link = r.laySpines(t, f.Leaves, leaves, product(f.LeavesPerPod), link)
+	link := r.laySpines(s.topology, f.Leaves, leaves, product(f.LeavesPerPod), s.Link)
 	cores := f.CoresPerSpine
 	if cores < 1 {
 		cores = f.LeavesPerPod
 	}
-	r.layCores(t, sim.CeilDiv(leaves, f.LeavesPerPod), product(cores), link)
-	return r, nil
+	r.layCores(s.topology, sim.CeilDiv(leaves, f.LeavesPerPod), product(cores), link)
 }
 
 // Lay implements Fabric.
 func (f Rails) Lay(s Site) (Wiring, error) {
-	t, link := s.topology, s.Link
+	t := s.topology
 	if f.NodesPerLeaf < 1 {
 		return nil, errNoLeaves
 	}
@@ -97,10 +112,20 @@ func (f Rails) Lay(s Site) (Wiring, error) {
 	r := &tree{rails: t.nicsPerNode, planes: 1, perLeaf: newDivisor(f.NodesPerLeaf)}
 	t.railOnly = f.Only
 	if f.Only {
+		if f.LeavesPerPod > 0 {
+			return nil, errors.New("rails that are not joined have two levels")
+		}
 		r.planes = r.rails.n
 	}
-	r.laySpines(t, f.Leaves, leaves, leaves, link)
+	r.layLevels(s, FatTree{f.Leaves, f.LeavesPerPod, f.CoresPerSpine}, leaves)
 	return r, nil
+}
+
+// cablesFor rounds a number of cables up, and narrows them to keep their total bandwidth.
+func cablesFor(exact float64, link Link) (int, Link) {
+	const rounding = 1e-9
+	cables := int(max(1, min(math.Ceil(exact-rounding), MaxLinks+1)))
+	return cables, link.scaled(exact / float64(cables))
 }
 
 // laySpines adds the leaves' uplinks, and returns what each is like.
@@ -111,9 +136,7 @@ func (r *tree) laySpines(t *Topology, spec Leaves, leaves, perPod int, link Link
 		if spec.Oversubscription > 0 {
 			exact /= spec.Oversubscription
 		}
-		const rounding = 1e-9
-		spines = int(max(1, min(math.Ceil(exact-rounding), MaxLinks+1)))
-		link = link.scaled(exact / float64(spines))
+		spines, link = cablesFor(exact, link)
 	}
 	r.routing, r.perPod, r.spines = spec.Routing, newDivisor(perPod), newDivisor(spines)
 	nodesPerLeaf := int32(product(spec.NodesPerLeaf))
@@ -140,8 +163,8 @@ func (r *tree) layCores(t *Topology, pods, cores int, link Link) {
 	up := tier{
 		cables: product(pods, perPod), link: link,
 		carrier: func(nic int32) bool {
-			leaf, port := r.perLeaf.split(nic)
-			return port < t.nicsPerNode.n && r.perPod.mod(leaf) == 0
+			leaf, port := r.perLeaf.split(r.port(nic))
+			return port*r.rails.n < t.nicsPerNode.n && r.perPod.mod(leaf) < r.rails.n
 		},
 		ends: func(cable int32) (Vertex, Vertex) {
 			return Vertex{"spine", r.cores.div(cable)}, Vertex{"core", cable % int32(perPod)}
@@ -166,17 +189,27 @@ func (r *tree) port(nic int32) int32 {
 }
 
 func (r *tree) Route(route []LinkID, a, b int32, f Flow) []LinkID {
-	choice := r.port(b)
-	from, to := r.perLeaf.div(r.port(a)), r.perLeaf.div(choice)
+	b = r.port(b)
+	return r.routeBy(route, r.port(a), b, r.routing.choice(b, f))
+}
+
+func (r *tree) adapts() bool { return r.routing == Adaptive }
+
+func (r *tree) alternative(route []LinkID, a, b, n int32) (_ []LinkID, routes int32) {
+	start := len(route)
+	route = r.routeBy(route, r.port(a), r.port(b), r.port(b)+n)
+	return route, [...]int32{1, r.spines.n, r.spines.n * r.cores.n}[(len(route)-start)/2]
+}
+
+// routeBy joins two ports through the spine and the core that a choice picks.
+func (r *tree) routeBy(route []LinkID, a, b, choice int32) []LinkID {
+	from, to := r.perLeaf.div(a), r.perLeaf.div(b)
 	if from == to {
 		return route
 	}
 	fromPod, toPod := r.perPod.div(from), r.perPod.div(to)
 	samePod := fromPod == toPod
 	if r.routing != Spray {
-		if r.routing == ECMP {
-			choice = int32(f.hash() >> 33)
-		}
 		rest, spine := r.spines.split(choice)
 		from, to = from*r.spines.n+spine, to*r.spines.n+spine
 		core := r.cores.mod(rest)

@@ -9,23 +9,40 @@ import (
 	"simrun/sim"
 )
 
-// faults is what a topology knows of its failed cables.
-type faults struct {
+// Faults are a machine's failed cables.
+type Faults struct {
 	// dead holds forward links, in order. thinned holds what is left of each bundle
-	// that has lost only some of its cables.
-	dead    []LinkID
-	thinned map[LinkID]Link
-	// graph is built when a route first needs it, since a sweep holds many topologies.
-	graph func() *graph
+	// that has lost only some of its cables, and touched lists both.
+	dead, touched []LinkID
+	thinned       map[LinkID]Link
+	// survivors is called when a route first needs the graph, since a sweep holds many topologies.
+	survivors, graph func() *graph
 }
+
+// Dead returns the forward links that carry nothing, in order.
+func (f *Faults) Dead() []LinkID { return f.dead }
+
+// Touched returns those and the bundles that have lost some of their cables, in order.
+func (f *Faults) Touched() []LinkID { return f.touched }
 
 // maxFaultyLinks bounds the machines that are searched for detours.
 const maxFaultyLinks = 1 << 22
 
-// Without returns a machine that is whole but for the named cables. A GPU that has
-// lost its NIC borrows the next one of its node. Any other route that would cross a
-// failed cable takes a shortest way round, through other GPUs only if it must. It is an error if two ranks are left with no way between them.
+// Without returns the machine With the named cables failed. It is an error if two
+// ranks are left with no way between them.
 func (t *Topology) Without(names []string) (*Topology, error) {
+	f, err := t.Fail(names)
+	if err == nil {
+		err = t.Survives(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.With(f), nil
+}
+
+// Fail finds the named cables.
+func (t *Topology) Fail(names []string) (*Faults, error) {
 	if t.links > maxFaultyLinks {
 		return nil, fmt.Errorf("links can fail on a machine of up to %d links, and this one has %d; use fewer nodes", maxFaultyLinks, t.links)
 	}
@@ -33,26 +50,47 @@ func (t *Topology) Without(names []string) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	distance := t.survivors(failed).distancesTo(t.GPU(0), true)
-	for rank := range int32(t.ranks) {
-		if distance[t.GPU(rank)] == unreached {
-			return nil, fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d; leave a link between them whole", rank)
-		}
-	}
-	f := &faults{thinned: map[LinkID]Link{}, graph: sync.OnceValue(func() *graph { return t.survivors(failed) })}
+	f := &Faults{thinned: map[LinkID]Link{}, survivors: func() *graph { return t.survivors(failed) }}
+	f.graph = sync.OnceValue(f.survivors)
 	lost := map[LinkID]int{}
 	for _, c := range failed {
 		id, width := c.link(), c.tier.width
 		lost[id]++
+		if lost[id] == 1 {
+			f.touched = append(f.touched, id)
+		}
 		if lost[id] == width {
 			f.dead = append(f.dead, id)
 		} else {
 			f.thinned[id] = c.tier.link.scaled(float64(width-lost[id]) / float64(width))
 		}
 	}
-	broken := *t
-	broken.faults = f
-	return &broken, nil
+	return f, nil
+}
+
+// Survives returns an error if the faults leave two ranks with no way between them.
+func (t *Topology) Survives(f *Faults) error {
+	distance := f.survivors().distancesTo(t.GPU(0), true)
+	for rank := range int32(t.ranks) {
+		if distance[t.GPU(rank)] != unreached {
+			continue
+		}
+		where := ""
+		if !t.Packed() || t.Cluster.Hosts != nil {
+			where = ", on " + t.NodeName(int(t.Node(rank)))
+		}
+		return fmt.Errorf("the failed links cut the machine in two: rank 0 cannot reach rank %d%s; leave a link between them whole", rank, where)
+	}
+	return nil
+}
+
+// With returns the machine with some of its cables failed. A GPU that has lost its NIC
+// borrows the next one of its node. Any other route that would cross a failed cable takes a
+// shortest way round, through other GPUs only if it must. If there is none, it stays as it is.
+func (t *Topology) With(f *Faults) *Topology {
+	changed := *t
+	changed.faults = f
+	return &changed
 }
 
 // Intact returns the machine with no link failed.
@@ -60,17 +98,15 @@ func (t *Topology) Intact() *Topology {
 	if t.faults == nil {
 		return t
 	}
-	whole := *t
-	whole.faults = nil
-	return &whole
+	return t.With(nil)
 }
 
-func (f *faults) isDead(id LinkID) bool {
+func (f *Faults) isDead(id LinkID) bool {
 	_, dead := slices.BinarySearch(f.dead, id&^backward)
 	return dead
 }
 
-func (f *faults) breaks(route []LinkID) bool { return slices.ContainsFunc(route, f.isDead) }
+func (f *Faults) breaks(route []LinkID) bool { return slices.ContainsFunc(route, f.isDead) }
 
 // borrow returns the NICs that stand in for two that may have failed. Each GPU borrows
 // one NIC for all its traffic, since several would be faster than its own. If the
@@ -92,13 +128,17 @@ func (t *Topology) borrow(from, to int32) (int32, int32) {
 	return from, to
 }
 
-// detour appends a shortest route. A hash picks among equals, to spread the load.
-func (f *faults) detour(route []LinkID, flow Flow, relayed bool) []LinkID {
-	g, start := f.graph(), len(route)
+// detour replaces the route from start on with a shortest one. A hash picks among equals, to spread the load.
+func (f *Faults) detour(route []LinkID, start int, flow Flow, relayed bool) []LinkID {
+	g := f.graph()
 	distance := g.cachedDistancesTo(flow.Dst, relayed)
 	if distance[flow.Src] == unreached {
-		return f.detour(route, flow, true)
+		if relayed {
+			return route
+		}
+		return f.detour(route, start, flow, true)
 	}
+	route = route[:start]
 	for at := flow.Src; at != flow.Dst; {
 		var best edge
 		var bestDraw uint64

@@ -94,7 +94,7 @@ func FuzzLinkNames(f *testing.F) {
 	f.Add(" NIC3 - leaf1")
 	f.Fuzz(func(t *testing.T, name string) {
 		links, err := machine.Named([]string{name})
-		if err == nil && parseEnds(machine.LinkName(links[0])) != parseEnds(name) {
+		if err == nil && machine.parseCable(machine.LinkName(links[0])) != machine.parseCable(name) {
 			t.Errorf("%q names %s", name, machine.LinkName(links[0]))
 		}
 	})

@@ -3,7 +3,6 @@ package topology
 import (
 	"fmt"
 	"strconv"
-	"strings"
 )
 
 // LinkID numbers the links of a topology from 0. The two directions of a cable
@@ -43,6 +42,8 @@ type tier struct {
 	ends func(cable int32) (from, to Vertex)
 	// width is how many cables in a row act as one link. Zero is 1.
 	width int
+	// parallel, if set, is how many cables in a row have the same ends, and so need a number.
+	parallel int32
 	// carrier picks the NICs whose messages stand for the merged copies that a
 	// reducing or multicasting switch puts on these links: those of the first node
 	// below them, since each has another share of the data. Nil picks none.
@@ -98,21 +99,6 @@ func (t *Topology) isInside(id LinkID) bool { return id < t.nicLinks }
 // NICLink returns the link on which a NIC sends. It receives on the next.
 func (t *Topology) NICLink(nic int) LinkID { return linkOf(t.nicLinks, int32(nic), forward) }
 
-// LinkName names a link by where it begins and ends, such as "leaf0-spine3". A
-// bundle is such as "leaf0-spines".
-func (t *Topology) LinkName(id LinkID) string {
-	r := t.tierOf(id)
-	a, b := r.ends(int32(int(id-r.first) / 2 * r.width))
-	from, to := a.String(), b.String()
-	if r.width > 1 {
-		to = b.Kind + "s"
-	}
-	if id&backward != 0 {
-		from, to = to, from
-	}
-	return from + "-" + to
-}
-
 // A cable is one of those in a tier.
 type cable struct {
 	tier   *tier
@@ -151,74 +137,4 @@ func (t *Topology) FabricCable(n int) LinkID {
 		r = t.tierOf(r.end)
 	}
 	return cable{r, int32(n)}.link()
-}
-
-// Named returns the forward links of the cables, or of their bundles, that have
-// names such as "leaf0-spine3". A name may give its ends in either order.
-func (t *Topology) Named(names []string) ([]LinkID, error) {
-	cables, err := t.findCables(names)
-	links := make([]LinkID, len(cables))
-	for i, c := range cables {
-		links[i] = c.link()
-	}
-	return links, err
-}
-
-func (t *Topology) findCables(names []string) ([]cable, error) {
-	found := make(map[[2]Vertex]bool, len(names))
-	var likely [1 << 12]bool // spares most cables the look-up
-	slot := func(a, b Vertex) int { return int(a.Number^b.Number) % len(likely) }
-	for _, name := range names {
-		ends := parseEnds(name)
-		found[ends], likely[slot(ends[0], ends[1])] = false, true
-	}
-	var cables []cable
-	for c := range t.cables {
-		a, b := c.tier.ends(c.number)
-		if !likely[slot(a, b)] {
-			continue
-		}
-		ends := unordered(a, b)
-		if _, wanted := found[ends]; wanted {
-			found[ends], cables = true, append(cables, c)
-		}
-	}
-	for _, name := range names {
-		if !found[parseEnds(name)] {
-			return nil, fmt.Errorf("a machine of %d nodes has no link %.60q; name one by its two ends: %s", t.nodes, name, t.nameRanges())
-		}
-	}
-	return cables, nil
-}
-
-func unordered(a, b Vertex) [2]Vertex {
-	if a.Kind > b.Kind || a.Kind == b.Kind && a.Number > b.Number {
-		a, b = b, a
-	}
-	return [2]Vertex{a, b}
-}
-
-func parseEnds(name string) [2]Vertex {
-	parse := func(text string) Vertex {
-		text = strings.ToLower(strings.TrimSpace(text))
-		kind := strings.TrimRight(text, "0123456789")
-		number, err := strconv.ParseInt(text[len(kind):], 10, 32)
-		if err != nil {
-			return Vertex{}
-		}
-		return Vertex{kind, int32(number)}
-	}
-	from, to, _ := strings.Cut(name, "-")
-	return unordered(parse(from), parse(to))
-}
-
-// nameRanges shows the first and the last cable of each tier.
-func (t *Topology) nameRanges() string {
-	var ranges []string
-	for _, r := range t.tiers {
-		a, b := r.ends(0)
-		y, z := r.ends(int32(r.cables - 1))
-		ranges = append(ranges, fmt.Sprintf("%v-%v to %v-%v", a, b, y, z))
-	}
-	return strings.Join(ranges, ", ")
 }

@@ -3,6 +3,8 @@ package topology
 import (
 	"errors"
 	"slices"
+
+	"simrun/sim"
 )
 
 // A Placement holds the GPU of each rank of a job. GPUs are numbered node by node.
@@ -28,8 +30,29 @@ func Place(c Cluster, p Placement) (*Topology, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.ranks, t.placement = len(p), slices.Clone(p)
-	return t, nil
+	return t.On(slices.Clone(p)), nil
+}
+
+// On returns the same machine for a job on other GPUs, which must be its own and distinct.
+func (t *Topology) On(p Placement) *Topology {
+	moved := *t
+	moved.ranks, moved.placement = len(p), nil
+	for rank, gpu := range p {
+		if int(gpu) != rank {
+			moved.placement = p
+			break
+		}
+	}
+	return &moved
+}
+
+// Placement returns the GPU of each rank.
+func (t *Topology) Placement() Placement {
+	p := make(Placement, t.ranks)
+	for rank := range p {
+		p[rank] = t.GPU(int32(rank))
+	}
+	return p
 }
 
 // Ranks returns the number of ranks in the job.
@@ -63,13 +86,27 @@ func (t *Topology) Local(a, b int32) bool { return t.Domain(a) == t.Domain(b) }
 // several cards takes them in turn by channel.
 func (t *Topology) NIC(rank int32, channel uint8) int32 { return t.nicOf(t.GPU(rank), channel) }
 
-// NICs returns the number of NICs up to the job's last node.
-func (t *Topology) NICs() int {
-	last := int32(t.ranks - 1)
-	if t.placement != nil {
-		last = slices.Max(t.placement)
+// NICLinks returns the link on which each NIC of the job's nodes sends, node by node in
+// the order of the ranks.
+func (t *Topology) NICLinks() (links []LinkID) {
+	seen := make([]bool, t.nodes)
+	for rank := range int32(t.ranks) {
+		if node := t.Node(rank); !seen[node] {
+			seen[node] = true
+			for i := range t.nicsPerNode.n {
+				links = append(links, t.NICLink(int(node*t.nicsPerNode.n+i)))
+			}
+		}
 	}
-	return int(t.perNode.div(last)+1) * t.Cluster.NIC.PerNode
+	return links
+}
+
+// NICs counts those links.
+func (t *Topology) NICs() int {
+	if t.placement == nil {
+		return sim.CeilDiv(t.ranks, t.Cluster.GPUsPerNode) * t.Cluster.NIC.PerNode
+	}
+	return len(t.NICLinks())
 }
 
 // placed turns a flow between ranks into one between their GPUs, as routes need it.

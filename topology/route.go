@@ -39,7 +39,7 @@ func (t *Topology) Route(route []LinkID, f Flow) []LinkID {
 		if f.Src == f.Dst {
 			return route
 		}
-		return t.whole(route, f)
+		return t.whole(route, f, nil)
 	}
 	start := len(route)
 	route = t.half(route, f)
@@ -66,7 +66,7 @@ func (t *Topology) FabricReduces() bool {
 // half appends the links before or after the switch in the middle of a route.
 func (t *Topology) half(route []LinkID, f Flow) []LinkID {
 	start := len(route)
-	route = t.whole(route, f)
+	route = t.whole(route, f, nil)
 	links := route[start:]
 	first, end := 0, len(links)
 	if out := slices.IndexFunc(links, func(id LinkID) bool { return !t.isInside(id) }); out >= 0 {
@@ -85,22 +85,22 @@ func (t *Topology) half(route []LinkID, f Flow) []LinkID {
 }
 
 // whole appends the route from GPU to GPU, which for one GPU turns round in its
-// nearest switch.
-func (t *Topology) whole(route []LinkID, f Flow) []LinkID {
+// nearest switch. With a share, it is the least loaded.
+func (t *Topology) whole(route []LinkID, f Flow, share Share) []LinkID {
 	start := len(route)
 	if t.perDomain.n > 1 && t.isLocal(f) {
 		route = t.across(route, f.Src, f.Dst)
 	} else {
-		route = t.between(route, f)
+		route = t.between(route, f, share)
 	}
 	if t.faults != nil && t.faults.breaks(route[start:]) {
-		return t.faults.detour(route[:start], f, t.isLocal(f))
+		return t.faults.detour(route, start, f, t.isLocal(f))
 	}
 	return route
 }
 
 // between appends a route through the fabric.
-func (t *Topology) between(route []LinkID, f Flow) []LinkID {
+func (t *Topology) between(route []LinkID, f Flow, share Share) []LinkID {
 	ownFrom, ownTo := t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)
 	from, to := ownFrom, ownTo
 	if t.railOnly {
@@ -115,7 +115,12 @@ func (t *Topology) between(route []LinkID, f Flow) []LinkID {
 	} else if from != ownFrom && t.owner(from) != f.Src {
 		route = t.across(route, f.Src, t.owner(from))
 	}
-	route = t.outside.Route(append(route, linkOf(t.nicLinks, from, forward)), from, to, f)
+	route = append(route, linkOf(t.nicLinks, from, forward))
+	if share == nil {
+		route = t.outside.Route(route, from, to, f)
+	} else {
+		route = t.leastLoaded(route, from, to, share)
+	}
 	route = append(route, linkOf(t.nicLinks, to, backward))
 	if pcie {
 		route = append(t.inside.Route(route, t.owner(to), f.Dst, f), linkOf(0, f.Dst, backward))
@@ -153,7 +158,7 @@ var routeBuffers = sync.Pool{New: func() any { return new([]LinkID) }}
 func (t *Topology) sumLinks(f Flow) Link {
 	buffer := routeBuffers.Get().(*[]LinkID)
 	if f.Via == Direct {
-		*buffer = t.whole((*buffer)[:0], f)
+		*buffer = t.whole((*buffer)[:0], f, nil)
 	} else {
 		*buffer = t.half((*buffer)[:0], f)
 	}

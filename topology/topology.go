@@ -30,7 +30,7 @@ type Topology struct {
 	outside                     Wiring
 	// railOnly is set if a message must leave on the rail on which it arrives.
 	railOnly bool
-	faults   *faults
+	faults   *Faults
 }
 
 // New lays out c for a job of so many ranks, on its first GPUs. Its cost does not grow with them.
@@ -72,7 +72,7 @@ func (t *Topology) layOutside() (err error) {
 		link = c.NIC.Link
 	}
 	if c.Fabric == nil {
-		t.outside = &star{"switch", newDivisor(t.nics())}
+		t.outside = &star{switchKind, newDivisor(t.nics())}
 		return nil
 	}
 	t.outside, err = c.Fabric.Lay(Site{t.nodes, c.NIC.PerNode, link, t})

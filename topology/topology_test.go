@@ -40,7 +40,8 @@ func randomMachine(t testing.TB, s *sim.Stream) *Topology {
 	upTo := func(n int) int { return 1 + s.IntN(n) }
 	leaves := Leaves{NodesPerLeaf: upTo(3), Spines: s.IntN(4), Oversubscription: float64(upTo(3)), Routing: Routing(s.IntN(3))}
 	fabrics := []Fabric{
-		nil, FatTree{Leaves: leaves}, FatTree{leaves, upTo(3), s.IntN(3)}, Rails{leaves, false}, Rails{leaves, true},
+		nil, FatTree{Leaves: leaves}, FatTree{leaves, upTo(3), s.IntN(3)}, Rails{Leaves: leaves}, Rails{Leaves: leaves, Only: true},
+		Rails{Leaves: leaves, LeavesPerPod: upTo(6), CoresPerSpine: s.IntN(3)},
 		Dragonfly{NodesPerRouter: upTo(2), RoutersPerGroup: upTo(4)}, Grid{}, Grid{Dims: []int{upTo(4), 0}, Wrap: true}, Grid{Dims: []int{0}, Wrap: true},
 	}
 	intras := []Intra{{}, {Nodes: upTo(3)}, {Kind: FullMesh}, {Kind: PCIe, GPUsPerSwitch: upTo(3)}, {Kind: IntraMesh, GPUsPerSwitch: upTo(2)}}
@@ -61,7 +62,7 @@ func checkRoute(t *testing.T, machine *Topology, f Flow) {
 	t.Helper()
 	route, at := machine.Route(nil, f), fmt.Sprint("gpu", f.Src)
 	meet := func(a, b string) bool {
-		p := parseEnds(a + "-" + b) // in the order gpu, nic, pcie
+		p := machine.parseCable(a + "-" + b).ends // in the order gpu, nic, pcie
 		switch {
 		case a == b || strings.HasSuffix(a, "s") || strings.HasSuffix(b, "s"): // a bundle reaches every spine
 			return true
@@ -136,8 +137,8 @@ func TestKnownRoutes(t *testing.T) {
 		{cluster(1, 1, FatTree{Leaves: leaves, LeavesPerPod: 2}), Flow{Src: 0, Dst: 7}, "nic0-leaf0 leaf0-spine1 spine1-core3 core3-spine3 spine3-leaf3 leaf3-nic7"},
 		{cluster(2, 2, Rails{Leaves: leaves}), Flow{Src: 1, Dst: 3}, "nic1-leaf1 leaf1-nic3"},
 		{cluster(2, 2, Rails{Leaves: leaves}), Flow{Src: 0, Dst: 3}, "nic0-leaf0 leaf0-spine1 spine1-leaf1 leaf1-nic3"},
-		{cluster(2, 2, Rails{leaves, true}), Flow{Src: 0, Dst: 3}, "gpu0-nvswitch0 nvswitch0-gpu1 nic1-leaf1 leaf1-nic3"},
-		{cluster(2, 2, Rails{leaves, true}), Flow{Src: 1, Dst: 5}, "nic1-leaf1 leaf1-spine2 spine2-leaf3 leaf3-nic5"},
+		{cluster(2, 2, Rails{Leaves: leaves, Only: true}), Flow{Src: 0, Dst: 3}, "gpu0-nvswitch0 nvswitch0-gpu1 nic1-leaf1 leaf1-nic3"},
+		{cluster(2, 2, Rails{Leaves: leaves, Only: true}), Flow{Src: 1, Dst: 5}, "nic1-leaf1 leaf1-spine2 spine2-leaf3 leaf3-nic5"},
 		{cluster(1, 1, Grid{Dims: []int{4, 4}}), Flow{Src: 3, Dst: 5}, "nic3-router3 router3-router2 router2-router1 router1-router5 router5-nic5"},
 		{cluster(1, 1, Grid{Dims: []int{4, 4}, Wrap: true}), Flow{Src: 0, Dst: 14}, "nic0-router0 router0-router3 router3-router2 router2-router14 router14-nic14"},
 		{cluster(1, 1, Dragonfly{NodesPerRouter: 2, RoutersPerGroup: 3, GlobalLinks: 1}), Flow{Src: 0, Dst: 15}, "nic0-router0 router0-router1 router1-router6 router6-router7 router7-nic15"},

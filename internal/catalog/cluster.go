@@ -25,7 +25,7 @@ var (
 	intraKindKey = newKey("cluster.intra.kind", config.Enum(topology.IntraSwitch, topology.FullMesh, topology.PCIe, topology.IntraMesh), `"switch"`,
 		"How the GPUs of a node are joined.")
 	intraNodesKey = newKey("cluster.intra.nodes", config.Integers(1, patterns.MaxRanks), "1", "Nodes in one NVLink domain, whose GPUs need no NIC to reach each other.").
-			Only(`with cluster.intra.kind = "switch"`)
+			Only(`with cluster.intra.kind = "switch"`).Displaces("cluster.intra.file")
 	intraPerSwitchKey = newKey("cluster.intra.gpus_per_switch", config.Integers(1, 4096), "2", "GPUs on each PCIe switch or router.").
 				Only(`with cluster.intra.kind = "pcie" or "mesh"`)
 	intraDimsKey = newKey("cluster.intra.dims", gridDims, "[0, 0]", "Routers along each dimension; 0 is as many as the node needs.").
@@ -58,6 +58,9 @@ func readCluster(r *Reader, p *experiment.Point) {
 		},
 	}
 	p.Cluster.Fabric = r.catalog.fabrics[fabricKey.Get(r)].Read(r, p)
+	if p.Cluster.Hosts == nil && blocksFileKey.IsSet(r) {
+		readMachine(r, &p.Cluster, blocksFileKey, &noFabric)
+	}
 	if p.Cluster.Fabric != nil {
 		p.Cluster.FabricLink = readFabricLink(r, p.Cluster.NIC.Link)
 	}
@@ -71,7 +74,9 @@ func readIntra(r *Reader) topology.Intra {
 	}
 	switch intra.Kind {
 	case topology.IntraSwitch:
-		intra.Nodes = intraNodesKey.Get(r)
+		if !blocksFileKey.IsSet(r) {
+			intra.Nodes = intraNodesKey.Get(r)
+		}
 	case topology.PCIe:
 		intra.GPUsPerSwitch = intraPerSwitchKey.Get(r)
 	case topology.IntraMesh:

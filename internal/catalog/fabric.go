@@ -9,7 +9,7 @@ import (
 const (
 	whenFabricLinks = `with a cluster.fabric.kind other than "switch"`
 	whenLeaves      = `with cluster.fabric.kind = "fat-tree", "rail" or "rail-only"`
-	whenPods        = `with cluster.fabric.kind = "fat-tree" and levels = 3`
+	whenPods        = `with cluster.fabric.kind = "fat-tree" or "rail", and levels = 3`
 	whenDragonfly   = `with cluster.fabric.kind = "dragonfly"`
 )
 
@@ -30,10 +30,11 @@ var (
 	spinesKey = newKey("cluster.fabric.spines", fabricCounts, "(from `oversubscription`)", "Each leaf has one link to each spine.").
 			Only(whenLeaves).Displaces("cluster.fabric.oversubscription")
 	oversubscriptionKey = newKey("cluster.fabric.oversubscription", config.Numbers(0.01, 1e6), "1", "The bandwidth of a leaf's NICs over that of its uplinks: 2 is 2:1.").
-				Only(whenLeaves).Displaces("cluster.fabric.spines")
-	routingKey = newKey("cluster.fabric.routing", config.Enum(topology.Destination, topology.ECMP, topology.Spray), `"destination"`,
-		"A flow takes the spine of its destination modulo `spines`, one that a hash picks, or all of them evenly.").Only(whenLeaves)
-	treeLevelsKey    = newKey("cluster.fabric.levels", config.Integers(2, 3), "2", "Levels of switches.").Only(`with cluster.fabric.kind = "fat-tree"`)
+				Only(`with cluster.fabric.kind = "fat-tree", "rail", "rail-only" or "file"`).Displaces("cluster.fabric.spines")
+	routingKey = newKey("cluster.fabric.routing", config.Enum(topology.Destination, topology.ECMP, topology.Spray, topology.Adaptive), `"destination"`,
+		"A flow takes the spine of its destination modulo `spines`, one that a hash picks, all of them evenly, or the least loaded when it starts. A dragonfly takes `destination` or `adaptive`.").
+		Only(`with cluster.fabric.kind = "fat-tree", "rail", "rail-only", "dragonfly" or "file"`)
+	treeLevelsKey    = newKey("cluster.fabric.levels", config.Integers(2, 3), "2", "Levels of switches.").Only(`with cluster.fabric.kind = "fat-tree" or "rail"`)
 	leavesPerPodKey  = newKey("cluster.fabric.leaves_per_pod", fabricCounts, "32", "Leaves that share their spines.").Only(whenPods)
 	coresPerSpineKey = newKey("cluster.fabric.cores_per_spine", fabricCounts, "(`leaves_per_pod`)", "Uplinks of each spine; fewer than `leaves_per_pod` oversubscribe the cores.").Only(whenPods)
 
@@ -51,7 +52,11 @@ const leafNICs = 32
 func builtinFabrics() []Fabric {
 	rails := func(only bool) func(*Reader, *experiment.Point) topology.Fabric {
 		return func(r *Reader, _ *experiment.Point) topology.Fabric {
-			return topology.Rails{Leaves: readLeaves(r, leafNICs), Only: only}
+			f := topology.Rails{Leaves: readLeaves(r, leafNICs), Only: only}
+			if !only {
+				f.LeavesPerPod, f.CoresPerSpine = readPods(r)
+			}
+			return f
 		}
 	}
 	grid := func(wrap bool) func(*Reader, *experiment.Point) topology.Fabric {
@@ -62,7 +67,7 @@ func builtinFabrics() []Fabric {
 	return []Fabric{
 		{Name: "switch", Read: func(*Reader, *experiment.Point) topology.Fabric { return nil }}, {Name: "fat-tree", Read: readFatTree},
 		{Name: "rail", Read: rails(false)}, {Name: "rail-only", Read: rails(true)}, {Name: "dragonfly", Read: readDragonfly},
-		{Name: "mesh", Read: grid(false)}, {Name: "torus", Read: grid(true)},
+		{Name: "mesh", Read: grid(false)}, {Name: "torus", Read: grid(true)}, {Name: "file", Read: readFileFabric},
 	}
 }
 
@@ -83,11 +88,16 @@ func readLeaves(r *Reader, usualNodes int) topology.Leaves {
 
 func readFatTree(r *Reader, p *experiment.Point) topology.Fabric {
 	tree := topology.FatTree{Leaves: readLeaves(r, max(1, leafNICs/p.Cluster.NIC.PerNode))}
-	if treeLevelsKey.Get(r) == 3 {
-		tree.LeavesPerPod = leavesPerPodKey.Get(r)
-		tree.CoresPerSpine = coresPerSpineKey.GetOr(r, tree.LeavesPerPod)
-	}
+	tree.LeavesPerPod, tree.CoresPerSpine = readPods(r)
 	return tree
+}
+
+func readPods(r *Reader) (leaves, cores int) {
+	if treeLevelsKey.Get(r) == 2 {
+		return 0, 0
+	}
+	leaves = leavesPerPodKey.Get(r)
+	return leaves, coresPerSpineKey.GetOr(r, leaves)
 }
 
 // readCables makes a link between routers as wide as a node's NICs together, since
@@ -100,8 +110,12 @@ func readCables(r *Reader, p *experiment.Point) int {
 }
 
 func readDragonfly(r *Reader, p *experiment.Point) topology.Fabric {
+	routing := routingKey.Get(r)
+	if routing == topology.ECMP || routing == topology.Spray {
+		routingKey.Refuse(r, `a dragonfly has no spines to hash or spray over; write "destination" or "adaptive"`)
+	}
 	return topology.Dragonfly{
 		NodesPerRouter: nodesPerRouterKey.Get(r), RoutersPerGroup: routersPerGroupKey.Get(r),
-		GlobalLinks: globalLinksKey.Get(r), Cables: readCables(r, p),
+		GlobalLinks: globalLinksKey.Get(r), Cables: readCables(r, p), Adaptive: routing == topology.Adaptive,
 	}
 }

@@ -28,10 +28,12 @@ func flowCrowding(p *experiment.Point) float64 {
 	case topology.Rails:
 		leaves = fabric.Leaves
 	}
+	_, irregular := p.Cluster.Fabric.(*topology.Irregular)
+	uneven := irregular || !p.Topology.Packed() || leaves.Routing == topology.ECMP || leaves.Routing == topology.Adaptive
 	switch each := size / sim.Bytes(p.Ranks); {
 	case nic.Overhead == 0 || nic.Bandwidth.Time(each) <= nic.Overhead || !p.Topology.FabricReduces():
 		return secondsLocally
-	case leaves.Routing == topology.ECMP || size%sim.Bytes(p.Ranks) != 0 || p.Ranks%p.Cluster.GPUsPerNode != 0 || p.Ops > 0 && p.Random():
+	case uneven || size%sim.Bytes(p.Ranks) != 0 || p.Ranks%p.Cluster.GPUsPerNode != 0 || p.Ops > 0 && p.Random():
 		return secondsUnevenly * pairs
 	case p.Nodes > leaves.NodesPerLeaf:
 		return secondsForPeer * ranks

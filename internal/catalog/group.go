@@ -19,7 +19,8 @@ type groupChoice struct {
 	groups  func(t *topology.Topology) sequence.Groups
 	highest int // of the ranks that it names
 	// span is how many ranks lie from the first of a strided group to its last.
-	span int
+	span     int
+	byDomain bool
 }
 
 var (
@@ -70,7 +71,7 @@ func parseNamedGroups(v config.Value) (groupChoice, error) {
 	if err != nil {
 		return groupChoice{}, fmt.Errorf("%w, or a table such as { size = 4, stride = 8 }, or a list of ranks", err)
 	}
-	return groupChoice{label: name, groups: func(t *topology.Topology) sequence.Groups {
+	return groupChoice{label: name, byDomain: name == "domain", groups: func(t *topology.Topology) sequence.Groups {
 		if name == "rail" {
 			return sequence.Strided(0, t.Cluster.GPUsPerNode)
 		}
@@ -84,9 +85,23 @@ func ranksIn(part string, t *topology.Topology) int {
 	case "node":
 		return t.Cluster.GPUsPerNode
 	case "domain":
-		return t.DomainSize()
+		return ranksInDomain(t)
 	}
 	return 0
+}
+
+// ranksInDomain is 0 unless the ranks fill one domain after another, each but the last as far.
+func ranksInDomain(t *topology.Topology) int {
+	if t.Packed() {
+		return t.DomainSize()
+	}
+	l := patterns.LayoutOf(t, patterns.Range(0, 1, t.Ranks()))
+	for i, ranks := range l.ByDomain {
+		if slices.ContainsFunc(ranks, func(rank int32) bool { return int(rank)/l.PerDomain != i }) {
+			return 0
+		}
+	}
+	return l.PerDomain
 }
 
 func parseStridedGroups(v config.Value) (groupChoice, error) {
@@ -107,7 +122,7 @@ func parseStridedGroups(v config.Value) (groupChoice, error) {
 			return groupChoice{}, fmt.Errorf("%s: %w", f.Name, err)
 		}
 	}
-	choice := groupChoice{label: fmt.Sprintf("stride %d", stride), groups: func(t *topology.Topology) sequence.Groups {
+	choice := groupChoice{label: fmt.Sprintf("stride %d", stride), byDomain: within == "domain", groups: func(t *topology.Topology) sequence.Groups {
 		return sequence.Strided(size, stride).Within(ranksIn(within, t))
 	}}
 	if size > 0 {
@@ -141,18 +156,9 @@ func readStepGroups(r *Reader, p *experiment.Point, isTransfer bool) sequence.Gr
 	if !stepGroupKey.IsSet(r) && isTransfer {
 		return sequence.Strided(1, 1)
 	}
-	choices := stepGroupKey.Get(r)
-	choice := choices[0]
-	if len(choices) > 1 {
-		labels := make([]string, len(choices))
-		for i, c := range choices {
-			labels[i] = c.label
-		}
-		i, ok := r.BranchWithin(stepGroupKey.KeyInfo, labels)
-		if !ok {
-			stepGroupKey.Refuse(r, "a list of names is an axis already; write them beside the other groups, not in a list of their own")
-		}
-		choice = choices[i]
+	choice := config.Choose(r, stepGroupKey.KeyInfo, stepGroupKey.Get(r), func(c groupChoice) string { return c.label })
+	if choice.byDomain && ranksIn("domain", p.Topology) == 0 {
+		stepGroupKey.Refuse(r, `this placement does not give each NVLink domain an equal run of ranks; list placement.nodes domain by domain, or write "node"`)
 	}
 	if choice.highest >= p.Ranks {
 		stepGroupKey.Refuse(r, fmt.Sprintf("rank %d is not among a point's %d ranks; write ranks up to %d, or start the sweep higher",

@@ -25,6 +25,11 @@ type Reader struct {
 	*config.Reader
 	catalog *Catalog
 	shapes  map[sequence.Groups][]groupClass
+	// set is the one for which a random placement is drawn.
+	set int
+	// jobName is that of the job being read, and claims has the job of each node that is taken.
+	jobName string
+	claims  map[int]string
 }
 
 // Load reads a scenario file, or a built-in one by its name, under KEY=VALUE overrides.
@@ -45,12 +50,19 @@ func (c *Catalog) Parse(path, text string, overrides []string) (*experiment.Scen
 func (c *Catalog) read(d *config.Document) (*experiment.Scenario, error) {
 	s, points := &experiment.Scenario{Document: d}, map[*config.Place]*experiment.Point{}
 	places := config.ReadPoints(d, config.Binding[*experiment.Point]{
-		Point: c.readPoint,
+		Point: func(r *config.Reader) *experiment.Point { return c.readPoint(r, 0) },
 		Rest:  func(r *config.Reader) { s.Plot = readPlot(r) },
 		Accept: func(r *config.Reader, p *experiment.Point, at *config.Place) bool {
 			points[at], p.Blame = p, func(measure func(experiment.Cost) float64) string {
-				culprit := at.Blame(measure(p.Cost())/2, func(r *config.Reader) float64 { return measure(c.readPoint(r).Cost()) })
+				culprit := at.Blame(measure(p.Cost())/2, func(r *config.Reader) float64 { return measure(c.readPoint(r, 0).Cost()) })
 				return cmp.Or(culprit, kindKey.Name)
+			}
+			if p.Drawn {
+				p.Redraw = func(set int) (drawn *experiment.Point, err error) {
+					err = at.Reread(func(r *config.Reader) { drawn = c.readPoint(r, set) })
+					drawn.Axes = at.Axes
+					return drawn, err
+				}
 			}
 			return r.Failed() || affordable(r, p)
 		},
@@ -70,11 +82,22 @@ func (c *Catalog) read(d *config.Document) (*experiment.Scenario, error) {
 	return s, nil
 }
 
-func (c *Catalog) readPoint(keys *config.Reader) *experiment.Point {
-	r, p := &Reader{Reader: keys, catalog: c}, &experiment.Point{Seed: int64(seedKey.Get(keys))}
+func (c *Catalog) readPoint(keys *config.Reader, set int) *experiment.Point {
+	r, p := &Reader{Reader: keys, catalog: c, set: set}, &experiment.Point{Seed: int64(seedKey.Get(keys))}
 	readCluster(r, p)
 	p.Network = readNetwork(r)
-	pattern := c.patterns[kindKey.Get(r)]
+	if len(r.JobNames()) > 0 {
+		return readJobs(r, p)
+	}
+	readWorkload(r, p)
+	readNoise(r, p, p)
+	readTiming(r, p)
+	return p
+}
+
+// readWorkload gives the point its size, its placement and its pattern.
+func readWorkload(r *Reader, p *experiment.Point) {
+	pattern := r.catalog.patterns[kindKey.Get(r)]
 	if !pattern.sizes {
 		readSize(r, p)
 	}
@@ -85,9 +108,9 @@ func (c *Catalog) readPoint(keys *config.Reader) *experiment.Point {
 	}
 	p.Workload.Kind, p.Workload.Name = pattern.Name, cmp.Or(p.Workload.Name, pattern.Name)
 	readSize(r, p) // a pattern that gives the ranks may have failed to
-	readNoise(r, p)
-	readTiming(r, p)
-	return p
+	if p.Topology.Adapts() && !p.Network.SharesLinks {
+		routingKey.Refuse(r, `"adaptive" follows the load on the links, which only network.model = "flow" has; write that, or another routing`)
+	}
 }
 
 // shapeOf returns that of all the point's ranks.

@@ -37,7 +37,7 @@ var (
 	partNumbers = config.Integers(0, topology.MaxLinks)
 
 	slowGPUsKey        = newKey("noise.slow_gpus", config.ListsOf(partNumbers), "(none)", "The ranks whose GPUs are slow.")
-	slowNICsKey        = newKey("noise.slow_nics", config.ListsOf(partNumbers), "(none)", "The NICs that are slow, numbered node by node.").Only(whenFlowModel)
+	slowNICsKey        = newKey("noise.slow_nics", config.ListsOf(partNumbers), "(none)", "The NICs that are slow, numbered through the job's nodes.").Only(whenFlowModel)
 	slowLinksKey       = newKey("noise.slow_links", config.ListsOf(config.Texts), "(none)", "The links that are slow, named by their ends: `\"leaf0-spine3\"`.").Only(whenFlowModel)
 	randomSlowGPUsKey  = builtIn(config.NewShareOrKey("noise.random_slow_gpus", partNumbers, "Slow GPUs drawn anew for each set: a count, or the probability for each."))
 	randomSlowNICsKey  = builtIn(config.NewShareOrKey("noise.random_slow_nics", partNumbers, "Slow NICs drawn anew for each set: a count, or the probability for each.")).Only(whenFlowModel)
@@ -45,11 +45,10 @@ var (
 				Only(whenFlowModel + " and " + strings.TrimPrefix(whenFabricLinks, "with "))
 	slowdownKey = newKey("noise.slowdown", config.Numbers(1, 1e6), "2", "How many times slower the slow parts are.").Only(whenSlow)
 	slowFromKey = newKey("noise.slow_from", config.Times, `"0s"`, "When they become slow, from the start of each set.").Only(whenSlow)
-
-	failedLinksKey = newKey("noise.failed_links", config.ListsOf(config.Texts), "(none)", "The links that carry nothing, named as in `slow_links`. Routes go round them.")
 )
 
-func readNoise(r *Reader, p *experiment.Point) {
+// readNoise reads that of a point which has the ranks of some jobs, or is its own only job.
+func readNoise(r *Reader, p *experiment.Point, jobs ...*experiment.Point) {
 	z := &p.Noise
 	z.MessageJitter = messageJitterKey.Get(r)
 	jitter, _ := computeJitterKey.Lookup(r)
@@ -67,16 +66,12 @@ func readNoise(r *Reader, p *experiment.Point) {
 		}
 	}
 	z.Slow = readSlow(r, p)
-	if names, _ := failedLinksKey.Lookup(r); len(names) > 0 && !r.Failed() {
-		if broken := searchLinks(r, failedLinksKey, p.Topology, names, p.Topology.Without); broken != nil {
-			p.Topology = broken
-		}
-	}
+	readFaults(r, p, jobs)
 }
 
 // searchLinks goes through a machine's links once for all the points that share it.
 func searchLinks[T any](r *Reader, k *config.Key[[]string], t *topology.Topology, names []string, search func([]string) (T, error)) T {
-	found, _ := config.Remember(r, k.KeyInfo, fmt.Sprintf("%#v %d %q", t.Cluster, t.Ranks(), names), func() (T, error) { return search(names) })
+	found, _ := config.Remember(r, k.KeyInfo, fmt.Sprintf("%#v %d %d %q", t.Cluster, t.Links(), t.Ranks(), names), func() (T, error) { return search(names) })
 	return found
 }
 

@@ -94,7 +94,7 @@ var plotSubjects = map[string][]string{
 // isMisspelt reports whether the name is one that no run could have.
 func (c *Catalog) isMisspelt(unfit *figure.SpecError) bool {
 	name := unfit.Name
-	return name != "" && unfit.Key != "y" && !c.Has(name) && len(c.KeysEnding(name)) == 0 && !slices.Contains([]string{"case", "nodes", "ranks"}, name)
+	return name != "" && unfit.Key != "y" && !c.Has(name) && len(c.KeysEnding(name)) == 0 && !slices.Contains([]string{"case", config.JobAxis, "nodes", "ranks"}, name)
 }
 
 // Stored is what figures need of a stored run's scenario.

@@ -14,7 +14,7 @@ import (
 	"simrun/topology"
 )
 
-const whenSwept = "where no input file gives the ranks"
+const whenSwept = "where neither an input file nor placement.nodes gives the ranks"
 
 var (
 	counts = config.Integers(1, patterns.MaxRanks)
@@ -51,12 +51,18 @@ func readSize(r *Reader, p *experiment.Point) {
 	}
 	list, each := []int(nil), p.Cluster.GPUsPerNode
 	switch {
+	case r.jobName != "" && jobNodesKey.IsSet(r):
+		setSize(r, p, jobNodesKey.KeyInfo, each*jobNodesKey.Get(r))
+		return
+	case placedNodesKey.IsSet(r):
+		setSize(r, p, placedNodesKey.KeyInfo, each*len(readNodeList(r, p.Cluster)))
+		return
 	case ranksKey.IsSet(r):
 		list, each = ranksKey.Get(r), 1
 	case nodesKey.IsSet(r):
 		list = nodesKey.Get(r)
 	default:
-		list = readRange(r, p.Cluster.Nodes)
+		list = readRange(r, usableNodes(r, p.Cluster))
 	}
 	if len(list) == 0 {
 		if !r.Failed() {
@@ -67,10 +73,29 @@ func readSize(r *Reader, p *experiment.Point) {
 	if last := list[len(list)-1:]; each*last[0] > patterns.MaxRanks {
 		list = last // which is refused, without reading all the points before it
 	}
+	p.Swept = true
 	setSize(r, p, sizeKeyOf(r), each*list[r.BranchSize(sizeKeyOf(r), len(list))])
 }
 
+// usableNodes returns the most that one job can have, or 0 if the machine grows.
+func usableNodes(r *Reader, c topology.Cluster) int {
+	if r.jobName != "" { // it shares the machine, so the default sweep must not fill that
+		return 0
+	}
+	if c.Hosts == nil {
+		return c.Nodes
+	}
+	machine, ok := layOut(r, fabricKey.KeyInfo, c, 1)
+	if !ok {
+		return 0
+	}
+	return len(machine.Islands(machine.Nodes())[0])
+}
+
 func sizeKeyOf(r config.Scope) *config.KeyInfo {
+	if placedNodesKey.IsSet(r) {
+		return placedNodesKey.KeyInfo
+	}
 	for _, k := range []*config.Key[[]int]{ranksKey, nodesKey} {
 		if k.IsSet(r) {
 			return k.KeyInfo
@@ -105,18 +130,18 @@ func readRange(r *Reader, machine int) []int {
 // of it can still be read.
 func setSize(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) {
 	nodes := sim.CeilDiv(ranks, p.Cluster.GPUsPerNode)
-	var err error
+	p.Nodes, p.Ranks, p.Topology = nodes, ranks, nil
 	switch machine := p.Cluster.Nodes; {
 	case ranks > patterns.MaxRanks:
-		err = fmt.Errorf("%d ranks pass the limit of %d; use at most %d nodes", ranks, patterns.MaxRanks, patterns.MaxRanks/p.Cluster.GPUsPerNode)
+		from.Refuse(r, fmt.Sprintf("%d ranks pass the limit of %d; use at most %d nodes", ranks, patterns.MaxRanks, patterns.MaxRanks/p.Cluster.GPUsPerNode))
+	case p.Cluster.Hosts != nil && nodes > machine:
+		from.Refuse(r, fmt.Sprintf("%d nodes (%d ranks) are outside the machine; use at most the %d of its file", nodes, ranks, len(p.Cluster.Hosts.Nodes())))
 	case machine > 0 && nodes > machine:
-		err = fmt.Errorf("%d nodes (%d ranks) are outside the machine; use at most %d nodes, or raise cluster.nnodes", nodes, ranks, machine)
+		from.Refuse(r, fmt.Sprintf("%d nodes (%d ranks) are outside the machine; use at most %d nodes, or raise cluster.nnodes", nodes, ranks, machine))
 	default:
-		p.Topology, err = topology.New(p.Cluster, ranks)
+		p.Topology = place(r, p, from, ranks)
 	}
-	p.Nodes, p.Ranks = nodes, ranks
-	if err != nil {
-		from.Refuse(r, err.Error())
+	if p.Topology == nil {
 		p.Nodes, p.Ranks = 1, 1
 		p.Topology, _ = topology.New(topology.Ideal(), 1)
 	}
@@ -126,10 +151,14 @@ func readTiming(r *Reader, p *experiment.Point) {
 	p.Sets = setsKey.Get(r)
 	usual, obstacle := "single", ""
 	switch {
+	case len(r.JobNames()) > 0:
+		obstacle = "each job is timed once from its start"
 	case !p.Workload.Repeatable:
 		obstacle = p.Workload.Name + " is timed once from its start"
 	case lateByKey.IsSet(r):
 		obstacle = "a repeated operation would hide noise.late_by"
+	case hasOutage(r):
+		obstacle = "a repeated operation would hide noise.fail_at and noise.recover_at"
 	default:
 		usual = "loop"
 	}

@@ -28,7 +28,7 @@ func Main(ctx context.Context, c *catalog.Catalog, args []string, stdout, stderr
 	root := runCommand(c)
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.AddCommand(balanceCommand(c), calibrateCommand(c), checkCommand(c), examplesCommand(), explainCommand(c), keysCommand(c),
+	root.AddCommand(balanceCommand(c), calibrateCommand(c), checkCommand(c), examplesCommand(), explainCommand(c), importCommand(c), keysCommand(c),
 		mergeCommand(), plotCommand(c), submitCommand(c), taskCommand(c), validateCommand(c))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return adviseOnFlag(cmd, c, err) })
 	root.SetOut(stdout)

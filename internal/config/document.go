@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"simrun/internal/input"
 )
@@ -26,6 +27,7 @@ type Document struct {
 	stacks      []stack
 	memos       map[memoKey]memo
 	cases       []resolvedCase
+	rereading   sync.Mutex
 	// readPoint and readRest ask for the keys of a point, and for those of the whole sweep.
 	readPoint, readRest func(*Reader)
 }

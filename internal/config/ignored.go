@@ -31,7 +31,7 @@ func (d *Document) refuseIgnored() {
 		for i := 0; i < len(stacks) && !e.used; i++ {
 			layers := stacks[i].layers
 			for top := slices.Index(layers, e.layer) + 1; top > 0 && top < len(layers) && !e.used; top++ {
-				if above := layers[top]; !exhausted[[2]int{i, top}] && (len(above.entries) > 0 || above.steps != nil) {
+				if above := layers[top]; !exhausted[[2]int{i, top}] && (len(above.entries) > 0 || len(above.steps)+len(above.jobs) > 0) {
 					d.rehearse(layers[:top], e)
 					exhausted[[2]int{i, top}] = !e.used
 				}
@@ -56,7 +56,12 @@ func (d *Document) rehearse(layers []*layer, e *entry) {
 }
 
 func whyIgnored(e *entry, stacks []stack) string {
-	steps := merge(stacks[0].layers).steps
+	given := merge(stacks[0].layers)
+	job, _ := splitJob(e.name)
+	if job != "" && given.jobs != nil && !slices.ContainsFunc(given.jobs, func(name string) bool { return jobPrefix(name) == job }) {
+		return "there is no such job; write " + input.Either(given.jobs)
+	}
+	steps := given.steps[job]
 	step, _, inStep := splitStep(e.name)
 	if _, known := steps[step]; inStep && steps != nil && !known {
 		return fmt.Sprintf("there is no step %q; write %s", step, input.Either(slices.Sorted(maps.Keys(steps))[1:]))

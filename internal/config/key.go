@@ -205,8 +205,9 @@ const (
 	plotTable     = "plot."
 )
 
-// splitStep turns "pattern.step.NAME.size" into NAME and "size".
+// splitStep turns "pattern.step.NAME.size" into NAME and "size", in a job too.
 func splitStep(name string) (step, rest string, ok bool) {
+	_, name = splitJob(name)
 	rest, ok = strings.CutPrefix(name, stepsKey+".")
 	if !ok {
 		return "", "", false
@@ -216,8 +217,11 @@ func splitStep(name string) (step, rest string, ok bool) {
 
 // inStep returns the name that a key of pattern has in a step.
 func inStep(name, step string) string {
+	if step == "" {
+		return name
+	}
 	rest, ok := strings.CutPrefix(name, "pattern.")
-	if !ok || step == "" {
+	if !ok {
 		return name
 	}
 	return stepsKey + "." + step + "." + strings.TrimPrefix(rest, "step.*.")

@@ -46,6 +46,12 @@ func NewLanguage(keys ...*KeyInfo) (*Language, error) {
 }
 
 func (l *Language) findKey(name string) *KeyInfo {
+	if job, rest := splitJob(name); job != "" {
+		if isShared(rest) || topTable(rest) == JobAxis {
+			return nil
+		}
+		return cmp.Or(l.keys[ofJobs+rest], l.findKey(rest))
+	}
 	if _, rest, ok := splitStep(name); ok {
 		return cmp.Or(l.keys[stepsKey+".*."+rest], l.keys["pattern."+rest])
 	}
@@ -55,9 +61,9 @@ func (l *Language) findKey(name string) *KeyInfo {
 // Has reports whether a key has this name.
 func (l *Language) Has(name string) bool { return l.findKey(name) != nil }
 
-// Keys returns the name of every key but those of a sequence's steps.
+// Keys returns the name of every key but those of jobs and of a sequence's steps.
 func (l *Language) Keys() []string {
-	return slices.DeleteFunc(slices.Clone(l.sorted), func(name string) bool { return strings.HasPrefix(name, stepsKey+".") })
+	return slices.DeleteFunc(slices.Clone(l.sorted), func(name string) bool { return strings.Contains(name, ".*.") })
 }
 
 // KeysEnding returns the keys whose name is this one or ends in it.

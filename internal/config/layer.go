@@ -26,15 +26,23 @@ type layer struct {
 	source  source
 	label   string // for messages
 	entries map[string]*entry
-	// steps is nil unless the layer has [[pattern.step]] tables. It lists those within each
-	// step by its name, and the outermost under "".
-	steps   map[string][]string
+	outline
 	extends string
 	cases   []*layer
 	name    string // of a case
 	// checksums are those that a stored scenario has of its inputs, by path.
 	checksums []field
 }
+
+// An outline is the lists of tables that a layer has.
+type outline struct {
+	jobs []string
+	// steps holds the [[pattern.step]] tables of each job by its prefix, and the scenario's under "".
+	steps map[string]stepTree
+}
+
+// A stepTree lists the steps within each step by its name, and the outermost under "".
+type stepTree map[string][]string
 
 // A loader reads layers and collects their mistakes.
 type loader struct {
@@ -48,7 +56,7 @@ type loader struct {
 }
 
 func newLayer(s source, label string) *layer {
-	return &layer{source: s, label: label, entries: map[string]*entry{}}
+	return &layer{source: s, label: label, entries: map[string]*entry{}, outline: outline{steps: map[string]stepTree{}}}
 }
 
 func (l *loader) readFile(s source) *layer {
@@ -93,6 +101,7 @@ func (l *loader) addValue(to *layer, name string, v Value) {
 		return
 	}
 	info := l.findKey(name)
+	job, inJob := splitJob(name)
 	switch {
 	case name == "extends":
 		to.extends = v.text
@@ -101,16 +110,20 @@ func (l *loader) addValue(to *layer, name string, v Value) {
 		}
 	case name == "case" && to.name == "":
 		l.addCases(to, v)
-	case name == stepsKey && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
-		to.steps = map[string][]string{}
-		l.addSteps(to, "", v)
+	case name == JobAxis && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
+		l.addJobs(to, v)
+	case job != "" && isShared(inJob):
+		l.add(to.label, name, "all jobs share this; write it above the first [[job]]")
+	case inJob == stepsKey && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
+		to.steps[job] = stepTree{}
+		l.addSteps(to, job, "", v)
 	case name == storedTable:
 		to.checksums = v.Fields
 	case info != nil:
 		l.addEntry(to, name, info, v)
 	case v.Form == TableForm && len(v.Fields) > 0 && !IsRange(v):
 		l.addTable(to, name+".", v)
-	case v.Form != TableForm || !l.isTable(name):
+	case v.Form != TableForm || !l.isTable(inJob):
 		l.add(to.label, name, l.unknownKey(name))
 		l.lost = l.lost || v.Form == TableForm || l.steers(name)
 	}
@@ -145,10 +158,11 @@ func (l *loader) addEntry(to *layer, name string, info *KeyInfo, v Value) {
 }
 
 func (e *entry) rivals() []string {
+	job, _ := splitJob(e.name)
 	step, _, _ := splitStep(e.name)
 	rivals := slices.Clone(e.info.rivals)
 	for i := range rivals {
-		rivals[i] = inStep(rivals[i], step)
+		rivals[i] = job + inStep(rivals[i], step)
 	}
 	return rivals
 }
@@ -198,25 +212,24 @@ func (l *loader) addCases(to *layer, v Value) {
 }
 
 // addSteps adds those within a step. Names are unique at all depths, since keys hold only one.
-func (l *loader) addSteps(to *layer, outer string, v Value) {
-	names, tables := l.named(to, stepsKey, strings.TrimPrefix(outer+"-", "-"), v)
-	to.steps[outer] = names
+func (l *loader) addSteps(to *layer, job, outer string, v Value) {
+	key, steps := job+stepsKey, to.steps[job]
+	names, tables := l.named(to, key, strings.TrimPrefix(outer+"-", "-"), v)
+	steps[outer] = names
 	for i, name := range names {
-		_, taken := to.steps[name]
-		switch {
-		case strings.ContainsAny(name, ".="):
-			l.add(to.label, stepsKey, fmt.Sprintf("the name %q becomes part of keys, so leave out its dots and equals signs", name))
-			continue
-		case taken:
-			l.add(to.label, stepsKey, fmt.Sprintf("two are named %q; give each its own name", name))
+		if !l.fitsInKeys(to, key, name) {
 			continue
 		}
-		to.steps[name] = nil
+		if _, taken := steps[name]; taken {
+			l.add(to.label, key, fmt.Sprintf("two are named %q; give each its own name", name))
+			continue
+		}
+		steps[name] = nil
 		if inner, nested := tables[i].field("step"); nested {
-			l.addSteps(to, name, inner)
+			l.addSteps(to, job, name, inner)
 			tables[i].Fields = slices.DeleteFunc(tables[i].Fields, func(f field) bool { return f.Name == "step" })
 		}
-		l.addTable(to, stepsKey+"."+name+".", tables[i])
+		l.addTable(to, key+"."+name+".", tables[i])
 	}
 }
 
@@ -240,13 +253,21 @@ func (l *loader) bases(top *layer) []*layer {
 }
 
 // merge lays each layer over those before it. An entry drops its rivals, and a
-// list of steps drops the earlier steps.
+// list of jobs or of steps drops the earlier ones.
 func merge(layers []*layer) *layer {
 	merged := newLayer(source{}, "")
+	drop := func(key string) {
+		maps.DeleteFunc(merged.entries, func(name string, _ *entry) bool { return strings.HasPrefix(name, key+".") })
+	}
 	for _, l := range layers {
-		if l.steps != nil {
-			merged.steps = l.steps
-			maps.DeleteFunc(merged.entries, func(name string, _ *entry) bool { return strings.HasPrefix(name, stepsKey+".") })
+		if l.jobs != nil {
+			merged.jobs = l.jobs
+			drop(JobAxis)
+			maps.DeleteFunc(merged.steps, func(job string, _ stepTree) bool { return job != "" })
+		}
+		for job, steps := range l.steps {
+			merged.steps[job] = steps
+			drop(job + stepsKey)
 		}
 		for name, e := range l.entries {
 			for _, rival := range e.rivals() {

@@ -33,11 +33,17 @@ func (l *Language) steers(name string) bool {
 
 // unknownKey says what to write in place of a name that no key has.
 func (l *Language) unknownKey(name string) string {
-	known := append(l.Keys(), "extends", "case")
+	known := append(l.Keys(), "extends", "case", JobAxis)
 	if step, _, ok := splitStep(name); ok {
 		known = nil
 		for _, k := range l.sorted {
 			known = append(known, inStep(k, step))
+		}
+	}
+	if job, _ := splitJob(name); job != "" {
+		known = slices.DeleteFunc(append(known, l.sorted...), isShared)
+		for i, k := range known {
+			known[i] = job + strings.TrimPrefix(k, ofJobs)
 		}
 	}
 	keep := func(names []string, wanted func(string) bool) []string {

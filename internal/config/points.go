@@ -82,12 +82,12 @@ func readCase[P any](d *Document, b Binding[P], c stack, places []*Place) []*Pla
 		}
 	}
 	r.slots = nil // the places keep the reader, and there may be thousands of cases
-	d.cases = append(d.cases, resolvedCase{c.name, r.given.steps, r.settings})
+	d.cases = append(d.cases, resolvedCase{c.name, r.given.outline, r.settings})
 	return places
 }
 
 // arrange orders the axes, and the points by the axes, with the node count varying
-// fastest. The case comes first, then names, then numbers: an order that does not
+// fastest. The case comes first, then names, numbers and the job: an order that does not
 // depend on how the file is laid out.
 func (d *Document) arrange(places []*Place) {
 	class := map[string]int{}
@@ -98,6 +98,8 @@ func (d *Document) arrange(places []*Place) {
 				class[b.name] = 2
 			case b.name == "case":
 				class[b.name] = 0
+			case b.name == JobAxis:
+				class[b.name] = 3
 			default:
 				class[b.name] = max(class[b.name], 1)
 			}
@@ -122,30 +124,39 @@ func (d *Document) arrange(places []*Place) {
 }
 
 // Blame names the key without which a measure of the point would be least, if that is
-// under a limit, and else the key of its size. It reads the point again, so it must not
-// be called from two goroutines at once.
+// under a limit, and else the key of its size.
 func (p *Place) Blame(limit float64, measure func(*Reader) float64) string {
-	d, given := p.reader.Document, p.reader.given
-	kept := d.problems
-	defer func() { d.problems = kept }()
-	culprit := ""
+	given, culprit := p.reader.given, ""
 	for _, b := range p.branches {
 		culprit = cmp.Or(b.key, culprit)
 	}
 	const mostTried = 2000 // each costs a reading of all
 	for _, name := range slices.Sorted(maps.Keys(given.entries)) {
-		if len(given.entries) > mostTried || d.steers(name) {
+		if len(given.entries) > mostTried || p.reader.steers(name) {
 			continue
 		}
-		d.problems = problems{}
-		r := d.newReader([]*layer{given})
-		delete(r.given.entries, name)
-		r.path, r.depth = slices.Clone(p.branches), len(p.branches)
-		if cost := measure(r); !r.failed && cost < limit {
-			culprit, limit = name, cost
-		}
+		_ = p.Reread(func(r *Reader) { // a key that the point cannot do without is not to blame
+			delete(r.given.entries, name)
+			if cost := measure(r); !r.failed && cost < limit {
+				culprit, limit = name, cost
+			}
+		})
 	}
 	return culprit
+}
+
+// Reread hands read a new reader of the point, and returns the mistakes that it finds.
+func (p *Place) Reread(read func(*Reader)) error {
+	d := p.reader.Document
+	d.rereading.Lock()
+	defer d.rereading.Unlock()
+	kept := d.problems
+	defer func() { d.problems = kept }()
+	d.problems = problems{}
+	r := d.newReader([]*layer{p.reader.given})
+	r.path, r.depth = slices.Clone(p.branches), len(p.branches)
+	read(r)
+	return d.err()
 }
 
 func product(path []branch) float64 {

@@ -24,6 +24,8 @@ type Reader struct {
 	preset *layer
 	// step is the step of a sequence whose keys stand in for those of pattern.
 	step string
+	// job is the prefix of the job whose keys stand in for the scenario's.
+	job string
 	// path holds the choice at each axis that the point has read, in that order;
 	// beyond depth it holds what is left of the last point's.
 	path  []branch
@@ -68,12 +70,12 @@ type setting struct {
 	varies   bool
 }
 
-// Scoped returns the name that a key has in the present step.
+// Scoped returns the name that a key has in the present job and step.
 func (r *Reader) Scoped(name string) string {
-	if r.step == "" {
-		return name
+	if r.job == "" {
+		return inStep(name, r.step)
 	}
-	return inStep(name, r.step)
+	return r.inJob(r.keys[name], inStep(name, r.step))
 }
 
 // Steps yields the name of each step within the present one, or of each outermost one.
@@ -81,7 +83,7 @@ func (r *Reader) Scoped(name string) string {
 func (r *Reader) Steps() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		outer := r.step
-		for _, r.step = range r.given.steps[outer] {
+		for _, r.step = range r.given.steps[r.stepsOwner()][outer] {
 			if !yield(r.step) {
 				break
 			}
@@ -91,7 +93,7 @@ func (r *Reader) Steps() iter.Seq[string] {
 }
 
 // HasSteps reports whether Steps would yield any.
-func (r *Reader) HasSteps() bool { return len(r.given.steps[r.step]) > 0 }
+func (r *Reader) HasSteps() bool { return len(r.given.steps[r.stepsOwner()][r.step]) > 0 }
 
 func (r *Reader) find(name string) *entry {
 	if e := r.given.entries[name]; e != nil || r.preset == nil {
@@ -169,16 +171,28 @@ func (r *Reader) BranchSize(k *KeyInfo, count int) int {
 	return choice
 }
 
-// BranchWithin makes an axis of a key whose one value is a list of choices. It reports
-// false if the key is an axis already.
-func (r *Reader) BranchWithin(k *KeyInfo, labels []string) (choice int, ok bool) {
+// Choose makes an axis of a key whose one value is a list of choices, if there are several.
+func Choose[T any](s Scope, k *KeyInfo, choices []T, label func(T) string) T {
+	r := s.scope()
+	if len(choices) == 1 {
+		return choices[0]
+	}
 	name := r.Scoped(k.Name)
 	if r.find(name).isAxis {
-		return 0, false
+		k.Refuse(r, "a list of names is an axis already; write them beside the other values, not in a list of their own")
+		return choices[0]
 	}
-	choice = r.branch(name, len(labels))
+	labels := make([]string, len(choices))
+	for i, c := range choices {
+		labels[i] = label(c)
+	}
+	return choices[r.branchAmong(name, labels)]
+}
+
+func (r *Reader) branchAmong(name string, labels []string) int {
+	choice := r.branch(name, len(labels))
 	r.relabel(name, table.Label(labels[choice]))
-	return choice, true
+	return choice
 }
 
 // relabel sets what the point shows in the column of an axis.

@@ -25,8 +25,8 @@ func (l *Language) Reference(words ...string) string {
 			switch table {
 			case "":
 				heading = "Top level"
-			case stepsKey + ".*":
-				heading = "`[[" + stepsKey + "]]`"
+			case stepsKey + ".*", JobAxis + ".*":
+				heading = "`[[" + strings.TrimSuffix(table, ".*") + "]]`"
 			}
 			fmt.Fprintf(&b, "\n## %s\n\n| key | value | default | meaning |\n|---|---|---|---|\n", heading)
 		}

@@ -16,14 +16,14 @@ import (
 // storedTable holds the checksums in a resolved scenario.
 const storedTable = "sha256"
 
-var tableOrder = []string{"", "sweep", "cluster", "network", "pattern", "nccl", "noise", "objects", "balancer", "plot"}
+var tableOrder = []string{"", "sweep", "cluster", "placement", "network", "pattern", "nccl", "noise", "objects", "balancer", JobAxis, "plot"}
 
 // steeringKeys decide what the other keys of their table mean. The last comes first.
 var steeringKeys = []string{"generator", "algorithm", "strategy", "model", "preset", "kind"}
 
 type resolvedCase struct {
-	name     string
-	steps    map[string][]string
+	name string
+	outline
 	settings map[string]*setting
 }
 
@@ -31,7 +31,7 @@ type resolvedCase struct {
 // each input. Saved in dir, it gives the same points and needs no other scenario
 // or cluster file.
 func (d *Document) Resolved(dir string) string {
-	return d.resolved(func(path string) string { return relative(dir, path) }, true)
+	return d.resolved(func(path string) string { return Relative(dir, path) }, true)
 }
 
 // Fingerprint is the same for two scenarios just if their settings and the
@@ -41,7 +41,8 @@ func (d *Document) Fingerprint() string {
 	return hex.EncodeToString(sum[:])
 }
 
-func relative(dir, path string) string {
+// Relative returns the way from a folder to a file, with slashes. An absolute path stays so.
+func Relative(dir, path string) string {
 	from, dirErr := filepath.Abs(dir)
 	to, pathErr := filepath.Abs(path)
 	if rel, err := filepath.Rel(from, to); cmp.Or(dirErr, pathErr, err) == nil && !filepath.IsAbs(path) {
@@ -57,8 +58,8 @@ func (d *Document) resolved(place func(string) string, plot bool) string {
 		lines[i] = c.lines(place)
 	}
 	for name, text := range lines[0] {
-		// Steps are replaced whole, so they stay with their case.
-		everywhere := len(lines) == 1 || !strings.HasPrefix(name, stepsKey+".")
+		// Steps and jobs are replaced whole, so they stay with their case.
+		everywhere := len(lines) == 1 || !strings.HasPrefix(name, stepsKey+".") && topTable(name) != JobAxis
 		for _, other := range lines[1:] {
 			everywhere = everywhere && other[name] == text
 		}
@@ -68,9 +69,9 @@ func (d *Document) resolved(place func(string) string, plot bool) string {
 	}
 	var b strings.Builder
 	if len(lines) == 1 {
-		writeTables(&b, "", common, d.cases[0].steps)
+		writeTables(&b, "", common, d.cases[0].outline)
 	} else {
-		writeTables(&b, "", common, nil)
+		writeTables(&b, "", common, outline{})
 	}
 	for i, c := range d.cases {
 		if c.name == "" {
@@ -79,7 +80,7 @@ func (d *Document) resolved(place func(string) string, plot bool) string {
 		fmt.Fprintf(&b, "\n[[case]]\nname = %s\n", textValue(c.name))
 		maps.DeleteFunc(lines[i], func(name, _ string) bool { return common[name] != "" || strings.HasPrefix(name, plotTable) })
 		if len(lines) > 1 {
-			writeTables(&b, "case.", lines[i], c.steps)
+			writeTables(&b, "case.", lines[i], c.outline)
 		}
 	}
 	var sums []string
@@ -117,7 +118,8 @@ func (c resolvedCase) lines(place func(string) string) map[string]string {
 // whose own default differs from point to point.
 func (c resolvedCase) wouldChoose(name string) bool {
 	step, _, _ := splitStep(name)
-	other := c.settings[inStep(c.settings[name].info.chosen, step)]
+	job, _ := splitJob(name)
+	other := c.settings[job+inStep(c.settings[name].info.chosen, step)]
 	return other != nil && other.varies
 }
 
@@ -134,7 +136,23 @@ func compareKeys(a, b string) int {
 	)
 }
 
-func writeTables(b *strings.Builder, prefix string, lines map[string]string, steps map[string][]string) {
+func writeTables(b *strings.Builder, prefix string, lines map[string]string, o outline) {
+	ofJob := map[string]map[string]string{}
+	for name, text := range lines {
+		job, rest := splitJob(name)
+		if ofJob[job] == nil {
+			ofJob[job] = map[string]string{}
+		}
+		ofJob[job][rest] = text
+	}
+	writeKeys(b, prefix, ofJob[""], o.steps[""])
+	for _, name := range o.jobs {
+		fmt.Fprintf(b, "\n[[%s%s]]\nname = %s\n", prefix, JobAxis, textValue(name))
+		writeKeys(b, prefix+JobAxis+".", ofJob[jobPrefix(name)], o.steps[jobPrefix(name)])
+	}
+}
+
+func writeKeys(b *strings.Builder, prefix string, lines map[string]string, steps stepTree) {
 	write := func(key, text string) {
 		if text == differs {
 			b.WriteString("# ")

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"simrun/patterns"
 	"simrun/sim"
 	"simrun/topology"
 )
@@ -33,10 +34,15 @@ func (p *Point) LeastTime(inSwitches bool, messages float64) (best Bound) {
 	// A message between domains crosses at least the links of two NICs.
 	outside := topology.Link{Bandwidth: c.NIC.Bandwidth, Latency: 2 * c.NIC.Latency}
 	var gpu topology.Link
-	if p.Ranks > domain {
+	inDomain, inside := min(domain, p.Ranks), p.Topology.Intact().Path(topology.Flow{Dst: 1}).Latency
+	if !p.Topology.Packed() {
+		shape := patterns.ShapeOf(p.Topology, patterns.Range(0, 1, p.Ranks))
+		inDomain, inside = shape.PerDomain, shape.Near.Latency
+	}
+	if p.Ranks > inDomain {
 		gpu = topology.Link{Bandwidth: outside.Bandwidth * sim.Rate(sim.CeilDiv(c.NIC.PerNode, c.GPUsPerNode)), Latency: outside.Latency}
 	}
-	if inside := p.Topology.Intact().Path(topology.Flow{Dst: 1}).Latency; domain > 1 {
+	if domain > 1 {
 		if gpu.Bandwidth == 0 || inside < gpu.Latency {
 			gpu.Latency = inside
 		}
@@ -46,9 +52,9 @@ func (p *Point) LeastTime(inSwitches bool, messages float64) (best Bound) {
 		gpu.Latency, outside.Latency = 0, 0
 	}
 	consider(1, gpu, "one GPU's links")
-	if p.Ranks > domain && model.SharesLinks {
-		outside.Bandwidth *= sim.Rate(c.NIC.PerNode * domain / c.GPUsPerNode)
-		consider(domain, outside, "one node's NICs")
+	if p.Ranks > inDomain && model.SharesLinks {
+		outside.Bandwidth *= sim.Rate(c.NIC.PerNode * sim.CeilDiv(inDomain, c.GPUsPerNode))
+		consider(inDomain, outside, "one node's NICs")
 	}
 	return best
 }

@@ -8,7 +8,23 @@ type Cost struct {
 }
 
 // Cost estimates the point's cost, to within a small factor.
+// A job's row pays for running it alone, and for its part of running all jobs together.
 func (p *Point) Cost() Cost {
+	cost := p.costAlone()
+	if p.Sharing == nil {
+		return cost
+	}
+	cost.Bytes = 0
+	for _, j := range p.Sharing.Jobs {
+		job := *p
+		job.Ranks, job.Topology, job.Workload = j.Topology.Ranks(), j.Topology, j.Workload
+		c, rows := job.costAlone(), float64(p.Sharing.Rows)
+		cost = Cost{cost.Messages + c.Messages/rows, cost.Seconds + c.Seconds/rows, cost.Bytes + c.Bytes}
+	}
+	return cost
+}
+
+func (p *Point) costAlone() Cost {
 	const (
 		secondsForSet   = 10e-6
 		secondsForRank  = 100e-9

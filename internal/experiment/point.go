@@ -42,8 +42,10 @@ type Point struct {
 	// Axes holds the point's value on each of the scenario's axes.
 	Axes         []table.Field
 	Nodes, Ranks int
-	Seed         int64
-	Sets         int
+	// Swept is set if the keys of [sweep] gave that size.
+	Swept bool
+	Seed  int64
+	Sets  int
 	// Ops counts the timed operations of the measuring loop, or is 0 where the
 	// timing is single.
 	Ops int
@@ -58,8 +60,14 @@ type Point struct {
 	Noise    network.Noise
 	Workload Workload
 
-	// Blame names the key that adds most to a measure of the point's cost. It must not be
-	// called from two goroutines at once.
+	// Sharing is nil unless the point is one of several jobs.
+	Sharing *Sharing
+	// Drawn is set if each set has a placement of its own. The point has that of the
+	// first, and Redraw gives the point of another.
+	Drawn  bool
+	Redraw func(set int) (*Point, error)
+
+	// Blame names the key that adds most to a measure of the point's cost.
 	Blame func(measure func(Cost) float64) string
 }
 
@@ -136,29 +144,55 @@ type Watchers struct {
 	Progress func(messages int64)
 }
 
-func (p *Point) start(ctx context.Context, set int, w Watchers) (patterns.Config, Instance, error) {
-	seed := sim.NewSeed(p.Seed, set)
-	instance, err := p.Workload.Start(seed)
+func (p *Point) config(set int, w Watchers) patterns.Config {
+	return patterns.Config{Config: network.Config{
+		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: sim.NewSeed(p.Seed, set),
+		Observer: w.Observer, Progress: w.Progress,
+	}}
+}
+
+func (w *Workload) start(ctx context.Context, seed sim.Seed) (Instance, error) {
+	instance, err := w.Start(seed)
 	if instance.StopOn != nil {
 		instance.StopOn(ctx)
 	}
-	return patterns.Config{Config: network.Config{
-		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed,
-		Observer: w.Observer, Progress: w.Progress,
-	}}, instance, err
+	return instance, err
+}
+
+func (i Instance) sample(result patterns.Result) Sample {
+	sample := Sample{Seconds: result.Time.Seconds(), Messages: float64(result.Messages), Bytes: result.Bytes}
+	if i.Report != nil {
+		i.Report(result, &sample)
+	}
+	return sample
+}
+
+// In returns the point as it is placed in one set.
+func (p *Point) In(set int) (*Point, error) {
+	if p.Redraw == nil || set == 0 {
+		return p, nil
+	}
+	return p.Redraw(set)
 }
 
 // Sample simulates one set, counting from 0.
 func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error) {
-	if p.Ops == 0 {
-		sample, _, err := p.Single(ctx, set, w)
+	placed, err := p.In(set)
+	switch {
+	case err != nil:
+		return Sample{}, err
+	case p.Sharing != nil:
+		return placed.jobSample(ctx, set, w, p.Sharing.Runs)
+	case p.Ops == 0:
+		sample, _, err := placed.Single(ctx, set, w)
 		return sample, err
 	}
-	config, instance, err := p.start(ctx, set, w)
+	config := placed.config(set, w)
+	instance, err := placed.Workload.start(ctx, config.Seed)
 	if err != nil {
 		return Sample{}, err
 	}
-	s, err := p.repeat(ctx, config, instance.Machine)
+	s, err := placed.repeat(ctx, config, instance.Machine)
 	return Sample{Seconds: s.Seconds, Messages: s.Messages, Bytes: s.Bytes}, err
 }
 
@@ -178,20 +212,35 @@ func (p *Point) repeat(ctx context.Context, c patterns.Config, operation pattern
 
 // Single simulates one set with single timing, whatever the point's own is.
 func (p *Point) Single(ctx context.Context, set int, w Watchers) (Sample, patterns.Result, error) {
-	config, instance, err := p.start(ctx, set, w)
+	p, err := p.In(set)
+	if err != nil {
+		return Sample{}, patterns.Result{}, err
+	}
+	if s := p.Sharing; s != nil {
+		samples, results, err := p.runJobs(ctx, set, w, false)
+		if err != nil {
+			return Sample{}, patterns.Result{}, err
+		}
+		sample, err := p.withSlowdown(ctx, set, w, samples[s.Own])
+		return sample, results[s.Own], err
+	}
+	config := p.config(set, w)
+	instance, err := p.Workload.start(ctx, config.Seed)
 	if err != nil {
 		return Sample{}, patterns.Result{}, err
 	}
 	result, err := patterns.Run(ctx, config, instance.Machine)
-	sample := Sample{Seconds: result.Time.Seconds(), Messages: float64(result.Messages), Bytes: result.Bytes}
-	if err == nil && instance.Report != nil {
-		instance.Report(result, &sample)
+	if err != nil {
+		return Sample{}, result, err
 	}
-	return sample, result, err
+	return instance.sample(result), result, nil
 }
 
 // Random reports whether the point's sets differ. If not, one stands for all.
-func (p *Point) Random() bool { return p.Noise.Random() || p.Workload.Random }
+func (p *Point) Random() bool {
+	return p.Noise.Random() || p.Workload.Random || p.Drawn ||
+		p.Sharing != nil && slices.ContainsFunc(p.Sharing.Jobs, func(j Job) bool { return j.Workload.Random })
+}
 
 // Label names the point in a message.
 func (p *Point) Label() string {

@@ -1,6 +1,9 @@
 package network
 
-import "simrun/sim"
+import (
+	"simrun/sim"
+	"simrun/topology"
+)
 
 // Noise is what disturbs a run. The zero value is none.
 type Noise struct {
@@ -13,6 +16,16 @@ type Noise struct {
 	LateRank int
 	LateBy   sim.Time
 	Slow     Slow
+	Outage   Outage
+}
+
+// An Outage fails links during a run, under a model that shares links. Messages on them
+// wait until the switches have found other routes, which takes Reroute, or until the links recover.
+type Outage struct {
+	// Faults is nil if there is no outage.
+	Faults *topology.Faults
+	// Until is sim.Forever if the links never recover.
+	From, Until, Reroute sim.Time
 }
 
 // ComputeJitter is the mean of an exponential delay on each computation: a time

@@ -94,7 +94,8 @@ func (n *Net) SlowLinks() []SlowLink {
 			}
 		}
 	}
-	add(s.NICs, "slow NICs", t.NICs(), t.NICLink)
+	nics := t.NICLinks()
+	add(s.NICs, "slow NICs", len(nics), func(i int) topology.LinkID { return nics[i] })
 	add(s.Cables, "slow cables", t.FabricCables(), t.FabricCable)
 	slices.Sort(forward)
 	var links []SlowLink

@@ -52,6 +52,15 @@ type Observer interface {
 	Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time)
 }
 
+// A RouteObserver is also told which links carried each message's bytes, in the runs that
+// Reroute. A message that changes its route is reported in parts.
+type RouteObserver interface {
+	Crossed(f topology.Flow, route []topology.LinkID, bytes float64)
+}
+
+// Reroutes reports whether a message's route may differ from what the topology's Route gives.
+func Reroutes(t *topology.Topology, z Noise) bool { return t.Adapts() || z.Outage.Faults != nil }
+
 // A Mark is the end of a chain of activities that reaches back to time 0
 // without a gap, so its Path adds up to its End exactly.
 type Mark struct {

@@ -47,7 +47,11 @@ func Largest(points []*experiment.Point) int {
 
 // Run simulates one set of a point. The other observer, if any, watches too.
 func Run(ctx context.Context, p *experiment.Point, set int, other network.Observer) (*Explanation, error) {
-	t := &tally{topology: p.Topology, physics: p.Network.Physics, other: other, links: make([]linkTally, p.Topology.Links())}
+	p, err := p.In(set)
+	if err != nil {
+		return nil, err
+	}
+	t := &tally{topology: p.Topology, reroutes: network.Reroutes(p.Topology, p.Noise), physics: p.Network.Physics, other: other, links: make([]linkTally, p.Topology.Links())}
 	sample, result, err := p.Single(ctx, set, experiment.Watchers{Observer: t})
 	if err != nil {
 		return nil, err
@@ -64,6 +68,8 @@ type tally struct {
 	physics  network.Physics
 	other    network.Observer
 	route    []topology.LinkID
+	// reroutes is set if the model says which links each message crossed.
+	reroutes bool
 
 	links []linkTally
 	// lanes and ports hold busy times, by lane or port and then by rank.
@@ -108,16 +114,22 @@ func (t *tally) Activity(a network.Activity) {
 	}
 }
 
-func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time) {
-	t.route = t.topology.Route(t.route[:0], f)
-	for _, link := range t.route {
-		t.links[link].bytes += float64(size)
+func (t *tally) Crossed(_ topology.Flow, route []topology.LinkID, bytes float64) {
+	for _, link := range route {
+		t.links[link].bytes += bytes
 		t.links[link].messages++
+	}
+}
+
+func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time) {
+	if !t.reroutes {
+		t.route = t.topology.Route(t.route[:0], f)
+		t.Crossed(f, t.route, float64(size))
 	}
 	t.messages++
 	if f.Via != topology.Direct {
 		t.inSwitches = true
-	} else if t.physics.Price != nil {
+	} else if t.physics.Price != nil && !t.reroutes { // another route may be quicker
 		p := t.physics.Price(t.topology, f, size)
 		t.longest = max(t.longest, p.Alone)
 		t.ports.add(p.Port, f.Dst, t.topology.Ranks(), p.Receiving)

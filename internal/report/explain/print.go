@@ -76,8 +76,8 @@ func (e *Explanation) Print(w io.Writer) error {
 	e.printPath(&b)
 	e.printLinks(&b)
 	finish := slices.Sorted(slices.Values(e.Finish))
-	fmt.Fprintf(&b, "\nLatest rank: %d, on node %d. The first finishes at %s and the median at %s.\n",
-		e.Latest, p.Topology.Node(int32(e.Latest)), finish[0].Rounded(), finish[(len(finish)-1)/2].Rounded())
+	fmt.Fprintf(&b, "\nLatest rank: %d, on %s. The first finishes at %s and the median at %s.\n",
+		e.Latest, table.Printable(p.Topology.NodeName(int(p.Topology.Node(int32(e.Latest))))), finish[0].Rounded(), finish[(len(finish)-1)/2].Rounded())
 	e.printBounds(&b)
 	if len(e.Metrics) > 0 {
 		b.WriteString("\nThe pattern reports\n")
@@ -139,7 +139,7 @@ func (e *Explanation) printLinks(b *strings.Builder) {
 		if e.Point.Network.SharesLinks {
 			busy = e.percent(link.Busy) + " busy\t"
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s%v\tmessages: %d", link.Name, busy, bytesCell(link.Bytes), link.Messages))
+		rows = append(rows, fmt.Sprintf("%s\t%s%v\tmessages: %d", table.Printable(link.Name), busy, bytesCell(link.Bytes), link.Messages))
 	}
 	if e.AsBusy > len(e.Links) {
 		rows = append(rows, fmt.Sprintf("%d links in all are as busy as the last.", e.AsBusy))
@@ -159,7 +159,7 @@ func (e *Explanation) printBounds(b *strings.Builder) {
 	b.WriteString(".\n")
 	var rows []string
 	for _, bound := range e.Bounds {
-		rows = append(rows, bound.Name+"\t"+bound.Time.Rounded()+"\t"+e.percent(bound.Time)+"\t"+bound.Why)
+		rows = append(rows, bound.Name+"\t"+bound.Time.Rounded()+"\t"+e.percent(bound.Time)+"\t"+table.Printable(bound.Why))
 	}
 	align(b, rows)
 }

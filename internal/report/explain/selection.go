@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/output"
 	"simrun/internal/table"
@@ -20,6 +21,9 @@ func Selection(s *experiment.Scenario, p *experiment.Point) string {
 		flags = append(flags, "--set "+flag)
 	}
 	for _, axis := range p.Axes {
+		if axis.Name == config.JobAxis {
+			axis.Name = "sweep.jobs"
+		}
 		switch axis.Unit {
 		case table.Empty:
 		case table.Text:
@@ -35,7 +39,7 @@ func Selection(s *experiment.Scenario, p *experiment.Point) string {
 		}
 	}
 	for _, other := range s.Points {
-		if other.Ranks == p.Ranks {
+		if other.Ranks == p.Ranks || !p.Swept {
 			continue
 		}
 		if p.Ranks == p.Nodes*p.Cluster.GPUsPerNode {

@@ -100,7 +100,7 @@ func (t *Timeline) WritePerfetto(w io.Writer, title string) error {
 	}
 	name(pathProcess, title)
 	for _, rank := range t.ranks {
-		name(rank+firstRank, fmt.Sprintf("rank %d (node %d)", rank, t.topology.Node(int32(rank))))
+		name(rank+firstRank, fmt.Sprintf("rank %d (%s)", rank, t.topology.NodeName(int(t.topology.Node(int32(rank))))))
 	}
 
 	all := t.slices()

@@ -37,7 +37,8 @@ func (s *Survey) Activity(a network.Activity) {
 		s.events[a.Rank]++
 	}
 	if a.ID <= mostTraced {
-		s.causes = append(s.causes, uint32(a.Cause))
+		s.causes = append(s.causes, make([]uint32, int(a.ID)-len(s.causes))...) // those of other jobs are left out
+		s.causes[a.ID-1] = uint32(a.Cause)
 	}
 }
 
@@ -102,7 +103,7 @@ type arrival struct {
 func (s *Survey) Timeline(t *topology.Topology, critical network.Mark, ranks []int, most Limit) *Timeline {
 	line := &Timeline{topology: t, ranks: ranks, room: most.Events, departures: map[arrival]sim.Time{}}
 	if critical.ID <= mostTraced {
-		for id := uint32(critical.ID); id != 0; id = s.causes[id-1] {
+		for id := uint32(critical.ID); id != 0 && int(id) <= len(s.causes); id = s.causes[id-1] {
 			line.path = append(line.path, id)
 		}
 	}
@@ -129,6 +130,9 @@ func (t *Timeline) admit() bool {
 
 // Activity implements network.Observer.
 func (t *Timeline) Activity(a network.Activity) {
+	if last := len(t.path) - 1; last >= 0 && uint64(t.path[last]) < a.ID { // the wait for a job's start is left out
+		t.path = t.path[:last]
+	}
 	if last := len(t.path) - 1; last >= 0 && uint64(t.path[last]) == a.ID {
 		t.path = t.path[:last]
 		if !t.Cut {

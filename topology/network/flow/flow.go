@@ -19,6 +19,9 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 	if len(m.slow) > 0 {
 		m.slowLinks()
 	}
+	if network.Reroutes(n.Topology, n.Noise) {
+		m.startRouter()
+	}
 	c := &n.Topology.Cluster
 	m.instant = c.Intra.Overhead == 0 && c.NIC.Overhead == 0 && !n.Interrupted() && n.Trace == nil
 	n.Drive(m)
@@ -43,6 +46,7 @@ const (
 	floodAlarm
 	messageArrives
 	linksSlow
+	outageStep
 )
 
 type model struct {
@@ -50,6 +54,7 @@ type model struct {
 	traffic traffic
 	slow    []network.SlowLink // those yet to come
 	routes  routes
+	router  *router // nil if routes are fixed
 	// instant is set if a send takes no time on its lane, and leaves no trace.
 	instant bool
 }
@@ -110,6 +115,8 @@ func (m *model) Handle(e sim.Event) {
 		m.net.Arrived(id)
 	case linksSlow:
 		m.slowLinks()
+	case outageStep:
+		m.stepOutage(e.Ref)
 	}
 }
 
@@ -120,7 +127,16 @@ func (m *model) endMembers(at int32) {
 }
 
 func (m *model) drain(id network.OpID, op *network.Op) {
+	if m.router != nil {
+		m.embark(id, op)
+		return
+	}
 	route, path := m.routes.find(op.Flow(), &m.traffic)
+	m.launch(id, op, route, path, unlimited)
+}
+
+// launch drains a message along a route, but no more than some work of it.
+func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID, path grade, most float64) {
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
 		transport := m.net.Transport(id)
@@ -131,7 +147,11 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 		}
 		path.latency = path.latency.Add(transport.Latency)
 	}
-	m.traffic.start(int32(id), route, wire, path.bandwidth, limit)
+	left := work(wire)
+	if most < left {
+		left = most
+	}
+	m.traffic.start(int32(id), route, left, path.bandwidth, limit)
 	m.traffic.flows[id].delay = path.latency
 }
 
@@ -154,6 +174,9 @@ func onWire(t network.Transport, payload sim.Bytes) (wire sim.Bytes, limit float
 // deliver follows a message's last byte.
 func (m *model) deliver(id network.OpID) {
 	n := m.net
+	if m.router != nil {
+		m.leave(id, 0)
+	}
 	through := n.Queue.Now().Add(m.traffic.flows[id].delay)
 	arrives := through.Add(n.Jitter(n.Op(id).Src))
 	n.Queue.Schedule(arrives, messageArrives, int32(id))

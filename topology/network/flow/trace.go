@@ -16,17 +16,22 @@ func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
 }
 
 // traceDrain divides the drain that ends now: what it takes alone on healthy
-// links, what slow links add to that, and the rest, which is due to sharing.
+// links, what slow and failed links add to that, and the rest, which is due to sharing.
 func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
 	wire, limit := onWire(n.Transport(id), op.Size)
 	_, path := m.routes.find(op.Flow(), &m.traffic)
+	var waited sim.Time
+	if m.router != nil {
+		j := &m.router.journeys[id]
+		path, waited = m.traffic.path(j.route), j.waited
+	}
 	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
 	slowed := min(healthy, path.bandwidth)
 	began := mark.End
 	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))
-	mark = t.Extend(mark, id, network.Disturbance, op.Src, min(now, began.Add(duration(work(wire), slowed))))
+	mark = t.Extend(mark, id, network.Disturbance, op.Src, min(now, began.Add(duration(work(wire), slowed)).Add(waited)))
 	t.Set(id, t.Extend(mark, id, network.Contention, op.Src, now))
 }
 

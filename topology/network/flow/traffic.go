@@ -152,7 +152,7 @@ func (t *traffic) setGrade(id topology.LinkID, g grade) {
 	t.links[id].grade = t.lastGrade
 }
 
-// slow divides a link's bandwidth by a factor of at least 1.
+// slow divides a link's bandwidth by a factor, which is at least 1 if the link is in use.
 func (t *traffic) slow(id topology.LinkID, factor float64) {
 	if t.flood != nil {
 		t.endFlood()
@@ -168,8 +168,8 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	t.setGrade(id, g)
 }
 
-// start begins flow id, on a route with the bandwidth that path gave, and with a limit.
-func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, bandwidth, limit float64) {
+// start begins flow id with some work to do, on a route with the bandwidth that path gave, and with a limit.
+func (t *traffic) start(id int32, route []topology.LinkID, left, bandwidth, limit float64) {
 	if int(id) >= len(t.flows) || int(t.flows[id].room) < len(route) {
 		t.makeRoom(id, len(route))
 	}
@@ -178,11 +178,11 @@ func (t *traffic) start(id int32, route []topology.LinkID, size sim.Bytes, bandw
 	if f.limited {
 		f.peak = limit
 	}
-	if size == 0 {
+	if left == 0 {
 		route = nil
 	}
-	if t.flood == nil || len(route) == 0 || !t.joinFlood(id, f, route, work(size)) {
-		t.admit(id, f, route, work(size))
+	if t.flood == nil || len(route) == 0 || !t.joinFlood(id, f, route, left) {
+		t.admit(id, f, route, left)
 	}
 }
 
@@ -227,6 +227,14 @@ func (t *traffic) makeRoom(id int32, length int) {
 }
 
 func (t *traffic) hopsOf(f *flow) []hop { return t.hops[f.first : f.first+f.length] }
+
+// stop takes a flow off its links, and returns the work that it has left.
+func (t *traffic) stop(id int32) float64 {
+	f := &t.flows[id]
+	left := t.withdraw(id, f)
+	t.vacate(f)
+	return max(left, 0)
+}
 
 // vacate takes a flow that is no junction's member off its links.
 func (t *traffic) vacate(f *flow) {

@@ -53,7 +53,7 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 		switch e.Kind {
 		case drainBegins:
 			f := p.Flows[e.Ref]
-			t.start(e.Ref, f.Route, sim.Bytes(f.Size), t.path(f.Route).bandwidth, f.peak())
+			t.start(e.Ref, f.Route, work(sim.Bytes(f.Size)), t.path(f.Route).bandwidth, f.peak())
 		case flowAlarm:
 			if t.flowEnds(e.Ref) {
 				ends[e.Ref] = e.At.Seconds()

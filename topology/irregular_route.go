@@ -1,0 +1,139 @@
+package topology
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+)
+
+// directions lead along shortest routes to some switches, the parents of a leaf.
+type directions struct {
+	family int32
+	// steps is by switch, and empty where the switches are reached or cannot be.
+	steps [][]*trunk
+}
+
+// A directionsCache holds those of some families, which bounds its memory. A family is the
+// leaves that have the same parents.
+type directionsCache struct {
+	family []int32 // by switch
+	recent []atomic.Pointer[directions]
+}
+
+func (c *directionsCache) init(up [][]*trunk) {
+	const cachedSteps = 1 << 22
+	numbers := map[string]int32{}
+	for _, trunks := range up {
+		key := fmt.Sprint(parentsOf(trunks))
+		if _, known := numbers[key]; !known {
+			numbers[key] = int32(len(numbers))
+		}
+		c.family = append(c.family, numbers[key])
+	}
+	c.recent = make([]atomic.Pointer[directions], max(1, min(len(numbers), cachedSteps/len(up))))
+}
+
+func parentsOf(trunks []*trunk) (parents []int32) {
+	for _, k := range trunks {
+		parents = append(parents, k.parent)
+	}
+	return parents
+}
+
+// search fills in the hops to the unreached switches from some others, and returns all of those.
+func (w *irregular) search(hops, queue []int32) []int32 {
+	for _, start := range queue {
+		hops[start] = 0
+	}
+	for i := 0; i < len(queue); i++ {
+		for _, trunks := range [][]*trunk{w.up[queue[i]], w.down[queue[i]]} {
+			for _, k := range trunks {
+				if next := k.other(queue[i]); hops[next] == unreached {
+					hops[next], queue = hops[queue[i]]+1, append(queue, next)
+				}
+			}
+		}
+	}
+	return queue
+}
+
+func (k *trunk) other(end int32) int32 { return k.child + k.parent - end }
+
+func (w *irregular) directionsTo(leaf int32) *directions {
+	family := w.directions.family[leaf]
+	slot := &w.directions.recent[int(family)%len(w.directions.recent)]
+	if d := slot.Load(); d != nil && d.family == family {
+		return d
+	}
+	d := &directions{family, make([][]*trunk, len(w.switches))}
+	hops := slices.Repeat([]int32{unreached}, len(w.switches))
+	for _, at := range w.search(hops, parentsOf(w.up[leaf])) {
+		astray := func(k *trunk) bool { return hops[k.other(at)] != hops[at]-1 }
+		d.steps[at] = without(w.up[at], astray)
+		if len(d.steps[at]) == 0 {
+			d.steps[at] = without(w.down[at], astray)
+		}
+	}
+	slot.Store(d)
+	return d
+}
+
+// without shares the list if it leaves nothing out.
+func without(trunks []*trunk, unwanted func(*trunk) bool) (kept []*trunk) {
+	if !slices.ContainsFunc(trunks, unwanted) {
+		return trunks
+	}
+	for _, k := range trunks {
+		if !unwanted(k) {
+			kept = append(kept, k)
+		}
+	}
+	return kept
+}
+
+func (w *irregular) Route(route []LinkID, a, b int32, f Flow) []LinkID {
+	route, _ = w.routeBy(route, a, b, w.routing.choice(w.port[b], f))
+	return route
+}
+
+func (w *irregular) alternative(route []LinkID, a, b, n int32) ([]LinkID, int32) {
+	return w.routeBy(route, a, b, w.port[b]+n)
+}
+
+// routeBy spends the digits of a choice on the parents and the cables on the way up, and
+// mirrors them on the way down. On a regular tree that gives the routes of FatTree.
+func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, routes int32) {
+	at, to := w.leaf[a], w.leaf[b]
+	if at == to {
+		return route, 1
+	}
+	steps, start := w.directionsTo(to).steps, len(route)
+	var memory [8]int32
+	choices := memory[:0] // as they were before each step up
+	for forks := 1; at != to; {
+		next := steps[at]
+		k, way, before := (*trunk)(nil), backward, choice
+		if len(next) > 0 && next[0].child == at {
+			choices, way = append(choices, choice), forward
+		} else if last := len(choices) - 1; last >= 0 {
+			before, choices = choices[last], choices[:last]
+		}
+		if len(next) > 0 {
+			k = next[before%int32(len(next))]
+		} else {
+			k = w.trunkTo(to, at)
+		}
+		rest := before / int32(len(w.up[k.child]))
+		if way == forward {
+			rest, forks = before/int32(len(next)), product(forks, len(next))
+			choice, routes = rest, max(routes, int32(product(forks, int(k.cables.n))))
+		}
+		if w.routing != Spray {
+			route = append(route, linkOf(k.first, k.cables.mod(rest), way))
+		} else if !slices.Contains(route[start:], k.first+way) {
+			route = append(route, k.first+way)
+		}
+		at = k.other(at)
+	}
+	return route, routes
+}
