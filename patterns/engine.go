@@ -93,6 +93,7 @@ type engine struct {
 	counters    []callCounter
 	freeCounter int32
 	ready       []int32 // called, and yet to Begin
+	meetings    map[meeting][]network.Waiter
 	interrupted func() error
 	auditor     Auditor
 	cargo       cargo

@@ -72,6 +72,7 @@ func RunJobs(ctx context.Context, c Config, all []Job) ([]Result, error) {
 		bindings:    make([]binding, 1),
 		bound:       map[bindingKey]int32{},
 		counters:    make([]callCounter, 1),
+		meetings:    map[meeting][]network.Waiter{},
 		interrupted: ctx.Err,
 		auditor:     c.Auditor,
 	}

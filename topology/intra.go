@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 
 	"simrun/sim"
@@ -121,11 +122,14 @@ func (p *portMap) switchNumber(port int32) int32 {
 	return node*p.switches + p.perSwitch.div(local)
 }
 
-// pcieTrees is a CPU for each node, above its switches.
+// pcieTrees is the switches of each node, below its host.
 type pcieTrees struct {
 	portMap
 	first      LinkID
 	throughCPU Link
+	// cpus maps the GPUs to the links through the CPUs, if those have a limit.
+	cpus     *portMap
+	firstCPU LinkID
 }
 
 func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
@@ -134,15 +138,27 @@ func (t *Topology) layPCIe(perSwitch int) *pcieTrees {
 	p.first = t.addTier(tier{cables: t.nodes * switches, link: link, ends: func(s int32) (Vertex, Vertex) {
 		return Vertex{"pcie", s}, Vertex{"cpu", s / p.switches}
 	}})
+	if intra := &t.Cluster.Intra; intra.HostBandwidth > 0 {
+		perCPU, through := cmp.Or(intra.GPUsPerCPU, t.Cluster.GPUsPerNode), Link{Bandwidth: intra.HostBandwidth}
+		cpus := sim.CeilDiv(t.Cluster.GPUsPerNode, perCPU)
+		p.cpus, p.throughCPU = &portMap{t.perNode, newDivisor(perCPU), int32(cpus)}, p.throughCPU.then(through)
+		p.firstCPU = t.addTier(tier{cables: t.nodes * cpus, link: through, ends: func(cpu int32) (Vertex, Vertex) {
+			return Vertex{"cpu", cpu / p.cpus.switches}, Vertex{"socket", cpu}
+		}})
+	}
 	return p
 }
 
 func (p *pcieTrees) Route(route []LinkID, a, b int32, _ Flow) []LinkID {
-	a, b = p.switchNumber(a), p.switchNumber(b)
-	if a == b {
+	from, to := p.switchNumber(a), p.switchNumber(b)
+	if from == to {
 		return route
 	}
-	return append(route, linkOf(p.first, a, forward), linkOf(p.first, b, backward))
+	route = append(route, linkOf(p.first, from, forward))
+	if p.cpus != nil {
+		route = append(route, linkOf(p.firstCPU, p.cpus.switchNumber(a), forward))
+	}
+	return append(route, linkOf(p.first, to, backward))
 }
 
 func (p *pcieTrees) path(a, b int32) Link {

@@ -25,6 +25,8 @@ type Flow struct {
 	// may route differently.
 	Channel uint8
 	Via     Via
+	// PXN has it leave its node on the rail on which it arrives, by way of that NIC's GPU.
+	PXN bool
 }
 
 // Route appends the links that f loads to route, in order. No link appears twice,
@@ -103,7 +105,7 @@ func (t *Topology) whole(route []LinkID, f Flow, share Share) []LinkID {
 func (t *Topology) between(route []LinkID, f Flow, share Share) []LinkID {
 	ownFrom, ownTo := t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)
 	from, to := ownFrom, ownTo
-	if t.railOnly {
+	if t.railOnly || f.PXN {
 		from = t.perNode.div(f.Src)*t.nicsPerNode.n + t.nicsPerNode.mod(to)
 	}
 	if t.faults != nil {
@@ -141,7 +143,7 @@ func (t *Topology) Path(f Flow) Link {
 		return t.sumLinks(f)
 	case t.isLocal(f):
 		return t.insideAccess.then(t.inside.path(f.Src, f.Dst))
-	case t.railOnly || t.Cluster.Intra.Kind == PCIe:
+	case t.railOnly || f.PXN || t.Cluster.Intra.Kind == PCIe:
 		return t.sumLinks(f)
 	case t.Cluster.Fabric == nil:
 		return t.outsideAccess

@@ -102,7 +102,9 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 		s.config, s.targets = call.Config, append(s.targets, target{plan, cmp.Or(r.Warm, r.Time).Seconds(), weight, 1})
 	}
 	for _, cost := range catalog.NCCLCosts {
-		s.free = append(s.free, parameter{cost, cost.Get(&s.config.Costs)})
+		if base := cost.Get(&s.config.Costs); base > 0 || cost.Unit != table.Rate { // only a PCIe node has a host's rate
+			s.free = append(s.free, parameter{cost, base})
+		}
 	}
 	return s, nil
 }
@@ -113,7 +115,7 @@ func (s *search) fit(x []float64) *Fit {
 		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
 			const digits = 3
 			fit.Fitted = append(fit.Fitted, setting(cost, cost.Get(costs), digits))
-		} else {
+		} else if cost.Get(costs) > 0 || cost.Unit != table.Rate {
 			fit.Unfitted = append(fit.Unfitted, setting(cost, cost.Get(costs), 12))
 		}
 	}

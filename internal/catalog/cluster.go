@@ -28,6 +28,10 @@ var (
 			Only(`with cluster.intra.kind = "switch"`).Displaces("cluster.intra.file")
 	intraPerSwitchKey = newKey("cluster.intra.gpus_per_switch", config.Integers(1, 4096), "2", "GPUs on each PCIe switch or router.").
 				Only(`with cluster.intra.kind = "pcie" or "mesh"`)
+	hostBandwidthKey = newKey("cluster.intra.host_bandwidth", config.Rates, `"0 B/s"`,
+		"All that can pass through one CPU from switch to switch; 0 is no limit. `simrun calibrate` fits it.").Only(`with cluster.intra.kind = "pcie"`)
+	gpusPerCPUKey = newKey("cluster.intra.gpus_per_cpu", config.Integers(1, 4096), "4", "GPUs whose traffic passes through the same CPU.").
+			Only(`with cluster.intra.kind = "pcie"`)
 	intraDimsKey = newKey("cluster.intra.dims", gridDims, "[0, 0]", "Routers along each dimension; 0 is as many as the node needs.").
 			Only(`with cluster.intra.kind = "mesh"`)
 	intraBandwidthKey = newKey("cluster.intra.bandwidth", config.Bandwidths, `"50 GB/s"`, "For each GPU and direction.")
@@ -78,7 +82,7 @@ func readIntra(r *Reader) topology.Intra {
 			intra.Nodes = intraNodesKey.Get(r)
 		}
 	case topology.PCIe:
-		intra.GPUsPerSwitch = intraPerSwitchKey.Get(r)
+		intra.GPUsPerSwitch, intra.HostBandwidth, intra.GPUsPerCPU = intraPerSwitchKey.Get(r), hostBandwidthKey.Get(r), gpusPerCPUKey.Get(r)
 	case topology.IntraMesh:
 		intra.GPUsPerSwitch, intra.Dims = intraPerSwitchKey.Get(r), intraDimsKey.Get(r)
 	case topology.FullMesh:

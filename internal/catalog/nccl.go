@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
@@ -12,6 +11,7 @@ import (
 	"simrun/patterns/collective"
 	"simrun/patterns/nccl"
 	"simrun/sim"
+	"simrun/topology"
 )
 
 const (
@@ -40,6 +40,9 @@ var (
 		"The release whose choices are made, from 2.18 on. `simrun calibrate` takes it from a log that states it.").Only(whenNCCLCosts)
 	ncclCollNetKey = newKey("nccl.collnet", config.Flags, "false",
 		"Whether NCCL may have the fabric's switches reduce (SHARP), as with `NCCL_COLLNET_ENABLE=1`.").Only(whenNCCLCosts)
+	ncclNICsKey = newKey("nccl.nics_per_gpu", config.Integers(1, 4096), "(the NICs for each GPU in the file or preset that gives `cluster.nic.per_node`)",
+		"The most NICs that one GPU uses. By default, lowering `cluster.gpus_per_node` leaves the other GPUs' NICs idle, as on the real node.").
+		Only(whenNCCLCosts + ", on nodes with more NICs than GPUs")
 	ncclFittedKey = newKey("nccl.fitted_nnodes", config.Integers(1, patterns.MaxRanks), "(none)",
 		"The most nodes that `simrun calibrate` saw. It gives any cluster the defaults of a GPU preset, and a run far beyond it says so.").Only("to collectives")
 )
@@ -88,7 +91,7 @@ func readStack(r *Reader, p *experiment.Point) bool {
 // readNCCLConfig reads what holds for any algorithm that pays NCCL's costs.
 func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
 	config := nccl.Config{
-		Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact,
+		Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact || osDurationKey.IsSet(r) || failAtKey.IsSet(r) || p.Topology.Adapts(),
 		Generation: ncclGenerationKey.Get(r), Host: ncclHostKey.Get(r), Version: ncclVersionKey.Get(r), CollNet: ncclCollNetKey.Get(r),
 	}
 	if config.Version/100 > nccl.Newest/100 {
@@ -96,6 +99,12 @@ func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
 	}
 	for _, cost := range NCCLCosts {
 		cost.read(r, &config.Costs)
+	}
+	if intra := &p.Cluster.Intra; intra.Kind == topology.PCIe {
+		config.HostBandwidth = cmp.Or(intra.HostBandwidth, intra.Bandwidth*sim.Rate(intra.GPUsPerCPU))
+	}
+	if nics := p.Cluster.NIC.PerNode; nics > p.Cluster.GPUsPerNode {
+		config.NICsPerGPU = ncclNICsKey.GetOr(r, sim.CeilDiv(nics, gpusPerNodeKey.Beside(r, nicsKey.KeyInfo)))
 	}
 	if fitted, ok := ncclFittedKey.Lookup(r); ok {
 		noteExtrapolation(r, p, fitted)
@@ -202,10 +211,6 @@ func (c *Catalog) OnCluster(cluster string, isPreset bool, call Call, overrides 
 	addIf(isPreset, presetKey.To(cluster))
 	if isPreset {
 		cluster = ""
-	}
-	if whole, err := c.read(c.Compose("", cluster, slices.Delete(slices.Clone(settings), 1, 2), overrides)); err == nil {
-		node := whole.Points[0].Cluster
-		addIf(call.GPUsPerNode < node.GPUsPerNode, nicsKey.To(fmt.Sprint(sim.CeilDiv(node.NIC.PerNode*call.GPUsPerNode, node.GPUsPerNode))))
 	}
 	return c.read(c.Compose(fmt.Sprintf("%v on %d x %d GPUs", call.Operation, call.Nodes, call.GPUsPerNode), cluster, settings, overrides))
 }

@@ -87,4 +87,10 @@ var NCCLCosts = []NCCLCost{
 		func(c *nccl.Costs) *sim.Time { return &c.Simple.Network }),
 	newNCCLCost("simple.rate", config.Bandwidths, `"40 GB/s"`, "Of one channel.",
 		func(c *nccl.Costs) *sim.Rate { return &c.SimpleRate }),
+
+	{
+		Key: hostBandwidthKey.Name, Unit: table.Rate, Usual: 1,
+		Get: func(c *nccl.Costs) float64 { return float64(c.HostBandwidth) }, Set: func(c *nccl.Costs, v float64) { c.HostBandwidth = sim.Rate(v) },
+		read: func(*Reader, *nccl.Costs) {},
+	},
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -152,6 +153,25 @@ func (k *Key[T]) GetOr(r Scope, fallback T) T {
 	}
 	k.read(r, s.text)
 	return fallback
+}
+
+// Beside returns the value that the key has in the file or preset that gives another key,
+// before any later layer changed it.
+func (k *Key[T]) Beside(s Scope, other *KeyInfo) T {
+	r, now := s.scope(), k.Get(s)
+	given := r.slot(other).entry
+	if given == nil {
+		return now
+	}
+	layers := append([]*layer{r.preset}, r.layers...)
+	for _, l := range slices.Backward(layers[:slices.Index(r.layers, given.layer)+2]) {
+		if e := l.entries[k.Name]; e != nil && !e.isAxis {
+			return e.choices.(*typedChoices[T]).values[0]
+		} else if e != nil {
+			break
+		}
+	}
+	return now
 }
 
 // Optional returns the value, or nil.

@@ -95,8 +95,8 @@ var (
 	Times = quantities("time", sim.ParseTime, table.Seconds, float64(sim.Second), "ps")
 	Sizes = quantities("size", sim.ParseBytes, table.Bytes, 1, "B")
 	// A rate of 0 is no limit; a link needs one of bandwidths.
-	rates      = quantities("rate", sim.ParseRate, table.Rate, 1, "B/s")
-	Bandwidths = rates.Where(func(r sim.Rate) bool { return r > 0 }, `write a rate above zero, such as "50 GB/s"`)
+	Rates      = quantities("rate", sim.ParseRate, table.Rate, 1, "B/s")
+	Bandwidths = Rates.Where(func(r sim.Rate) bool { return r > 0 }, `write a rate above zero, such as "50 GB/s"`)
 	FlopRates  = quantities("flop rate", sim.ParseFlops, table.Number, 1, "flop/s").
 			Where(func(f sim.Flops) bool { return f > 0 }, `write a rate above zero, such as "10 Tflop/s"`)
 	Shares = Type[float64]{

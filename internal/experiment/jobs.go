@@ -82,7 +82,7 @@ func (p *Point) runJobs(ctx context.Context, set int, w Watchers, alone bool) ([
 	results, err := patterns.RunJobs(ctx, config, jobs)
 	samples := make([]Sample, len(results))
 	for i, result := range results {
-		samples[i] = instances[i].sample(result)
+		samples[i] = instances[i].sample(config, result)
 	}
 	return samples, results, err
 }

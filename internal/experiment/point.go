@@ -131,6 +131,8 @@ type Sample struct {
 	Seconds  float64 `json:"seconds"`
 	Messages float64 `json:"messages"`
 	Bytes    float64 `json:"bytes"`
+	// Shortcuts are those that the simulation took.
+	Shortcuts network.Shortcuts `json:"shortcuts,omitempty"`
 	// Metrics are further columns. A row shows the mean of each over its samples.
 	Metrics []table.Field `json:"metrics,omitempty"`
 	// Details are further tables by name, such as "phases". A run stores those of
@@ -147,7 +149,7 @@ type Watchers struct {
 func (p *Point) config(set int, w Watchers) patterns.Config {
 	return patterns.Config{Config: network.Config{
 		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: sim.NewSeed(p.Seed, set),
-		Observer: w.Observer, Progress: w.Progress,
+		Exact: p.Network.Exact, Taken: new(network.Shortcuts), Observer: w.Observer, Progress: w.Progress,
 	}}
 }
 
@@ -159,8 +161,8 @@ func (w *Workload) start(ctx context.Context, seed sim.Seed) (Instance, error) {
 	return instance, err
 }
 
-func (i Instance) sample(result patterns.Result) Sample {
-	sample := Sample{Seconds: result.Time.Seconds(), Messages: float64(result.Messages), Bytes: result.Bytes}
+func (i Instance) sample(c patterns.Config, result patterns.Result) Sample {
+	sample := Sample{Seconds: result.Time.Seconds(), Messages: float64(result.Messages), Bytes: result.Bytes, Shortcuts: *c.Taken}
 	if i.Report != nil {
 		i.Report(result, &sample)
 	}
@@ -193,7 +195,7 @@ func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error)
 		return Sample{}, err
 	}
 	s, err := placed.repeat(ctx, config, instance.Machine)
-	return Sample{Seconds: s.Seconds, Messages: s.Messages, Bytes: s.Bytes}, err
+	return Sample{Seconds: s.Seconds, Messages: s.Messages, Bytes: s.Bytes, Shortcuts: *config.Taken}, err
 }
 
 func (p *Point) repeat(ctx context.Context, c patterns.Config, operation patterns.Machine) (patterns.Sample, error) {
@@ -233,7 +235,7 @@ func (p *Point) Single(ctx context.Context, set int, w Watchers) (Sample, patter
 	if err != nil {
 		return Sample{}, result, err
 	}
-	return instance.sample(result), result, nil
+	return instance.sample(config, result), result, nil
 }
 
 // Random reports whether the point's sets differ. If not, one stands for all.

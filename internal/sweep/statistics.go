@@ -6,6 +6,7 @@ import (
 
 	"simrun/internal/experiment"
 	"simrun/internal/table"
+	"simrun/topology/network"
 )
 
 // summarize returns the columns of a point's row that follow the sample count.
@@ -40,6 +41,13 @@ func summarize(p *experiment.Point, samples []experiment.Sample) []table.Field {
 	}
 	if p.Workload.Derive != nil {
 		fields = append(fields, p.Workload.Derive(mean(times))...)
+	}
+	var taken network.Shortcuts
+	for _, s := range samples {
+		taken |= s.Shortcuts
+	}
+	if taken != 0 {
+		fields = append(fields, field("shortcuts", table.Label(taken.String())))
 	}
 	return fields
 }

@@ -98,6 +98,9 @@ type Options struct {
 	// AllLinks orders each channel's GPUs another way on a full mesh, so that they take
 	// different links. Auto channels imply it.
 	AllLinks bool
+	// PXN says that the protocol has it, so that a ring can leave each node by the NIC by
+	// which it came.
+	PXN bool
 	// Chunk is the largest part that is passed on at once. Zero cuts nothing up,
 	// and Auto fills the pipeline.
 	Chunk sim.Bytes

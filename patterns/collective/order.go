@@ -91,7 +91,7 @@ func (j job) chainOrder(l *patterns.Layout, channel int) []int32 {
 
 // ringOrder lists the members in the order of a channel's ring, which enters and
 // leaves each domain once. It enters a domain at the place at which it left the
-// last, so that it stays on a rail: two places alternate, and an odd count of
+// last, so that it stays on a rail: without PXN two places alternate, and an odd count of
 // domains needs a third.
 func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
 	if j.AllLinks && l.Mesh {
@@ -108,6 +108,10 @@ func (j job) ringOrder(l *patterns.Layout, channel int) []int32 {
 	for i, domain := range l.ByDomain {
 		size := len(domain)
 		entry, exit := j.gateBehind(l, domain, channel, behindGate(i)), j.gateBehind(l, domain, channel, behindGate((i+1)%l.Domains))
+		if j.PXN { // its last GPU is the one most likely to share the gate's NIC
+			entry = j.gateBehind(l, domain, channel, 0)
+			exit = wrap(entry+1, size)
+		}
 		if exit == entry {
 			exit = wrap(entry-1, size)
 		}

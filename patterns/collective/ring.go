@@ -15,13 +15,18 @@ type ring struct {
 	queued           bool
 }
 
-func planRing(j job) patterns.Machine {
+func plainRing(j job) ring {
 	n := j.group.Size()
 	r := ring{name: j.name, blocks: j.blocks, n: n, steps: int(j.kind.passes()) * (n - 1), queued: j.Queued}
 	if !j.kind.Reduces() {
 		r.firstStep = n - 1
 	}
-	if chunks := j.chunks(n * j.channels()); chunks > 1 || j.channels() > 1 || j.blocks.parts != n {
+	return r
+}
+
+func planRing(j job) patterns.Machine {
+	r := plainRing(j)
+	if chunks := j.chunks(r.n * j.channels()); chunks > 1 || j.channels() > 1 || j.blocks.parts != r.n {
 		return planChunkedRing(j, r, chunks)
 	}
 	return &r

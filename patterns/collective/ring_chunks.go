@@ -24,7 +24,7 @@ type chunkedRing struct {
 	messages          int32
 }
 
-func planChunkedRing(j job, plain ring, chunks int) patterns.Machine {
+func planChunkedRing(j job, plain ring, chunks int) *strands {
 	r := chunkedRing{
 		ring: plain, channels: j.channels(), chunks: chunks,
 		window: min(chunks, cmp.Or(max(j.Window, 0), usualWindow)), messages: int32(plain.steps * chunks),
@@ -80,7 +80,8 @@ func (r *chunkedRing) send(c *patterns.Context, s *patterns.State, me int) {
 // message returns what a message carries, its step, and the chunks in its lap.
 func (r *chunkedRing) message(sender, number int) (piece patterns.Span, step, window int) {
 	lap := uint32(r.steps * r.window)
-	firstChunk, within := int(uint32(number)/lap)*r.window, uint32(number)%lap
+	// Only a rehearsal has more laps than chunks.
+	firstChunk, within := min(int(uint32(number)/lap)*r.window, r.chunks-1), uint32(number)%lap
 	window = min(r.window, r.chunks-firstChunk)
 	step = r.firstStep + int(within/uint32(window))
 	chunk := firstChunk + int(within%uint32(window))

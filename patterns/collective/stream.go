@@ -5,17 +5,16 @@ import (
 	"simrun/sim"
 )
 
-// Streamed is New for a long pipeline, at the cost of two chunks. All of the
+// Streamed is New for a long pipeline, at the cost of a few chunks. All of the
 // buffer but its last bytes goes at once, as one message on each connection, which
-// is how a full pipeline loads the links. The last bytes follow as a chunk does,
-// so the operation takes as long as its busiest link and then one chunk's way.
+// is how a full pipeline loads the links. The last bytes follow in chunks, and take as long
+// as filling and emptying the pipeline does.
 //
 // The algorithm is the double binary tree, one in switches, or the ring of a broadcast or a
 // reduce. The machine is for timing: Check cannot follow its data.
 func (a *Algorithm) Streamed(o Options, last sim.Bytes) patterns.Machine {
-	o.Chunk = 0
 	bulk, tail, streamed := o, o, *a
-	bulk.Size, tail.Size = o.Size-last, last
+	bulk.Size, bulk.Chunk, tail.Size = o.Size-last, 0, last
 	streamed.plan = func(j job) patterns.Machine { return &stream{*a.plan(j).(*strands), a.New(tail)} }
 	return streamed.New(bulk)
 }

@@ -26,6 +26,8 @@ type Costs struct {
 	ChunkGap sim.Time
 	// Channel is added to a call for each channel after its first.
 	Channel sim.Time
+	// HostBandwidth stands in for the cluster's Intra.HostBandwidth in Estimate, so that a fit can move it.
+	HostBandwidth sim.Rate
 	// Launch is the host's time for each GPU of a one-node job, where one process
 	// drives them all. Calls overlap it, so it is only a floor.
 	Launch sim.Time
@@ -47,9 +49,11 @@ func (d Delays) plus(e Delays) Delays {
 	return Delays{d.Call.Add(e.Call), d.Intra.Add(e.Intra), d.Network.Add(e.Network)}
 }
 
+// A connection's buffer has so many slots, each of which holds a chunk.
+const slots = 8
+
 // of returns a protocol's delays, and the rates of a channel inside and between nodes.
 func (c *Costs) of(p Protocol) (d Delays, intra, network sim.Rate) {
-	const slots = 8 // of a connection's buffer, each of which holds a chunk
 	switch p {
 	case LL:
 		return c.Delays, c.LLIntraRate, slots * min(c.LLNetworkRate, math.MaxInt64/slots)
@@ -76,15 +80,20 @@ func (p *Plan) price(c *Costs) price {
 		base: d.Call.Add(c.Channel.Scale(float64(max(p.launched-1, 0)))), ends: p.ends(c),
 		intra: float64(p.Near.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
 		protocol: network.Protocol{
-			Fused:  true,
+			Fused: true, PXN: p.nvlink() && p.PerDomain > 1, Overlapped: p.Algorithm < Direct && p.custom == nil,
 			Local:  network.Transport{Latency: d.Intra, Framing: 1/intraShare - 1},
 			Remote: network.Transport{Latency: d.Network, Framing: 1/networkShare - 1},
 		},
+	}
+	if intra := &p.cluster.Intra; c.HostBandwidth > 0 && p.PerDomain > intra.GPUsPerSwitch {
+		senders := sim.CeilDiv(min(p.PerDomain, intra.GPUsPerCPU), max(intra.GPUsPerSwitch, 1))
+		r.intra = min(float64(intra.Bandwidth), float64(c.HostBandwidth)/float64(senders)) * intraShare
 	}
 	if p.Domains == 1 {
 		r.floor = c.Launch.Scale(float64(p.Ranks))
 	}
 	local, remote := &r.protocol.Local, &r.protocol.Remote
+	remote.Window = p.window()
 	switch {
 	case p.Algorithm.inSwitch():
 		return r
@@ -116,6 +125,18 @@ func (p *Plan) price(c *Costs) price {
 		p.paceTree(&r, c.ChunkGap)
 	}
 	return r
+}
+
+// window returns the bytes that one connection can have under way between nodes.
+func (p *Plan) window() sim.Bytes {
+	slot, connections := largestChunks[p.Protocol-1], p.ways
+	switch {
+	case p.Algorithm == Direct:
+		slot = min(slot, 128*sim.KiB)
+	case p.Algorithm == Tree || p.Algorithm == NVLS || p.Algorithm == Custom:
+		connections = p.strands
+	}
+	return slots * slot * sim.Bytes(max(1, p.launched/max(connections, 1)))
 }
 
 // paceTree has each chunk after the first wait for a gap before it leaves its node.

@@ -22,6 +22,10 @@ func (p *Plan) Estimate(c *Costs) float64 {
 		local:  newRoute(p.Near, r.protocol.Local, p.cluster.Intra.Overhead.Seconds(), r.intra),
 		remote: newRoute(p.Far, r.protocol.Remote, p.cluster.NIC.Overhead.Seconds(), r.network),
 	}
+	if r.protocol.Overlapped {
+		e.local.latency, e.local.overhead = e.local.latency+e.local.overhead, 0
+		e.remote.latency, e.remote.overhead = e.remote.latency+e.remote.overhead, 0
+	}
 	var transfers float64
 	switch {
 	case p.Algorithm == Direct:
@@ -52,7 +56,7 @@ type estimate struct {
 type route struct{ overhead, latency, capacity, limit float64 }
 
 func newRoute(path topology.Link, t network.Transport, overhead, capacity float64) route {
-	r := route{overhead, path.Latency.Add(t.Latency).Seconds(), capacity, float64(t.Limit)}
+	r := route{overhead, path.Latency.Add(t.Latency).Seconds(), capacity, float64(t.Over(path.Latency).Limit)}
 	if r.limit == 0 {
 		r.limit = math.Inf(1)
 	}

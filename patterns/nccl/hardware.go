@@ -62,6 +62,9 @@ func survey(t *topology.Topology, s patterns.Shape, c *Config) hardware {
 		NICs:    max(s.Rails, s.Rails*t.Cluster.NIC.PerNode/t.Cluster.GPUsPerNode),
 		slowest: math.Sqrt(max(0, 2*sim.Log(float64(s.Domains)))),
 	}
+	if c.NICsPerGPU > 0 {
+		h.NICs = min(h.NICs, h.Rails*c.NICsPerGPU)
+	}
 	h.found = h.search()
 	return h
 }

@@ -125,7 +125,9 @@ type Config struct {
 	Chunk     sim.Bytes
 	// Excluded holds what NCCL may not choose.
 	Excluded Exclusions
-	// Exact sends every chunk of a long pipeline, and not most of them as one message.
+	// NICsPerGPU bounds how many NICs one GPU uses. Zero is all that it has.
+	NICsPerGPU int
+	// Exact sends every message of a long ring or pipeline, and not many of them as one.
 	Exact bool
 }
 
@@ -205,7 +207,7 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if call.prepared == nil {
 		call.prepared = map[patterns.Group]*prepared{}
 	}
-	p := &prepared{plan.price(&call.Costs), plan.machine(&call.Costs), call.ordered(c.Topology(), c.Group())}
+	p := &prepared{plan.price(&call.Costs), plan.machine(&call.Costs, plan.bulk && c.MayBulk()), call.ordered(c.Topology(), c.Group())}
 	call.prepared[c.Group()] = p
 	return p
 }

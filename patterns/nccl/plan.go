@@ -35,8 +35,8 @@ type Plan struct {
 	message sim.Bytes
 	// rounds is the schedule of sends and receives.
 	rounds rounds
-	// streamed is set where all chunks but the last are simulated as one message.
-	streamed bool
+	// bulk is set where it would be dear to simulate every message, and need not be.
+	bulk bool
 	// custom, if set, runs with its options in the place of NCCL's algorithms.
 	custom  *collective.Algorithm
 	options collective.Options
@@ -66,7 +66,7 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(p.Algorithm))
 	p.launched = cmp.Or(call.Channels, p.busyChannels())
 	p.divide(call.Chunk)
-	p.streamed = call.Chunk == 0 && p.chunks > 2 && !call.Exact
+	p.bulk = call.Chunk == 0 && !call.Exact && p.bulkPays()
 	return p, nil
 }
 
@@ -189,7 +189,7 @@ func (p *Plan) usualChunk(share sim.Bytes) sim.Bytes {
 // simulated returns the algorithm that runs the plan, or nil for sends and receives.
 func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	kind := collective.Kind(p.operation)
-	o := collective.Options{Size: p.size, Channels: p.ways, AllLinks: true, Window: 2}
+	o := collective.Options{Size: p.size, Channels: p.ways, AllLinks: true, Window: 2, PXN: p.pxn}
 	if p.chunks > 1 {
 		o.Chunk = p.message
 	}
@@ -208,16 +208,18 @@ func (p *Plan) simulated() (*collective.Algorithm, collective.Options) {
 	return p.Algorithm.simulatedBy(kind), o
 }
 
-func (p *Plan) machine(c *Costs) patterns.Machine {
+func (p *Plan) machine(c *Costs, bulk bool) patterns.Machine {
 	switch a, o := p.simulated(); {
 	case p.operation == Alltoall && a == nil:
 		return newAlltoall(p, c)
 	case a == nil:
 		return &direct{p, p.price(c).protocol}
-	case p.streamed:
-		return a.Streamed(o, p.size/sim.Bytes(p.chunks))
-	default:
+	case !bulk:
 		return a.New(o)
+	case p.inBlocks():
+		return &collective.BulkRing{Kind: a.Kind, Options: o, Protocol: p.price(c).protocol}
+	default:
+		return a.Streamed(o, p.size/sim.Bytes(p.chunks)*tailChunks)
 	}
 }
 
@@ -229,10 +231,8 @@ func (p *Plan) Traffic() collective.Traffic {
 		return collective.Traffic{Messages: n * float64(p.Ranks-1), InFlight: n * float64(min(p.Ranks, p.rounds.lanes*p.rounds.batch))}
 	case a == nil:
 		return collective.Traffic{Messages: n, InFlight: n}
-	case !p.streamed:
+	case !p.bulk:
 		return a.Traffic(o, p.Shape)
 	}
-	o.Chunk = 0 // each connection has two messages
-	one := a.Traffic(o, p.Shape)
-	return collective.Traffic{Messages: 2 * one.Messages, InFlight: 2 * one.InFlight, Bytes: 2 * one.Bytes, Seconds: 2 * one.Seconds, InSwitches: one.InSwitches}
+	return p.bulkTraffic(a, o)
 }

@@ -88,7 +88,7 @@ func (h *hardware) search() (f found) {
 	f.ring = h.searchRings(gpu, nic)
 	c, rate := f.ring.channels, f.ring.network
 	f.oneOrder = single && g < mostFound || !single && h.NICs == 1
-	f.pxn = !single && h.nvswitch() && float64(c)*rate <= gpu*rounding
+	f.pxn = !single && g > 1 && h.nvswitch() && float64(c)*rate <= gpu*rounding
 
 	f.tree, f.plainTree = f.ring, g == 1 || !single && h.Generation >= Hopper && h.Host != Grace && h.Rails == g
 	switch {

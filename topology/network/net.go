@@ -70,6 +70,10 @@ type Config struct {
 	// Lanes and Ports count each rank's processors (at least 2) and NIC queues
 	// (at least 1). A message uses the port of its channel modulo Ports.
 	Lanes, Ports int
+	// Exact rules out the shortcuts that are not exact. Those that are taken are added to
+	// Taken, if that is set.
+	Exact bool
+	Taken *Shortcuts
 	// Observer, if set, is told of all that happens.
 	Observer Observer
 	// Progress, if set, is told now and then how many more messages were received.

@@ -37,7 +37,7 @@ type Op struct {
 	// Lane is the processor of the rank that does the work.
 	Lane    uint8
 	Channel uint8
-	way     uint8 // the Via above hasProtocol
+	way     uint8 // the Via above hasProtocol and pxn
 	state   state
 }
 
@@ -54,23 +54,27 @@ const (
 	loose // the host does the matching
 )
 
-const hasProtocol = 1
+const (
+	hasProtocol = 1 << iota
+	pxn
+	viaShift = iota
+)
 
 // Duration returns the length of a computation, or the end of a pause.
 func (o *Op) Duration() sim.Time { return sim.Time(o.Size) }
 
 // Via returns where the message begins and ends.
-func (o *Op) Via() topology.Via { return topology.Via(o.way >> 1) }
+func (o *Op) Via() topology.Via { return topology.Via(o.way >> viaShift) }
 
 // SetVia sets where the message begins and ends.
-func (o *Op) SetVia(v topology.Via) { o.way = o.way&hasProtocol | uint8(v)<<1 }
+func (o *Op) SetVia(v topology.Via) { o.way = o.way&(hasProtocol|pxn) | uint8(v)<<viaShift }
 
 // Plain reports whether the message goes from GPU to GPU with no protocol.
 func (o *Op) Plain() bool { return o.way == 0 }
 
 // Flow returns what the message's route depends on.
 func (o *Op) Flow() topology.Flow {
-	return topology.Flow{Src: o.Src, Dst: o.Dst, Channel: o.Channel, Via: o.Via()}
+	return topology.Flow{Src: o.Src, Dst: o.Dst, Channel: o.Channel, Via: o.Via(), PXN: o.way&pxn != 0}
 }
 
 // ReportStart asks that the Sender be told when the operation starts.

@@ -1,6 +1,8 @@
 package network
 
 import (
+	"cmp"
+
 	"simrun/sim"
 )
 
@@ -11,6 +13,11 @@ type Protocol struct {
 	Local, Remote Transport
 	// Fused says that data is combined as it moves, so a receiver pays nothing more for that.
 	Fused bool
+	// PXN sets that of each message's Flow.
+	PXN bool
+	// Overlapped says that the overhead delays a message without holding its sender, as
+	// when each channel of a kernel passes its chunks on by itself.
+	Overlapped bool
 }
 
 // A Transport is a protocol's cost on one kind of route.
@@ -21,6 +28,17 @@ type Transport struct {
 	Framing float64
 	// Limit caps the rate of one message's payload.
 	Limit sim.Rate
+	// Window, if set, caps it further, to so much payload in each round trip.
+	Window sim.Bytes
+}
+
+// Over returns the transport on a route of some latency, with its Window in its Limit.
+func (t Transport) Over(latency sim.Time) Transport {
+	if trip := 2 * latency.Add(t.Latency).Seconds(); t.Window > 0 && trip > 0 {
+		most := sim.Rate(max(1, min(float64(t.Window)/trip, 1<<62)))
+		t.Limit = min(cmp.Or(t.Limit, most), most)
+	}
+	return t
 }
 
 // Wire returns the bytes that the links carry for a payload.
@@ -50,9 +68,12 @@ func (n *Net) Register(p Protocol) ProtocolID {
 
 // SetProtocol sets how a message is carried.
 func (n *Net) SetProtocol(id OpID, p ProtocolID) {
+	n.ops[id].way &^= hasProtocol | pxn
 	if p == 0 {
-		n.ops[id].way &^= hasProtocol
 		return
+	}
+	if n.protocols.all[p].PXN {
+		n.ops[id].way |= pxn
 	}
 	for int(id) >= len(n.protocols.ofOp) {
 		n.protocols.ofOp = sim.Extend(n.protocols.ofOp)

@@ -19,7 +19,8 @@ type Explanation struct {
 	Point *experiment.Point
 	patterns.Result
 	// Metrics are the pattern's own figures.
-	Metrics []table.Field
+	Metrics   []table.Field
+	Shortcuts network.Shortcuts
 	// Links holds the busiest few, and AsBusy counts all that equal the last of them.
 	Links  []LinkUse
 	AsBusy int
@@ -56,7 +57,7 @@ func Run(ctx context.Context, p *experiment.Point, set int, other network.Observ
 	if err != nil {
 		return nil, err
 	}
-	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics}
+	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics, Shortcuts: sample.Shortcuts}
 	e.Links, e.AsBusy = t.busiestLinks()
 	e.Bounds = t.bounds(p, e.Links)
 	return e, nil

@@ -73,6 +73,9 @@ func (e *Explanation) Print(w io.Writer) error {
 	if p.Ops > 0 {
 		b.WriteString("This is one operation from a common start, as with sweep.timing = \"single\".\n")
 	}
+	if e.Shortcuts&network.BulkTransfers != 0 {
+		b.WriteString("Many messages are simulated as one, whose transfer includes their latencies; network.exact = true sends them all.\n")
+	}
 	e.printPath(&b)
 	e.printLinks(&b)
 	finish := slices.Sorted(slices.Values(e.Finish))

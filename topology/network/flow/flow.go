@@ -16,6 +16,7 @@ type Spec struct{}
 func (Spec) Start(n *network.Net) (network.Model, error) {
 	m := &model{net: n, slow: n.SlowLinks(), routes: newRoutes(n.Topology)}
 	m.traffic.init(&n.Queue, 2*n.Topology.Ranks()+8, n.Topology.Links(), n.Topology.Link)
+	m.traffic.batches = n.Allows(network.BatchedRates)
 	if len(m.slow) > 0 {
 		m.slowLinks()
 	}
@@ -43,7 +44,7 @@ const (
 	drainBegins = network.FirstModelEvent + iota
 	flowAlarm
 	junctionAlarm
-	floodAlarm
+	refillAlarm
 	messageArrives
 	linksSlow
 	outageStep
@@ -57,6 +58,7 @@ type model struct {
 	router  *router // nil if routes are fixed
 	// instant is set if a send takes no time on its lane, and leaves no trace.
 	instant bool
+	polled  int // the solver's steps at the last look for an interrupt
 }
 
 func (m *model) Compute(id network.OpID) { m.net.Work(id) }
@@ -65,8 +67,11 @@ func (m *model) Matched(network.OpID)    {}
 func (m *model) EndInstant() {
 	const aWhile = 1 << 20 // steps
 	m.traffic.update()
-	if m.traffic.toil > aWhile {
-		m.traffic.toil = 0
+	if m.traffic.batched {
+		m.net.Take(network.BatchedRates)
+	}
+	if m.traffic.steps > m.polled+aWhile {
+		m.polled = m.traffic.steps
 		m.net.Poll()
 	}
 }
@@ -81,7 +86,10 @@ func (m *model) Send(id network.OpID) {
 		begin = n.Free(lane)
 		n.Clocks[lane] = begin
 	default:
-		start, overhead := n.Free(lane), n.Topology.Overhead(op.Src, op.Dst)
+		start, overhead := n.Free(lane), sim.Time(0)
+		if !n.Protocol(id).Overlapped {
+			overhead = n.Topology.Overhead(op.Src, op.Dst)
+		}
 		begin = n.Busy(op.Src, op.Lane, start, overhead)
 		n.Clocks[lane] = begin
 		if n.Trace != nil {
@@ -107,8 +115,8 @@ func (m *model) Handle(e sim.Event) {
 		}
 	case junctionAlarm:
 		m.endMembers(e.Ref)
-	case floodAlarm:
-		for _, ended := range m.traffic.floodEnds() {
+	case refillAlarm:
+		for _, ended := range m.traffic.refillEnds() {
 			m.deliver(network.OpID(ended))
 		}
 	case messageArrives:
@@ -139,13 +147,16 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID, path grade, most float64) {
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
-		transport := m.net.Transport(id)
+		transport := m.net.Transport(id).Over(path.latency)
 		wire, limit = onWire(transport, op.Size)
 		if op.Via() != topology.Direct { // merged with others in a switch, it crosses links that it does not load
 			whole := m.net.Topology.Path(op.Flow())
 			limit, path.latency = min(limit, rate(whole.Bandwidth)), whole.Latency
 		}
 		path.latency = path.latency.Add(transport.Latency)
+		if m.net.Protocol(id).Overlapped && op.Via() != topology.FromSwitch {
+			path.latency = path.latency.Add(m.net.Topology.Overhead(op.Src, op.Dst))
+		}
 	}
 	left := work(wire)
 	if most < left {

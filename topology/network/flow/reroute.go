@@ -123,8 +123,8 @@ func (m *model) leave(id network.OpID, left float64) {
 // whose route is down look for another.
 func (m *model) stepOutage(step int32) {
 	r, t, faults := m.router, &m.traffic, m.net.Noise.Outage.Faults
-	if t.flood != nil {
-		t.endFlood()
+	if t.refill != nil {
+		t.endRefill()
 	}
 	for id := range int32(len(r.journeys)) {
 		if r.journeys[id].state == moving && t.flows[id].length > 0 {

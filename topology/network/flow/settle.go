@@ -78,12 +78,12 @@ func (t *traffic) balance(at int32, j *junction) {
 	if j.top > j.grid {
 		level = 0 // it came from a load that may be wrong
 	}
-	t.refill(at, j, max(level, j.share(j.capacity, int(j.flows))))
+	t.rebalance(at, j, max(level, j.share(j.capacity, int(j.flows))))
 }
 
-// refill settles a junction whose members may change, given a level that does not
+// rebalance settles a junction whose members may change, given a level that does not
 // overload it.
-func (t *traffic) refill(at int32, j *junction, least float64) {
+func (t *traffic) rebalance(at int32, j *junction, least float64) {
 	level, load, top := t.fill(j, least)
 	// Moving flows is dear, so let any junction that may want them go first.
 	if len(t.faster) > 0 && j.crowded() && len(t.waiting) > 0 && toKey(level) > int64(t.waiting[0].At) {

@@ -20,13 +20,13 @@ func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
 func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
-	wire, limit := onWire(n.Transport(id), op.Size)
 	_, path := m.routes.find(op.Flow(), &m.traffic)
 	var waited sim.Time
 	if m.router != nil {
 		j := &m.router.journeys[id]
 		path, waited = m.traffic.path(j.route), j.waited
 	}
+	wire, limit := onWire(n.Transport(id).Over(path.latency), op.Size)
 	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
 	slowed := min(healthy, path.bandwidth)
 	began := mark.End

@@ -39,13 +39,13 @@ type traffic struct {
 	moving    []int32
 	retimed   []int32 // junctions whose next end may have moved
 
-	flood    *flood // nil unless there is one
-	draining int    // flows, but for those of a flood
-	// effort is the cost of the last settling, and regret what a flood would have saved.
-	effort, regret int
-	// hope is what a lumped flood would have saved, and trials counts those tried in vain.
-	hope, trials int
-	toil         int // the sum of all efforts and fills, for the model to reset
+	refill   *refill // nil unless it is the method in use
+	draining int     // flows, but for those of a refill
+	// effort is the cost of the last settling, and changes counts the starts and ends that it
+	// followed. wasted is what a refill would have saved, and steps is the cost of all so far.
+	effort, changes, wasted, steps int
+	// batches allows rates to be found in batches, and batched is set once they have been.
+	batches, batched bool
 }
 
 type link struct {
@@ -154,8 +154,8 @@ func (t *traffic) setGrade(id topology.LinkID, g grade) {
 
 // slow divides a link's bandwidth by a factor, which is at least 1 if the link is in use.
 func (t *traffic) slow(id topology.LinkID, factor float64) {
-	if t.flood != nil {
-		t.endFlood()
+	if t.refill != nil {
+		t.endRefill()
 	}
 	g := t.path([]topology.LinkID{id})
 	g.bandwidth /= factor
@@ -181,14 +181,20 @@ func (t *traffic) start(id int32, route []topology.LinkID, left, bandwidth, limi
 	if left == 0 {
 		route = nil
 	}
-	if t.flood == nil || len(route) == 0 || !t.joinFlood(id, f, route, left) {
+	if t.refill == nil || len(route) == 0 {
 		t.admit(id, f, route, left)
+		return
 	}
+	f.length = int32(len(route))
+	for i, link := range route {
+		t.hopsOf(f)[i].link = link
+	}
+	t.addToRefill(id, left)
 }
 
 func (t *traffic) admit(id int32, f *flow, route []topology.LinkID, left float64) {
 	f.length, f.alarm = int32(len(route)), never
-	t.draining++
+	t.draining, t.changes = t.draining+1, t.changes+1
 	if t.claim(f, route) {
 		t.runFree(id, f, left)
 	} else {
@@ -247,5 +253,5 @@ func (t *traffic) vacate(f *flow) {
 		}
 	}
 	f.length, f.alarm = 0, never
-	t.draining--
+	t.draining, t.changes = t.draining-1, t.changes+1
 }

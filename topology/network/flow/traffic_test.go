@@ -62,8 +62,8 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 			for id, ok := t.memberEnds(e.Ref); ok; id, ok = t.memberEnds(e.Ref) {
 				ends[id] = e.At.Seconds()
 			}
-		case floodAlarm:
-			for _, id := range t.floodEnds() {
+		case refillAlarm:
+			for _, id := range t.refillEnds() {
 				ends[id] = e.At.Seconds()
 			}
 		case linksSlow:
@@ -164,12 +164,12 @@ func (p puzzle) solveNaively() {
 func (p puzzle) check(t *testing.T, tolerance float64) {
 	t.Helper()
 	p.checkWith(t, tolerance, func(*traffic) {})
-	// Again, with short floods that begin wherever they can.
+	// Again, with short refills that begin wherever they can.
 	p.checkWith(t, tolerance, func(tr *traffic) {
-		if tr.flood == nil {
-			tr.regret = math.MaxInt32
+		if tr.refill == nil {
+			tr.wasted = math.MaxInt32
 		} else {
-			tr.flood.fills = min(tr.flood.fills, 20)
+			tr.refill.fills = min(tr.refill.fills, 20)
 		}
 	})
 }
@@ -180,11 +180,11 @@ func (p puzzle) checkWith(t *testing.T, tolerance float64, meddle func(*traffic)
 	ends := p.solve(func(tr *traffic) {
 		meddle(tr)
 		clear(load)
-		rates := floodRates(tr)
+		rates := refillRates(tr)
 		for i := range tr.flows {
 			f := &tr.flows[i]
 			rate := f.peak
-			if tr.flood != nil && f.length > 0 {
+			if tr.refill != nil && f.length > 0 {
 				rate = rates[i]
 			} else if f.bottleneck != 0 {
 				rate = tr.junctions[f.bottleneck].level
@@ -279,65 +279,15 @@ func TestEqualsNaiveSolver(t *testing.T) {
 	}
 }
 
-func floodRates(t *traffic) []float64 {
-	if t.flood == nil {
+func refillRates(t *traffic) []float64 {
+	if t.refill == nil {
 		return nil
 	}
 	rates := make([]float64, len(t.flows))
-	for _, first := range t.flood.active {
-		for _, id := range t.flood.withDoubles(nil, first) {
-			rates[id] = t.flood.drops[first].rate
+	for i, p := range t.refill.flows {
+		if t.refill.state[i] != gone {
+			rates[p.id] = p.rate
 		}
 	}
 	return rates
-}
-
-// rotated returns copies of a puzzle, in which each hop may lead into another copy.
-// The copies of link 0 are one link.
-func (p puzzle) rotated(r *sim.Stream, copies int) puzzle {
-	all := puzzle{Links: slices.Repeat(p.Links, copies)}
-	for _, f := range p.Flows {
-		f.limit = 0
-		turns := make([]int, len(f.Route))
-		for i := range turns {
-			turns[i] = r.IntN(copies)
-		}
-		for c := range copies {
-			double := f
-			double.Route = slices.Clone(f.Route)
-			for i, l := range f.Route {
-				if l != 0 {
-					double.Route[i] += topology.LinkID((c + turns[i]) % copies * len(p.Links))
-				}
-			}
-			all.Flows = append(all.Flows, double)
-		}
-	}
-	return all
-}
-
-func TestLumpedFlowsEqualNaiveSolver(t *testing.T) {
-	const trials = 150
-	lumped := 0
-	for trial := range trials {
-		random := sim.NewSeed(9, trial).Stream(0)
-		p := randomPuzzle(&random, 4, 14).rotated(&random, 3+trial%3)
-		if trial%2 == 0 { // a latecomer breaks the symmetry
-			p.Flows = append(p.Flows, puzzleFlow{Route: []topology.LinkID{1, 2}, Size: 3000, Start: 2.1})
-		}
-		p.solveNaively()
-		seen, tries := false, 20
-		p.checkWith(t, 1e-8, func(tr *traffic) {
-			if tr.flood == nil && tries > 0 {
-				tr.hope, tr.trials, tries = math.MaxInt32, 0, tries-1
-			}
-			seen = seen || tr.flood != nil && tr.flood.lumps != nil
-		})
-		if seen {
-			lumped++
-		}
-	}
-	if lumped < trials/2 {
-		t.Errorf("only %d of %d puzzles were lumped", lumped, trials)
-	}
 }
