@@ -45,6 +45,9 @@ type irregular struct {
 	leaf, port []int32
 	islands    []int32 // by node
 	directions directionsCache
+	// link is what all links between switches are like, unless they are uneven.
+	link   Link
+	uneven bool
 }
 
 const switchKind = "switch"
@@ -177,6 +180,7 @@ func (w *irregular) layTrunks(s Site, f *Irregular, fullest int32) {
 	}
 	for _, key := range tiers {
 		addTrunks(s.topology, members[key], key.width, key.link)
+		w.link, w.uneven = key.link, w.uneven || key.link != tiers[0].link || key.width > 1
 	}
 }
 
@@ -232,5 +236,5 @@ func (w *irregular) SwitchOf(nic int32) Vertex { return Vertex{switchKind, w.lea
 // trunkTo returns the trunk from a switch to one of its parents.
 func (w *irregular) trunkTo(child, parent int32) *trunk {
 	up := w.up[child]
-	return up[sort.Search(len(up), func(i int) bool { return up[i].parent >= parent })]
+	return up[sort.Search(len(up)-1, func(i int) bool { return up[i].parent >= parent })]
 }

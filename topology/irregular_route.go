@@ -11,6 +11,7 @@ type directions struct {
 	family int32
 	// steps is by switch, and empty where the switches are reached or cannot be.
 	steps [][]*trunk
+	hops  []int32
 }
 
 // A directionsCache holds those of some families, which bounds its memory. A family is the
@@ -65,8 +66,8 @@ func (w *irregular) directionsTo(leaf int32) *directions {
 	if d := slot.Load(); d != nil && d.family == family {
 		return d
 	}
-	d := &directions{family, make([][]*trunk, len(w.switches))}
 	hops := slices.Repeat([]int32{unreached}, len(w.switches))
+	d := &directions{family, make([][]*trunk, len(hops)), hops}
 	for _, at := range w.search(hops, parentsOf(w.up[leaf])) {
 		astray := func(k *trunk) bool { return hops[k.other(at)] != hops[at]-1 }
 		d.steps[at] = without(w.up[at], astray)
@@ -107,33 +108,50 @@ func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, rou
 	if at == to {
 		return route, 1
 	}
-	steps, start := w.directionsTo(to).steps, len(route)
+	steps, start, forks := w.directionsTo(to).steps, len(route), 1
 	var memory [8]int32
 	choices := memory[:0] // as they were before each step up
-	for forks := 1; at != to; {
-		next := steps[at]
-		k, way, before := (*trunk)(nil), backward, choice
+	for at != to {
+		var k *trunk
+		next, way := steps[at], backward
 		if len(next) > 0 && next[0].child == at {
 			choices, way = append(choices, choice), forward
-		} else if last := len(choices) - 1; last >= 0 {
-			before, choices = choices[last], choices[:last]
-		}
-		if len(next) > 0 {
-			k = next[before%int32(len(next))]
+			k, choice = pick(next, choice)
+			forks = product(forks, len(next))
+			routes = max(routes, int32(product(forks, int(k.cables.n))))
 		} else {
-			k = w.trunkTo(to, at)
-		}
-		rest := before / int32(len(w.up[k.child]))
-		if way == forward {
-			rest, forks = before/int32(len(next)), product(forks, len(next))
-			choice, routes = rest, max(routes, int32(product(forks, int(k.cables.n))))
+			if last := len(choices) - 1; last >= 0 {
+				choice, choices = choices[last], choices[:last]
+			}
+			if len(next) > 0 {
+				k, _ = pick(next, choice)
+			} else {
+				k = w.trunkTo(to, at)
+			}
+			_, choice = pick(w.up[k.child], choice)
 		}
 		if w.routing != Spray {
-			route = append(route, linkOf(k.first, k.cables.mod(rest), way))
-		} else if !slices.Contains(route[start:], k.first+way) {
+			route = append(route, linkOf(k.first, k.cables.mod(choice), way))
+		} else if !slices.Contains(route[start:], k.first+way) { // a bundle may come up twice
 			route = append(route, k.first+way)
 		}
 		at = k.other(at)
 	}
 	return route, routes
+}
+
+// pick spends the last digit of a choice on one of some trunks.
+func pick(trunks []*trunk, choice int32) (_ *trunk, rest int32) {
+	if n := int32(len(trunks)); n > 1 {
+		return trunks[choice%n], choice / n
+	}
+	return trunks[0], choice
+}
+
+// path sums up a route without listing it, which it can if all trunks have like links.
+func (w *irregular) path(a, b int32) Link {
+	if w.leaf[a] == w.leaf[b] {
+		return Link{}
+	}
+	return w.link.times(w.directionsTo(w.leaf[b]).hops[w.leaf[a]] + 1)
 }

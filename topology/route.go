@@ -146,6 +146,9 @@ func (t *Topology) Path(f Flow) Link {
 	case t.Cluster.Fabric == nil:
 		return t.outsideAccess
 	}
+	if w, ok := t.outside.(*irregular); ok && w.uneven {
+		return t.sumLinks(f)
+	}
 	if fabric, ok := t.outside.(summed); ok {
 		return t.outsideAccess.then(fabric.path(t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)))
 	}

@@ -68,6 +68,9 @@ func checkRoute(t *testing.T, machine *Topology, f Flow) {
 			return true
 		case p[0].Kind == gpuKind && p[1].Kind == nicKind:
 			return machine.NIC(p[0].Number, 0) == p[1].Number || machine.owner(p[1].Number) == p[0].Number
+		case p[0].Kind == nicKind && p[1].Kind == nicKind: // a way round turns in the GPU or the switch that has both
+			x, y := machine.owner(p[0].Number), machine.owner(p[1].Number)
+			return x == y || machine.Cluster.Intra.Kind == PCIe && machine.inside.SwitchOf(x) == machine.inside.SwitchOf(y)
 		case p[0].Kind == nicKind && p[1].Kind == "pcie":
 			return machine.inside.SwitchOf(machine.owner(p[0].Number)) == p[1]
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 var suites = map[string]func(*bench) error{
-	"balance": balanceSuite, "commands": commands, "contention": underContention, "everywhere": everywhere,
+	"balance": balanceSuite, "clusters": clusters, "commands": commands, "contention": underContention, "everywhere": everywhere,
 	"loggopsim": besideLogGOPSim, "nccl": ncclSuite, "simgrid": besideSimGrid, "workloads": workloads,
 }
 

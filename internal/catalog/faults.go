@@ -37,16 +37,17 @@ func readFaults(r *Reader, p *experiment.Point, jobs []*experiment.Point) {
 		return
 	}
 	for _, job := range jobs {
-		if outage.Until == sim.Forever { // else messages can wait for the links
-			checkSurvival(r, job.Topology, outage.Faults)
+		if outage.Until != sim.Forever { // messages can wait for the links
+			break
+		}
+		if broken := survivor(r, job.Topology, outage.Faults); !hasOutage(r) {
+			job.Topology = broken
 		}
 	}
 	if hasOutage(r) {
 		p.Noise.Outage = outage
-		return
-	}
-	for _, job := range append(jobs, p) {
-		job.Topology = job.Topology.With(outage.Faults)
+	} else if jobs[0] != p {
+		p.Topology = p.Topology.With(outage.Faults)
 	}
 }
 
@@ -68,11 +69,17 @@ func readOutage(r *Reader, p *experiment.Point) network.Outage {
 	return o
 }
 
-// checkSurvival searches the machine once for all the points that have it and its first ranks.
-func checkSurvival(r *Reader, t *topology.Topology, f *topology.Faults) {
+// survivor returns a job's machine with its faults, and refuses those that cut the job in two.
+// Packed points of one size share the search and the machine.
+func survivor(r *Reader, t *topology.Topology, f *topology.Faults) *topology.Topology {
+	search := func() (*topology.Topology, error) { return t.With(f), t.Survives(f) }
 	if t.Packed() {
-		config.Remember(r, failedLinksKey.KeyInfo, fmt.Sprintf("%p %d", f, t.Ranks()), func() (bool, error) { return true, t.Survives(f) })
-	} else if err := t.Survives(f); err != nil {
+		broken, _ := config.Remember(r, failedLinksKey.KeyInfo, fmt.Sprintf("%p %d", f, t.Ranks()), search)
+		return broken
+	}
+	broken, err := search()
+	if err != nil {
 		failedLinksKey.Refuse(r, err.Error())
 	}
+	return broken
 }

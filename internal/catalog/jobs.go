@@ -60,7 +60,7 @@ func readJobs(r *Reader, shared *experiment.Point) *experiment.Point {
 		shared.Cluster.Nodes = nodesOfJobs(r, shared)
 	}
 	r.claims = map[int]string{}
-	if machine, ok := layOut(r, machineKey.KeyInfo, shared.Cluster, 1); ok { // the named nodes go first
+	if machine, err := layOut(r, shared.Cluster, 1); err == nil { // the named nodes go first
 		eachJob(r, shared, func(job *experiment.Point) { r.claim(machine, readNodeList(r, job.Cluster)) })
 	}
 	s, all := &experiment.Sharing{}, *shared

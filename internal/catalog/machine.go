@@ -102,9 +102,9 @@ func readFileFabric(r *Reader, p *experiment.Point) topology.Fabric {
 }
 
 // layOut returns the machine, with at least so many nodes, once for all the points that share it.
-func layOut(r *Reader, from *config.KeyInfo, c topology.Cluster, nodes int) (*topology.Topology, bool) {
+func layOut(r *Reader, c topology.Cluster, nodes int) (*topology.Topology, error) {
 	nodes = max(nodes, c.Nodes)
-	return config.Remember(r, from, fmt.Sprintf("%#v %d", c, nodes), func() (*topology.Topology, error) { return topology.New(c, nodes*c.GPUsPerNode) })
+	return config.Once(r, fmt.Sprintf("machine %#v %d", c, nodes), func() (*topology.Topology, error) { return topology.New(c, nodes*c.GPUsPerNode) })
 }
 
 // Cluster reads the machine of a scenario or a cluster file.
@@ -113,7 +113,9 @@ func (c *Catalog) Cluster(d *config.Document) (topology.Cluster, error) {
 	if d.Err() == nil {
 		r := &Reader{Reader: d.FirstCase(), catalog: c}
 		readCluster(r, &p)
-		layOut(r, fabricKey.KeyInfo, p.Cluster, 1)
+		if _, err := layOut(r, p.Cluster, 1); err != nil {
+			fabricKey.Refuse(r, err.Error())
+		}
 	}
 	return p.Cluster, d.Err()
 }

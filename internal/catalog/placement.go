@@ -117,43 +117,35 @@ func readNodeList(r *Reader, c topology.Cluster) []int {
 	return nodes
 }
 
-// place returns the machine with a job of so many ranks on it. A mistake in the size is
-// reported under a key, and gives nil.
-func place(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) *topology.Topology {
+// place returns the machine with a job of so many ranks on it.
+func place(r *Reader, p *experiment.Point, ranks int) (*topology.Topology, error) {
 	c, count := p.Cluster, sim.CeilDiv(ranks, p.Cluster.GPUsPerNode)
 	nodes, policy := readNodeList(r, c), topology.Packed
 	if nodes == nil {
 		policy = policyKey.Get(r)
 	}
-	var err error
-	defer func() {
-		if err != nil {
-			from.Refuse(r, err.Error())
-		}
-	}()
 	if nodes == nil && policy == topology.Packed && c.Hosts == nil && r.claims == nil {
-		var t *topology.Topology
-		t, err = topology.New(c, ranks)
-		return t
+		return topology.New(c, ranks)
 	}
-	machine, ok := layOut(r, from, c, slices.Max(append(nodes, count-1))+1)
-	switch {
-	case !ok:
-		return nil
-	case nodes == nil:
+	machine, err := layOut(r, c, slices.Max(append(nodes, count-1))+1)
+	if err != nil {
+		return nil, err
+	}
+	if nodes == nil {
 		free := slices.DeleteFunc(machine.Nodes(), func(node int) bool { return r.claims[node] != "" })
 		nodes, err = machine.Allocate(policy, count, free, sim.NewSeed(p.Seed, r.set).For("placement "+r.jobName))
+		if err != nil {
+			return nil, err
+		}
 		p.Drawn = policy == topology.Random
 		r.claim(machine, nodes)
+	}
+	switch islands := machine.Islands(nodes); {
 	case len(nodes) != count:
-		err = fmt.Errorf("this needs %d nodes, and placement.nodes has %d; make them agree", count, len(nodes))
-	default:
-		if islands := machine.Islands(nodes); len(islands) > 1 {
-			err = fmt.Errorf("no switches join %s and %s; keep the job under one root, or add a switch above them", machine.NodeName(islands[0][0]), machine.NodeName(islands[1][0]))
-		}
+		return nil, fmt.Errorf("this needs %d nodes, and placement.nodes has %d; make them agree", count, len(nodes))
+	case len(islands) > 1:
+		return nil, fmt.Errorf("no switches join %s and %s; keep the job under one root, or add a switch above them",
+			machine.NodeName(islands[0][0]), machine.NodeName(islands[1][0]))
 	}
-	if err != nil {
-		return nil
-	}
-	return machine.On(c.OnNodes(nodes...)[:ranks])
+	return machine.On(c.OnNodes(nodes...)[:ranks]), nil
 }

@@ -62,7 +62,7 @@ func readSize(r *Reader, p *experiment.Point) {
 	case nodesKey.IsSet(r):
 		list = nodesKey.Get(r)
 	default:
-		list = readRange(r, usableNodes(r, p.Cluster))
+		list = readRange(r, p.Cluster)
 	}
 	if len(list) == 0 {
 		if !r.Failed() {
@@ -85,8 +85,8 @@ func usableNodes(r *Reader, c topology.Cluster) int {
 	if c.Hosts == nil {
 		return c.Nodes
 	}
-	machine, ok := layOut(r, fabricKey.KeyInfo, c, 1)
-	if !ok {
+	machine, err := layOut(r, c, 1)
+	if err != nil { // which placing the job reports
 		return 0
 	}
 	return len(machine.Islands(machine.Nodes())[0])
@@ -104,11 +104,15 @@ func sizeKeyOf(r config.Scope) *config.KeyInfo {
 	return endKey.KeyInfo
 }
 
-func readRange(r *Reader, machine int) []int {
+func readRange(r *Reader, c topology.Cluster) []int {
 	const usualEnd = 16
+	machine := usableNodes(r, c)
 	first, step := max(startKey.Get(r), 1), stepKey.Get(r)
 	last := cmp.Or(endKey.GetOr(r, cmp.Or(machine, usualEnd)), machine)
-	const outside = "%d is outside the machine; write at most %d, or raise cluster.nnodes"
+	outside := "%d is outside the machine; write at most %d"
+	if c.Hosts == nil {
+		outside += ", or raise cluster.nnodes"
+	}
 	switch {
 	case last == 0:
 		endKey.Refuse(r, "0 means cluster.nnodes, which is not set; set that, or write the last node count here")
@@ -130,18 +134,20 @@ func readRange(r *Reader, machine int) []int {
 // of it can still be read.
 func setSize(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) {
 	nodes := sim.CeilDiv(ranks, p.Cluster.GPUsPerNode)
-	p.Nodes, p.Ranks, p.Topology = nodes, ranks, nil
+	var err error
 	switch machine := p.Cluster.Nodes; {
 	case ranks > patterns.MaxRanks:
-		from.Refuse(r, fmt.Sprintf("%d ranks pass the limit of %d; use at most %d nodes", ranks, patterns.MaxRanks, patterns.MaxRanks/p.Cluster.GPUsPerNode))
-	case p.Cluster.Hosts != nil && nodes > machine:
-		from.Refuse(r, fmt.Sprintf("%d nodes (%d ranks) are outside the machine; use at most the %d of its file", nodes, ranks, len(p.Cluster.Hosts.Nodes())))
+		err = fmt.Errorf("%d ranks pass the limit of %d; use at most %d nodes", ranks, patterns.MaxRanks, patterns.MaxRanks/p.Cluster.GPUsPerNode)
+	case machine > 0 && nodes > machine && p.Cluster.Hosts == nil:
+		err = fmt.Errorf("%d nodes (%d ranks) are outside the machine; use at most %d nodes, or raise cluster.nnodes", nodes, ranks, machine)
 	case machine > 0 && nodes > machine:
-		from.Refuse(r, fmt.Sprintf("%d nodes (%d ranks) are outside the machine; use at most %d nodes, or raise cluster.nnodes", nodes, ranks, machine))
+		err = fmt.Errorf("%d nodes (%d ranks) are outside the machine; use at most the %d of its file", nodes, ranks, len(p.Cluster.Hosts.Nodes()))
 	default:
-		p.Topology = place(r, p, from, ranks)
+		p.Topology, err = place(r, p, ranks)
 	}
-	if p.Topology == nil {
+	p.Nodes, p.Ranks = nodes, ranks
+	if err != nil {
+		from.Refuse(r, err.Error())
 		p.Nodes, p.Ranks = 1, 1
 		p.Topology, _ = topology.New(topology.Ideal(), 1)
 	}

@@ -25,7 +25,7 @@ type Document struct {
 	file, flags *layer
 	picked      bool // some of the cases were
 	stacks      []stack
-	memos       map[memoKey]memo
+	memos       map[string]memo
 	cases       []resolvedCase
 	rereading   sync.Mutex
 	// readPoint and readRest ask for the keys of a point, and for those of the whole sweep.
@@ -73,7 +73,7 @@ func (l *loader) document(file *layer, overrides []string) *Document {
 	flags, picked := l.readFlags(overrides)
 	d := &Document{
 		Name: file.source.name(), Checksums: Checksums{}, loader: l, label: file.label, file: file, flags: flags,
-		picked: picked != nil, stacks: l.stackCases(file, flags, picked), memos: map[memoKey]memo{},
+		picked: picked != nil, stacks: l.stackCases(file, flags, picked), memos: map[string]memo{},
 	}
 	for _, s := range d.stacks {
 		d.migrate(s.layers)

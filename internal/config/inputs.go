@@ -21,8 +21,6 @@ func NewPathKey(name, doc string) *Key[string] {
 	return k
 }
 
-type memoKey struct{ key, variant string }
-
 // A memo is a *memoOf some type.
 type memo interface{ failure() error }
 
@@ -33,18 +31,24 @@ type memoOf[T any] struct {
 
 func (m *memoOf[T]) failure() error { return m.err }
 
-// Remember does some work once for all the points in which a key has the same variant.
-// A failure is reported under the key.
-func Remember[T any](s Scope, k *KeyInfo, variant string, work func() (T, error)) (T, bool) {
-	r, id := s.scope(), memoKey{k.Name, variant}
-	if r.memos[id] == nil {
+// Once does some work once for all the points that give it the same name.
+func Once[T any](s Scope, name string, work func() (T, error)) (T, error) {
+	r := s.scope()
+	if r.memos[name] == nil {
 		value, err := work()
-		r.memos[id] = &memoOf[T]{value, err}
+		r.memos[name] = &memoOf[T]{value, err}
 	}
-	if err := r.memos[id].failure(); err != nil {
-		k.Refuse(r, err.Error())
+	return r.memos[name].(*memoOf[T]).value, r.memos[name].failure()
+}
+
+// Remember is Once for all the points in which a key has the same variant. A failure is
+// reported under the key.
+func Remember[T any](s Scope, k *KeyInfo, variant string, work func() (T, error)) (T, bool) {
+	value, err := Once(s, k.Name+" "+variant, work)
+	if err != nil {
+		k.Refuse(s, err.Error())
 	}
-	return r.memos[id].(*memoOf[T]).value, r.memos[id].failure() == nil
+	return value, err == nil
 }
 
 // ReadFile hands a file's text to read, and notes the file's checksum.

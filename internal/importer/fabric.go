@@ -9,6 +9,7 @@ import (
 
 	"simrun/internal/config"
 	"simrun/internal/topofile"
+	"simrun/topology"
 )
 
 func (d *draft) describeFabric() error {
@@ -58,7 +59,7 @@ func (d *draft) describeWiring(m *topofile.Machine) {
 		return
 	}
 	var sizes []int
-	leavesOf, children := map[int32]int{}, map[int32]bool{}
+	leavesOf := map[int32]int{}
 	for _, s := range m.Switches {
 		if len(s.Nodes) > 0 {
 			sizes = append(sizes, len(s.Nodes))
@@ -66,14 +67,15 @@ func (d *draft) describeWiring(m *topofile.Machine) {
 		for _, node := range s.Nodes {
 			leavesOf[node]++
 		}
-		for _, child := range s.Children {
-			children[child] = true
-		}
 	}
-	d.refer("cluster.fabric", d.fabric, fmt.Sprintf("%d switches, of which %d are leaves with %d to %d nodes", len(m.Switches), len(sizes), slices.Min(sizes), slices.Max(sizes)))
+	d.refer("cluster.fabric", d.fabric, fmt.Sprintf("%d switches, of which %d are leaves with up to %d nodes", len(m.Switches), len(sizes), slices.Max(sizes)))
 	d.note("no file can tell the uplinks or the routing; cluster.fabric.oversubscription (by default 1, which never blocks), upper_oversubscription and routing set them")
-	if roots := len(m.Switches) - len(children); roots > 1 {
-		d.note("%d switches have no parent; a job must stay on nodes that the switches join", roots)
+	c := d.base
+	c.Nodes, c.Hosts, c.Fabric = m.Places, m.Hosts, &topology.Irregular{Switches: m.Switches}
+	if t, err := topology.New(c, 1); err == nil { // loading the whole file reports any mistake
+		if islands := t.Islands(t.Nodes()); len(islands) > 1 {
+			d.note("no switches join the %d parts of the cluster, so a job must stay within one; the largest has %d nodes", len(islands), len(islands[0]))
+		}
 	}
 	if most, nics := slices.Max(slices.Collect(maps.Values(leavesOf))), d.base.NIC.PerNode; most > 1 && most != nics {
 		d.note("a node is on up to %d leaves and has %d NICs, which are dealt out to them in order; cluster.nic.per_node sets their number", most, nics)

@@ -22,6 +22,9 @@ func best[T comparable](d *draft, figure func(*topofile.Node) T) (value T, file 
 	return value, ""
 }
 
+// pcie4 is what NCCL counts for 16 lanes.
+const pcie4 = 24 * sim.GBps
+
 // presets holds the one for each compute capability that has one.
 var presets = map[int]string{80: "dgx-a100", 90: "dgx-h100", 100: "dgx-b200"}
 
@@ -29,7 +32,8 @@ func (d *draft) nearestPreset() string {
 	const linksOfA100 = 12
 	sm, _ := best(d, func(n *topofile.Node) int { return n.SM })
 	links, _ := best(d, func(n *topofile.Node) int { return n.Links })
-	if sm > 0 && sm < 90 || sm == 0 && links == linksOfA100 {
+	pcie, _ := best(d, func(n *topofile.Node) sim.Rate { return n.PCIeRate })
+	if sm > 0 && sm < 90 || sm == 0 && (links == linksOfA100 || pcie > 0 && pcie <= pcie4) {
 		sm = 80
 	}
 	return cmp.Or(presets[sm], "dgx-h100")
@@ -85,7 +89,7 @@ func (d *draft) describeIntra() {
 		} else if d.base.Intra.Kind == topology.PCIe {
 			d.inherit(rateKey, rate(d.base.Intra.Bandwidth))
 		} else {
-			d.set(rateKey, rate(24*sim.GBps), "assumed, since neither the files nor the base say: PCIe 4 x16")
+			d.set(rateKey, rate(pcie4), "assumed, since neither the files nor the base say: PCIe 4 x16")
 		}
 		return
 	}

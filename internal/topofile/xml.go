@@ -226,7 +226,7 @@ func (n *Node) readNICs(v inventory) {
 		}
 		n.NICRate = sim.Rate(fastest) * 1e6 / 8
 		if len(nics) < len(v.ports) {
-			n.note("only the %d fastest ports count as NICs; slower and virtual ones are left out", len(nics))
+			n.note("only the ports of %g Gb/s count as NICs; slower and virtual ones are left out", float64(fastest)/1000)
 		}
 	}
 	slot, onCard := 0.0, map[*element]float64{}

@@ -61,6 +61,9 @@ func (c *trial) drawMachine() {
 		c.maybe(3, "cluster.fabric.oversubscription", "2", "4")
 	case "dragonfly":
 		c.maybe(2, "cluster.fabric.nodes_per_router", "1")
+	case "file":
+		c.set("cluster.fabric.file", "../../topofile/testdata/uneven.conf")
+		c.set("cluster.fabric.routing", "destination", "ecmp", "spray")
 	}
 	c.maybe(3, "cluster.gpus_per_node", "2", "3", "4", "8")
 	c.maybe(3, "cluster.nic.per_node", "1", "2", "3", "4")
@@ -70,6 +73,14 @@ func (c *trial) drawMachine() {
 	} else {
 		c.maybe(2, "cluster.intra.kind", catalog.Default().Choices("cluster.intra.kind")...)
 	}
+}
+
+// drawAllocation moves the job off the first nodes, and lets its routes follow the load.
+func (c *trial) drawAllocation() {
+	if c.keys["cluster.preset"] != "gb200-nvl72" { // holdsToBounds takes the first domain to be full
+		c.maybe(4, "placement.policy", "scattered", "random")
+	}
+	c.maybe(8, "cluster.fabric.routing", "adaptive")
 }
 
 func (c *trial) drawPattern() {
@@ -284,6 +295,7 @@ func TestLawsHoldForEveryScenario(t *testing.T) {
 		c := &trial{random: rand.New(rand.NewPCG(seed, 0)), keys: map[string]string{}, tally: all}
 		c.drawMachine()
 		c.drawPattern()
+		c.drawAllocation()
 		if c.point = c.load(); c.point == nil {
 			continue
 		}
