@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path"
 	"regexp"
 	"runtime"
 	"slices"
@@ -23,17 +24,28 @@ const accuracyPage = "../../docs/accuracy.md"
 type system struct{ file, name string }
 
 var (
-	pooled = []system{
-		{"marenostrum5-h100", "MareNostrum 5"}, {"azure-ndv4-a100", "Azure NDv4"}, {"abci-v100", "ABCI V100"},
-		{"node-a100", "A100 node"}, {"node-h100", "H100 node"}, {"node-b200", "B200 node"},
+	// guarded are the systems whose figures a test holds to limits.
+	guarded = []system{
+		{"measured/marenostrum5-h100", "MareNostrum 5"}, {"measured/azure-ndv4-a100", "Azure NDv4"}, {"measured/abci-v100", "ABCI V100"},
+		{"measured/node-a100", "A100 node"}, {"measured/node-h100", "H100 node"}, {"measured/node-b200", "B200 node"},
 	}
-	tenNodes = system{"h100-10node", "Ten H100 nodes"}
-	unpooled = []system{{"abci-a100", "ABCI A100"}, tenNodes}
+	tenNodes  = system{"measured/h100-10node", "Ten H100 nodes"}
+	p5        = system{"measured/extra/aws-p5-h100", "AWS p5"}
+	coreWeave = system{"measured/coreweave-gb200-nvl72", "CoreWeave GB200"}
+	others    = []system{
+		{"measured/abci-a100", "ABCI A100"}, tenNodes, coreWeave, {"measured/extra/aws-p4de-a100", "AWS p4de"}, p5,
+		{"measured/extra/mi300x-roce", "MI300X"}, {"measured/extra/mi325x-roce", "MI325X"},
+		{"measured-more/h100-ib-2-4", "Dell XE9680"}, {"measured-more/h100-128node-ring", "128 H100 nodes"},
+		{"measured-more/oci-gb300-nvl72", "Oracle GB300"}, {"measured-more/oci-mi355x-pollara", "Oracle MI355X"},
+		{"measured-more/node-rtxpro6000-pcie", "RTX PRO 6000 node"},
+	}
+	// These are fitted on one node, which says nothing of the network, and predicted on two.
+	fromOneNode = []system{{"measured-more/orcd-b200", "ORCD B200"}, {"measured-more/dgx-h100-gpus-per-node", "ORCD H100"}}
 )
 
 func (s system) rows(t *testing.T) []measured.Row {
 	t.Helper()
-	set, err := measured.Load([]string{testdir.Shared(t, "data/measured/"+s.file+".csv")}, measured.Hints{})
+	set, err := measured.Load([]string{testdir.Shared(t, "data/"+s.file+".csv")}, measured.Hints{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +53,7 @@ func (s system) rows(t *testing.T) []measured.Row {
 }
 
 func (s system) hardware() Cluster {
-	return Cluster{Catalog: catalog.Default(), Name: "testdata/" + s.file + ".toml"}
+	return Cluster{Catalog: catalog.Default(), Name: "testdata/" + path.Base(s.file) + ".toml"}
 }
 
 func predict(t *testing.T, c Cluster, rows []measured.Row) []Prediction {
@@ -71,14 +83,31 @@ func of(c measured.Collective, all []Prediction) []Prediction {
 }
 
 // heldOut are predictions of other sizes on the fitted nodes, and of all on more nodes.
-type heldOut struct{ sizes, nodes []Prediction }
+type heldOut struct {
+	sizes, nodes []Prediction
+	// near are those of nodes that have up to four times the fitted ones.
+	near []Prediction
+}
 
-// split fits every other size, from the first or the second on, up to a quarter of the most nodes.
+func (h heldOut) and(o heldOut) heldOut {
+	return heldOut{slices.Concat(h.sizes, o.sizes), slices.Concat(h.nodes, o.nodes), slices.Concat(h.near, o.near)}
+}
+
+// split fits every other size, from the first or the second on, up to a quarter of the most
+// nodes or, of three node counts or fewer, on all but the largest.
 func (s system) split(t *testing.T, from int, overrides []string) heldOut {
 	t.Helper()
 	rows := s.rows(t)
-	most := slices.MaxFunc(rows, func(a, b measured.Row) int { return a.Nodes - b.Nodes }).Nodes
-	small := func(r measured.Row) bool { return r.Nodes <= max(1, most/4) }
+	var counts []int
+	for _, r := range rows {
+		counts = append(counts, r.Nodes)
+	}
+	counts = slices.Compact(slices.Sorted(slices.Values(counts)))
+	most := counts[len(counts)-1] / 4
+	if len(counts) <= 3 {
+		most = counts[max(0, len(counts)-2)]
+	}
+	small := func(r measured.Row) bool { return r.Nodes <= most }
 	var sizes []int64
 	for _, r := range where(rows, small) {
 		sizes = append(sizes, int64(r.Bytes))
@@ -88,14 +117,15 @@ func (s system) split(t *testing.T, from int, overrides []string) heldOut {
 	start := Cluster{catalog.Default(), s.hardware().Name, overrides}
 	fitted := start.With(fit(t, start, where(rows, seen)))
 	all := predict(t, fitted, where(rows, func(r measured.Row) bool { return !seen(r) }))
-	return heldOut{where(all, func(p Prediction) bool { return small(p.Row) }), where(all, func(p Prediction) bool { return !small(p.Row) })}
+	return heldOut{where(all, func(p Prediction) bool { return small(p.Row) }), where(all, func(p Prediction) bool { return !small(p.Row) }),
+		where(all, func(p Prediction) bool { return !small(p.Row) && p.Nodes <= 4*most })}
 }
 
 func splitAll(t *testing.T, systems []system, from int, overrides ...string) (each []heldOut, pool heldOut) {
 	t.Helper()
 	for _, s := range systems {
 		h := s.split(t, from, overrides)
-		each, pool = append(each, h), heldOut{append(pool.sizes, h.sizes...), append(pool.nodes, h.nodes...)}
+		each, pool = append(each, h), pool.and(h)
 	}
 	return each, pool
 }
@@ -131,7 +161,7 @@ func (p *page) table(marker string, rows ...string) {
 }
 
 func TestAccuracy(t *testing.T) {
-	each, pool := splitAll(t, pooled, 0)
+	each, pool := splitAll(t, guarded, 0)
 	var presets []Prediction
 	for _, p := range presetData[:4] {
 		presets = append(presets, predict(t, Cluster{Catalog: catalog.Default(), Name: p.preset}, where(p.rows(t), func(r measured.Row) bool { return r.Collective == measured.Allreduce }))...)
@@ -160,22 +190,35 @@ func TestAccuracy(t *testing.T) {
 	}
 	p := &page{t, string(text)}
 	p.table("headline", headline...)
-	more, rest := splitAll(t, unpooled, 0)
-	var all []string
-	for _, c := range []measured.Collective{measured.Allreduce, measured.Allgather, measured.ReduceScatter, measured.Alltoall, measured.SendRecv} {
-		all = append(all, fmt.Sprintf("%s | %s | %s", c.Operation().String(), figures(of(c, slices.Concat(pool.sizes, rest.sizes))), figures(of(c, slices.Concat(pool.nodes, rest.nodes)))))
-	}
-	p.table("all", all...)
+	more, rest := splitAll(t, others, 0)
+	last, blind := splitAll(t, fromOneNode, 0)
+	p.table("all", pooledRows(pool.and(rest).and(blind), pool.and(rest))...)
+	p.table("systems", systemRows(slices.Concat(guarded, others, fromOneNode), slices.Concat(each, more, last))...)
 	if !*update {
 		return
 	}
-	p.table("systems", systemRows(slices.Concat(pooled, unpooled), slices.Concat(each, more))...)
 	p.table("variants", variantRows(t, pool)...)
 	p.table("sixteenfold", sixteenfoldRows(t)...)
 	p.table("presets", presetRows(t)...)
 	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func pooledRows(pools ...heldOut) []string {
+	rows := []string{"allreduce, other sizes", "allreduce, 2 to 4 times the nodes", "allreduce, all larger node counts",
+		"allgather, reduce-scatter and alltoall, other sizes", "the same, more nodes", "sendrecv, more nodes"}
+	three := func(all []Prediction) []Prediction {
+		return slices.Concat(of(measured.Allgather, all), of(measured.ReduceScatter, all), of(measured.Alltoall, all))
+	}
+	for _, h := range pools {
+		for i, predictions := range [][]Prediction{
+			of(measured.Allreduce, h.sizes), of(measured.Allreduce, h.near), of(measured.Allreduce, h.nodes), three(h.sizes), three(h.nodes), of(measured.SendRecv, h.nodes),
+		} {
+			rows[i] += " | " + figures(predictions)
+		}
+	}
+	return rows
 }
 
 func systemRows(systems []system, each []heldOut) (rows []string) {
@@ -189,9 +232,9 @@ func systemRows(systems []system, each []heldOut) (rows []string) {
 }
 
 func variantRows(t *testing.T, first heldOut) (rows []string) {
-	_, second := splitAll(t, pooled, 1)
-	_, third := splitAll(t, pooled, 0, "cluster.preset=dgx-h100")
-	_, fourth := splitAll(t, pooled, 1, "cluster.preset=dgx-h100")
+	_, second := splitAll(t, guarded, 1)
+	_, third := splitAll(t, guarded, 0, "cluster.preset=dgx-h100")
+	_, fourth := splitAll(t, guarded, 1, "cluster.preset=dgx-h100")
 	for i, h := range []heldOut{first, second, third, fourth} {
 		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s", [...]string{"1st, 3rd, 5th, ...", "2nd, 4th, 6th, ..."}[i%2],
 			[...]string{"default costs, one switch", "costs and rail fabric of `dgx-h100`"}[i/2],
@@ -201,7 +244,7 @@ func variantRows(t *testing.T, first heldOut) (rows []string) {
 }
 
 func sixteenfoldRows(t *testing.T) (rows []string) {
-	s := pooled[0]
+	s := guarded[0]
 	on := func(nodes int) []measured.Row {
 		return where(s.rows(t), func(r measured.Row) bool { return r.Nodes == nodes })
 	}
@@ -221,20 +264,20 @@ var presetData = []struct {
 	system
 	preset, fitted string
 }{
-	{pooled[3], "dgx-a100", "yes"}, {pooled[4], "dgx-h100", "yes"}, {pooled[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "two keys"},
-	{pooled[1], "dgx-a100", "no"}, {system{"extra/aws-p5-h100", "AWS p5, two nodes"}, "dgx-h100", "no"},
-	{system{"coreweave-gb200-nvl72", "CoreWeave GB200"}, "gb200-nvl72", "no"},
+	{guarded[3], "dgx-a100", "yes"}, {guarded[4], "dgx-h100", "yes"}, {guarded[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "two keys"},
+	{guarded[1], "dgx-a100", "no"}, {p5, "dgx-h100", "no"},
+	{coreWeave, "gb200-nvl72", "no"},
 }
 
 func presetRows(t *testing.T) (rows []string) {
 	add := func(cluster, data, fitted string, all []Prediction) {
-		others := where(all, func(p Prediction) bool { return p.Collective != measured.Allreduce })
-		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %s", cluster, data, fitted, figures(of(measured.Allreduce, all)), figures(others)))
+		rest := where(all, func(p Prediction) bool { return p.Collective != measured.Allreduce })
+		rows = append(rows, fmt.Sprintf("%s | %s | %s | %s | %s", cluster, data, fitted, figures(of(measured.Allreduce, all)), figures(rest)))
 	}
 	for _, p := range presetData {
 		add("`"+p.preset+"`", p.name, p.fitted, predict(t, Cluster{Catalog: catalog.Default(), Name: p.preset}, p.rows(t)))
 	}
-	node := pooled[4]
+	node := guarded[4]
 	add("fitted to the H100 node alone", tenNodes.name, "no", predict(t, node.hardware().With(fit(t, node.hardware(), node.rows(t))), tenNodes.rows(t)))
 	return rows
 }

@@ -94,6 +94,11 @@ func (p parameter) stiffness() float64 {
 		return pull / 10
 	case p.Key == "nccl.ll128.call_latency": // on few nodes it can pass for the hops, which grow with them
 		return pull * 10
+	// A few rows must not move what is paid for each hop, since a large run has many.
+	case strings.HasSuffix(p.Key, "network_latency"):
+		return pull * 4
+	case p.Key == "nccl.ll128.intra_latency" || p.Key == "nccl.simple.intra_latency":
+		return pull * 8
 	}
 	return pull
 }

@@ -91,7 +91,7 @@ func readStack(r *Reader, p *experiment.Point) bool {
 // readNCCLConfig reads what holds for any algorithm that pays NCCL's costs.
 func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
 	config := nccl.Config{
-		Protocol: ncclProtocolKey.Get(r), Exact: p.Network.Exact || osDurationKey.IsSet(r) || failAtKey.IsSet(r) || p.Topology.Adapts(),
+		Protocol: ncclProtocolKey.Get(r), Jitter: messageJitterKey.Get(r), Exact: p.Network.Exact || osDurationKey.IsSet(r) || hasOutage(r) || p.Topology.Adapts(),
 		Generation: ncclGenerationKey.Get(r), Host: ncclHostKey.Get(r), Version: ncclVersionKey.Get(r), CollNet: ncclCollNetKey.Get(r),
 	}
 	if config.Version/100 > nccl.Newest/100 {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync/atomic"
 
@@ -17,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A Pool simulates points side by side.
+// A Pool simulates points side by side, and the sets of one point once workers are spare.
 type Pool struct {
 	Workers int
 	// Memory bounds the summed estimates of the points that run at once. Zero is
@@ -36,15 +35,19 @@ func (pool Pool) Each(ctx context.Context, points []*experiment.Point, places []
 	memory := semaphore.NewWeighted(pool.Memory)
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range min(pool.Workers, len(places)) {
+	spare := semaphore.NewWeighted(int64(pool.Workers))
+	workers := min(pool.Workers, len(places))
+	spare.TryAcquire(int64(workers))
+	for range workers {
 		group.Go(func() error {
+			defer spare.Release(1)
 			for n := taken.Add(1); n <= int64(len(places)); n = taken.Add(1) {
 				place := places[n-1]
 				need := int64(min(points[place].Cost().Bytes, float64(pool.Memory)))
 				if err := memory.Acquire(ctx, need); err != nil {
 					return err
 				}
-				result := pool.attempt(ctx, place, points[place])
+				result := pool.attempt(ctx, place, points[place], helpers{spare, memory, need})
 				memory.Release(need)
 				if result.Failure != "" && ctx.Err() != nil {
 					return ctx.Err()
@@ -67,69 +70,25 @@ func costliestFirst(points []*experiment.Point, places []int) []int {
 	return slices.SortedStableFunc(slices.Values(places), func(a, b int) int { return cmp.Compare(seconds[b], seconds[a]) })
 }
 
-func (pool Pool) attempt(ctx context.Context, place int, p *experiment.Point) (result *Result) {
-	failure := func(err error) *Result { return &Result{Point: place, Failure: p.Label() + ": " + err.Error()} }
-	m := meter{cost: p.Cost(), report: pool.Progress}
-	defer func() {
-		m.reach(1)
-		if cause := recover(); cause != nil {
-			result = failure(fmt.Errorf("a fault in simrun, in %s: %v", panicSite(), cause))
+func (pool Pool) attempt(ctx context.Context, place int, p *experiment.Point, h helpers) *Result {
+	m := &meter{cost: p.Cost(), report: pool.Progress}
+	defer m.reach(1)
+	var result *Result
+	err := guarded(func() error {
+		samples, err := simulate(ctx, p, m, h)
+		if err != nil {
+			return err
 		}
-	}()
-	samples, err := simulate(ctx, p, &m)
+		result = newResult(place, p, samples)
+		if column := result.undefined(); column != "" {
+			return fmt.Errorf("a fault in simrun: %s is not a finite number", column)
+		}
+		return nil
+	})
 	if err != nil {
-		return failure(err)
-	}
-	result = newResult(place, p, samples)
-	if column := result.undefined(); column != "" {
-		return failure(fmt.Errorf("a fault in simrun: %s is not a finite number", column))
+		return &Result{Point: place, Failure: p.Label() + ": " + err.Error()}
 	}
 	return result
-}
-
-// simulate returns a point's samples. Sets that cannot differ are simulated once.
-func simulate(ctx context.Context, p *experiment.Point, m *meter) ([]experiment.Sample, error) {
-	var watchers experiment.Watchers
-	if m.report != nil {
-		watchers.Progress = m.sent
-	}
-	samples := make([]experiment.Sample, p.Sets)
-	for set := range samples {
-		err := ctx.Err()
-		if set > 0 && !p.Random() {
-			samples[set] = samples[0]
-		} else if err == nil {
-			samples[set], err = p.Sample(ctx, set, watchers)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if set > 0 {
-			samples[set].Details = nil
-		}
-		m.reach(float64(set+1) / float64(p.Sets))
-	}
-	return samples, nil
-}
-
-// A meter turns a point's messages and sets into shares of its estimated time.
-type meter struct {
-	cost           experiment.Cost
-	report         func(seconds float64)
-	messages, done float64
-}
-
-func (m *meter) sent(messages int64) {
-	m.messages += float64(messages)
-	m.reach(m.messages / math.Max(m.cost.Messages, 1))
-}
-
-func (m *meter) reach(share float64) {
-	share = min(share, 1)
-	if m.report != nil && share > m.done {
-		m.report((share - m.done) * m.cost.Seconds)
-		m.done = share
-	}
 }
 
 // Run simulates every point, and returns the samples in the order of the points.

@@ -104,6 +104,10 @@ type Options struct {
 	// Chunk is the largest part that is passed on at once. Zero cuts nothing up,
 	// and Auto fills the pipeline.
 	Chunk sim.Bytes
+	// Bulk, if above 1, sends so many chunks of a tree, a chain or an algorithm in switches as
+	// one message, after the first few. It loads the links as a full pipeline does, so it
+	// does not wait for its data, and Check cannot follow it.
+	Bulk int
 	// Window is how many chunks of each block go round a ring together. Zero
 	// means eight.
 	Window int

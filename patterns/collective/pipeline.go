@@ -27,6 +27,8 @@ type pipeline struct {
 	rails       [][]int32
 	everyone    []int32
 	part, parts int
+	// count is that of the messages on a connection, of which the one at bulkAt stands for so many chunks.
+	count, bulk int32
 	// window bounds how far a member sends ahead of its last receiving leg.
 	window int32
 
@@ -36,6 +38,9 @@ type pipeline struct {
 	first   []int32
 	spare   map[int32][]int32 // copies, by length
 }
+
+// bulkAt is how many chunks go ahead of the bulk, to fill the pipeline.
+const bulkAt = 3
 
 type leg struct {
 	// share is the part of each chunk that the leg moves.
@@ -82,8 +87,10 @@ type cursor struct {
 // newPipeline returns a pipeline without legs, for one of so many parts of the
 // job's buffer. Its chunks have shares of at most the job's Chunk.
 func newPipeline(j job, part, parts, shares int) *pipeline {
+	chunks := j.chunks(parts * shares)
+	bulk := max(1, min(j.Bulk, chunks-bulkAt-1))
 	return &pipeline{
-		name: j.name, chunks: cut(j.buffer().Piece(part, parts), j.chunks(parts*shares)),
+		name: j.name, chunks: cut(j.buffer().Piece(part, parts), chunks), count: int32(chunks - bulk + 1), bulk: int32(bulk),
 		first: make([]int32, j.group.Size()+1), spare: map[int32][]int32{},
 		shares: shares, part: part, parts: parts, window: math.MaxInt32 - MaxChunks,
 	}
@@ -92,7 +99,7 @@ func newPipeline(j job, part, parts, shares int) *pipeline {
 // pipelineTraffic is that of so many pipelines, each of which sends so many
 // messages for a chunk.
 func pipelineTraffic(o Options, s patterns.Shape, pipelines, shares, messages int) Traffic {
-	perChunk, chunks := float64(pipelines)*float64(messages), float64(o.chunks(pipelines*shares))
+	perChunk, chunks := float64(pipelines)*float64(messages), float64(max(1, o.chunks(pipelines*shares)-max(o.Bulk-1, 0)))
 	// Each connection has a receive posted, but not all carry a message at once.
 	const busy = 0.7
 	return Traffic{
@@ -173,7 +180,7 @@ func (p *pipeline) advance(c *patterns.Context, at *cursor, token uint32) bool {
 
 // sendReady starts each idle sending leg whose next chunk is here.
 func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
-	ready := int32(p.chunks.parts)
+	ready := p.count
 	for i := len(cursors) - 1; i >= 0; i-- {
 		if at := &cursors[i]; at.does&sends == 0 {
 			ready = min(ready, at.done+p.window)
@@ -184,7 +191,7 @@ func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
 		at := &cursors[i]
 		if at.does&sends == 0 {
 			ready = min(ready, at.done)
-		} else if at.pending == 0 && at.done < ready {
+		} else if at.pending == 0 && (at.done < ready || at.done == ready && ready == bulkAt && p.bulk > 1) {
 			at.pending = at.peers
 			for k := range at.peers {
 				p.send(c, at, k, uint32(i))
@@ -199,7 +206,7 @@ func (p *pipeline) sendReady(c *patterns.Context, cursors []cursor) {
 // receiveNext starts each idle receiving leg, and reports whether any leg has
 // chunks left.
 func (p *pipeline) receiveNext(c *patterns.Context, cursors []cursor) (busy bool) {
-	all := int32(p.chunks.parts)
+	all := p.count
 	allowed := all
 	for i := range cursors {
 		at := &cursors[i]
@@ -223,13 +230,16 @@ func (p *pipeline) send(c *patterns.Context, at *cursor, i int32, token uint32) 
 	if at.does&combines != 0 {
 		effect = patterns.Combine
 	}
-	piece := p.piece(at.done, at, c.Member(), i)
+	piece := p.piece(c, at, i)
+	if at.done == bulkAt {
+		piece.Size *= sim.Bytes(p.bulk)
+	}
 	send := c.Send(peer, int(at.tag), piece.Size).Via(at.via)
 	switch {
 	case at.does&timingOnly != 0 || peer == c.Member():
 	case p.owned == nil:
 		send.Carry(piece, effect)
-	default:
+	case c.Audited():
 		for _, owner := range p.owners(at, c.Member(), i) {
 			send.Carry(p.ofBlock(at.done, owner), effect)
 		}
@@ -237,19 +247,23 @@ func (p *pipeline) send(c *patterns.Context, at *cursor, i int32, token uint32) 
 	send.Notify(token)
 }
 
-// piece returns what a leg sends of a chunk to its i-th peer. Of owned blocks, which lie
-// in many places, it gives the size alone.
-func (p *pipeline) piece(chunk int32, at *cursor, sender int, i int32) (s patterns.Span) {
+// piece returns what a leg sends of its next chunk to its i-th peer. Of owned blocks, which lie
+// in many places, it gives the size alone, and to the byte only for an auditor.
+func (p *pipeline) piece(c *patterns.Context, at *cursor, i int32) (s patterns.Span) {
 	switch {
-	case p.owned != nil:
-		for _, owner := range p.owners(at, sender, i) {
-			s.Size += p.ofBlock(chunk, owner).Size
-		}
-		return s
-	case at.share == wholeChunk:
-		return p.chunks.of(int(chunk))
+	case p.owned == nil && at.share == wholeChunk:
+		return p.chunks.of(int(at.done))
+	case p.owned == nil:
+		return p.chunks.of(int(at.done)).Piece(at.shareOf(i), p.shares)
 	}
-	return p.chunks.of(int(chunk)).Piece(at.shareOf(i), p.shares)
+	owners := p.owners(at, c.Member(), i)
+	if !c.Audited() {
+		return patterns.Span{Size: sim.Bytes(len(owners)) * p.ofBlock(at.done, owners[0]).Size}
+	}
+	for _, owner := range owners {
+		s.Size += p.ofBlock(at.done, owner).Size
+	}
+	return s
 }
 
 func (l *leg) shareOf(peer int32) int {

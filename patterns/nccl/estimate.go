@@ -190,6 +190,8 @@ func (e *estimate) direct(r price, gap sim.Time) float64 {
 		return max(t, all)
 	case far > 0 && e.operation == SendRecv:
 		return max(t, e.remote.hop(size, far))
+	case far > 0 && e.operation == Scatter && r.protocol.PXN:
+		return max(t, e.remote.busy(size, far/float64(e.Rails)), e.local.busy(size, ways*(near+far)))
 	case far > 0: // data goes one way, so calls overlap the latency
 		return max(t, e.remote.busy(size, far))
 	}

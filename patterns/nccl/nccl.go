@@ -129,6 +129,9 @@ type Config struct {
 	NICsPerGPU int
 	// Exact sends every message of a long ring or pipeline, and not many of them as one.
 	Exact bool
+	// Jitter is the mean of the delays that messages meet. Chunks that follow each other
+	// more closely than that are not sent as one, unless they are very many.
+	Jitter sim.Time
 }
 
 // Exclusions marks algorithms and protocols.

@@ -10,7 +10,6 @@ import (
 	"simrun/patterns/patterntest"
 	"simrun/sim"
 	"simrun/topology"
-	"simrun/topology/network"
 	"simrun/topology/network/flow"
 	"simrun/topology/network/loggops"
 )
@@ -125,6 +124,8 @@ func TestTimesFollowFormulas(t *testing.T) {
 	slow, launched, lossy, mesh := free(), free(), free(), cluster(4)
 	slow.Delays, slow.Simple, launched.Launch, lossy.NetworkEfficiency = Delays{5 * us, us, 3 * us}, Delays{2 * us, 2 * us, 4 * us}, 4*us, 0.5
 	mesh.Intra.Kind = topology.FullMesh
+	host, far := cluster(4), cluster(1)
+	host.Intra.Kind, host.Intra.HostBandwidth, far.NIC.Latency = topology.PCIe, 80*sim.GBps, 500*us
 	for _, c := range []struct {
 		what    string
 		cluster topology.Cluster
@@ -147,10 +148,62 @@ func TestTimesFollowFormulas(t *testing.T) {
 		{"alltoall", cluster(1), 4, Call{Config: free(), Operation: Alltoall, Size: size}, 3.0 / 4 * 960e6 / 50e9},
 		{"gather", cluster(1), 4, Call{Config: free(), Operation: Gather, Size: size}, 3.0 / 4 * 960e6 / 50e9},
 		{"scatter", cluster(1), 4, Call{Config: free(), Operation: Scatter, Size: size}, 3.0 / 4 * 960e6 / 50e9},
+		{"PAT", cluster(1), 12, Call{Config: forced(free(), PAT, 0), Operation: Allgather, Size: size}, 11.0 / 12 * 960e6 / 50e9},
+		{"CollNet sends once", cluster(4), 16, Call{Config: forced(free(), CollNetDirect, 0), Size: 10 * size}, 9600e6 / 200e9},
+		{"CollNet's chain", cluster(4), 16, Call{Config: forced(free(), CollNetChain, 0), Size: 20 * size}, 19200e6 / 200e9},
+		{"a scatter leaves by all NICs", cluster(4), 8, Call{Config: free(), Operation: Scatter, Size: size}, 1.0 / 8 * 960e6 / 50e9},
+		{"a PCIe host", host, 4, Call{Config: forced(free(), Ring, Simple), Size: size}, 2 * 3.0 / 4 * 960e6 / 20e9},
+		{"bytes under way", far, 2, Call{Config: free(), Operation: Broadcast, Size: 100 * size}, 96e9 / (4 * 4 << 20 / 2e-3)},
 		{"sendrecv", cluster(4), 8, Call{Config: free(), Operation: SendRecv, Size: size}, 960e6 / 50e9},
 	} {
 		if got := run(t, patterntest.Config(t, c.cluster, c.ranks, flow.Spec{}), c.call).Time.Seconds(); !near(got, c.seconds, 0.005) {
 			t.Errorf("%s: took %v s, want %v", c.what, got, c.seconds)
+		}
+	}
+}
+
+func TestARingRunsOnEveryNIC(t *testing.T) {
+	const size, nodes = 960 * sim.MB, 3
+	for gpus := 1; gpus <= 8; gpus++ {
+		for nics := 1; nics <= 8; nics++ {
+			c := cluster(gpus)
+			c.NIC.PerNode = nics
+			r := run(t, patterntest.Config(t, c, nodes*gpus, flow.Spec{}), Call{Config: forced(free(), Ring, Simple), Size: size})
+			if got := 960e6 * Allreduce.BusFactor(nodes*gpus) / r.Time.Seconds(); !near(got, float64(nics)*50e9, 0.001) {
+				t.Errorf("%d GPUs on %d NICs reach %.0f GB/s", gpus, nics, got/1e9)
+			}
+		}
+	}
+}
+
+func TestASendStaysOnItsRail(t *testing.T) {
+	c := cluster(4)
+	c.Fabric = topology.Rails{Leaves: topology.Leaves{NodesPerLeaf: 4, Oversubscription: 16}}
+	r := run(t, patterntest.Config(t, c, 16, flow.Spec{}), Call{Config: free(), Operation: Alltoall, Size: 960 * sim.MB})
+	if want := 12.0 / 16 * 960e6 / 50e9; !near(r.Time.Seconds(), want, 1e-6) {
+		t.Errorf("took %v, want %v s", r.Time, want)
+	}
+}
+
+// Each row follows from the constants that NCCL had then.
+func TestChoicesFollowTheVersionAndCollNet(t *testing.T) {
+	for _, c := range []struct {
+		gpus, nodes int
+		version     string
+		collNet     bool
+		operation   Operation
+		size        sim.Bytes
+		want        Algorithm
+	}{
+		{2, 2, "2.30", false, Allreduce, 8, Ring}, {2, 2, "2.18.3", false, Allreduce, 8, Tree},
+		{1, 16, "2.23", false, Allgather, sim.KiB, PAT}, {1, 16, "2.22.3", false, Allgather, sim.KiB, Ring},
+		{8, 1, "2.19", false, Allgather, sim.GiB, Ring}, {8, 64, "2.30", true, Allreduce, sim.GiB, CollNetNVLS}, {8, 64, "2.30", false, Allreduce, sim.GiB, NVLS},
+	} {
+		call := Call{Config: free(), Operation: c.operation, Size: c.size}
+		version, versionErr := ParseVersion(c.version)
+		call.Version, call.CollNet = version, c.collNet
+		if p, err := planOf(t, cluster(c.gpus), c.gpus*c.nodes, call); versionErr != nil || err != nil || p.Algorithm != c.want {
+			t.Errorf("%+v: got %v (%v, %v)", c, p.Algorithm, versionErr, err)
 		}
 	}
 }
@@ -198,31 +251,6 @@ func TestEveryOptionComputesItsCollective(t *testing.T) {
 				t.Errorf("%v %v on %d ranks: %v", p.Algorithm, call.Operation, ranks, err)
 			}
 		})
-	}
-}
-
-func TestStreamAgreesWithEveryChunk(t *testing.T) {
-	healthy := patterntest.Config(t, cluster(4), 24, flow.Spec{})
-	faulty := healthy
-	faulty.Noise.Slow = network.Slow{Factor: 4, NICs: network.Selection{Chosen: []int{9}}}
-	for _, call := range []Call{
-		{Config: forced(usual(), Tree, Simple)}, {Config: forced(usual(), NVLS, 0)}, {Config: forced(usual(), Ring, Simple), Operation: Broadcast},
-	} {
-		call.Size = 256 * sim.MiB
-		p, _ := planOf(t, cluster(4), 24, call)
-		chunked := call
-		chunked.Chunk = p.chunk
-		var times []float64
-		for _, c := range []patterns.Config{healthy, faulty} {
-			stream, each := run(t, c, call), run(t, c, chunked)
-			if !p.streamed || !near(stream.Time.Seconds(), each.Time.Seconds(), 0.1) || !near(stream.Bytes, each.Bytes, 1e-6) {
-				t.Errorf("%v %v: streamed %v B in %v, and by chunks %v B in %v", p.Algorithm, call.Operation, stream.Bytes, stream.Time, each.Bytes, each.Time)
-			}
-			times = append(times, stream.Time.Seconds())
-		}
-		if times[1] < 2*times[0] {
-			t.Errorf("%v %v: a NIC four times slower took it only from %v to %v s", p.Algorithm, call.Operation, times[0], times[1])
-		}
 	}
 }
 

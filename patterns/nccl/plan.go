@@ -66,7 +66,7 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(p.Algorithm))
 	p.launched = cmp.Or(call.Channels, p.busyChannels())
 	p.divide(call.Chunk)
-	p.bulk = call.Chunk == 0 && !call.Exact && p.bulkPays()
+	p.bulk = call.Chunk == 0 && !call.Exact && p.bulkPays(call.Jitter)
 	return p, nil
 }
 
@@ -219,7 +219,8 @@ func (p *Plan) machine(c *Costs, bulk bool) patterns.Machine {
 	case p.inBlocks():
 		return &collective.BulkRing{Kind: a.Kind, Options: o, Protocol: p.price(c).protocol}
 	default:
-		return a.Streamed(o, p.size/sim.Bytes(p.chunks)*tailChunks)
+		o.Bulk = p.chunks - singleChunks
+		return a.New(o)
 	}
 }
 
@@ -228,7 +229,8 @@ func (p *Plan) Traffic() collective.Traffic {
 	a, o := p.simulated()
 	switch n := float64(p.Ranks * p.ways); {
 	case a == nil && p.operation == Alltoall:
-		return collective.Traffic{Messages: n * float64(p.Ranks-1), InFlight: n * float64(min(p.Ranks, p.rounds.lanes*p.rounds.batch))}
+		messages := n * float64(p.Ranks-1)
+		return collective.Traffic{Messages: messages, InFlight: n * float64(min(p.Ranks, p.rounds.lanes*p.rounds.batch)), Seconds: secondsForMessage * messages}
 	case a == nil:
 		return collective.Traffic{Messages: n, InFlight: n}
 	case !p.bulk:

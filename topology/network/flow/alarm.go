@@ -2,7 +2,7 @@ package flow
 
 import "simrun/sim"
 
-// Queued events cannot be withdrawn, so each free flow and each junction keeps
+// Queued events cannot be withdrawn, so each free flow and each shared link keeps
 // the time of the one that counts: its alarm. An alarm may be early, never late.
 
 const never sim.Time = -1
@@ -37,21 +37,21 @@ func (t *traffic) flowEnds(id int32) bool {
 	return false
 }
 
-// memberEnds takes a junctionAlarm event, and returns a member that is through.
+// bottleneckedEnds takes a sharedAlarm event, and returns a bottlenecked flow that is through.
 // Call it until it finds none.
-func (t *traffic) memberEnds(at int32) (id int32, found bool) {
-	j, now := &t.junctions[at], t.queue.Now()
+func (t *traffic) bottleneckedEnds(at int32) (id int32, found bool) {
+	j, now := &t.shared[at], t.queue.Now()
 	if j.alarm != now {
 		return 0, false
 	}
-	if len(j.members) == 0 || j.nextEnd() > now {
+	if len(j.bottlenecked) == 0 || j.nextEnd() > now {
 		j.alarm = never
 		t.retime(at, j)
 		return 0, false
 	}
-	id, j.advances = j.members[0].id, 0
-	j.members.remove(0, t.places)
-	if len(j.members) > 0 {
+	id, j.advances = j.bottlenecked[0].id, 0
+	j.bottlenecked.remove(0, t.places)
+	if len(j.bottlenecked) > 0 {
 		t.unsettle(at, j)
 	}
 	t.vacate(&t.flows[id])
@@ -67,20 +67,20 @@ func (t *traffic) withinTime(alarm sim.Time) sim.Time {
 	return alarm
 }
 
-func (t *traffic) retime(at int32, j *junction) {
-	if !j.retimed && len(j.members) > 0 {
+func (t *traffic) retime(at int32, j *sharedLink) {
+	if !j.retimed && len(j.bottlenecked) > 0 {
 		j.retimed, t.retimed = true, append(t.retimed, at)
 	}
 }
 
-// setJunctionAlarms follows a change of levels or members.
-func (t *traffic) setJunctionAlarms() {
+// setSharedAlarms follows a change of levels or bottlenecked flows.
+func (t *traffic) setSharedAlarms() {
 	const patience = 2
 	now := t.queue.Now()
 	for _, at := range t.retimed {
-		j := &t.junctions[at]
+		j := &t.shared[at]
 		j.retimed = false
-		if len(j.members) == 0 {
+		if len(j.bottlenecked) == 0 {
 			continue
 		}
 		end := t.withinTime(max(now, j.nextEnd()))
@@ -95,7 +95,7 @@ func (t *traffic) setJunctionAlarms() {
 			}
 		}
 		j.alarm = end
-		t.queue.Schedule(end, junctionAlarm, at)
+		t.queue.Schedule(end, sharedAlarm, at)
 	}
 	t.retimed = t.retimed[:0]
 }

@@ -22,8 +22,8 @@ func (m *model) Drain(e *sim.Event) {
 			if t.flowEnds(int32(id)) {
 				m.deliver(id)
 			}
-		case junctionAlarm:
-			m.endMembers(e.Ref)
+		case sharedAlarm:
+			m.endBottlenecked(e.Ref)
 		case drainBegins:
 			m.drain(id, n.Op(id))
 			n.Started(id)

@@ -1,6 +1,3 @@
-// Package flow is the network model in which messages share links. A message
-// drains at its max-min fair share of every link on its route, its send is done
-// with the last byte, and it arrives the sum of the links' latencies later.
 package flow
 
 import (
@@ -43,7 +40,7 @@ func (Spec) Physics() network.Physics {
 const (
 	drainBegins = network.FirstModelEvent + iota
 	flowAlarm
-	junctionAlarm
+	sharedAlarm
 	refillAlarm
 	messageArrives
 	linksSlow
@@ -113,8 +110,8 @@ func (m *model) Handle(e sim.Event) {
 		if m.traffic.flowEnds(e.Ref) {
 			m.deliver(id)
 		}
-	case junctionAlarm:
-		m.endMembers(e.Ref)
+	case sharedAlarm:
+		m.endBottlenecked(e.Ref)
 	case refillAlarm:
 		for _, ended := range m.traffic.refillEnds() {
 			m.deliver(network.OpID(ended))
@@ -128,9 +125,9 @@ func (m *model) Handle(e sim.Event) {
 	}
 }
 
-func (m *model) endMembers(at int32) {
-	for member, ok := m.traffic.memberEnds(at); ok; member, ok = m.traffic.memberEnds(at) {
-		m.deliver(network.OpID(member))
+func (m *model) endBottlenecked(at int32) {
+	for ended, ok := m.traffic.bottleneckedEnds(at); ok; ended, ok = m.traffic.bottleneckedEnds(at) {
+		m.deliver(network.OpID(ended))
 	}
 }
 
@@ -144,7 +141,7 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 }
 
 // launch drains a message along a route, but no more than some work of it.
-func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID, path grade, most float64) {
+func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID, path linkSpec, most float64) {
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
 		transport := m.net.Transport(id).Over(path.latency)

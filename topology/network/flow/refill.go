@@ -192,7 +192,7 @@ func (t *traffic) addToRefill(id int32, left float64) {
 	for _, h := range t.hopsOf(f) {
 		user := &t.links[h.link].user
 		if *user == 0 {
-			bandwidth := t.grades[t.links[h.link].grade].bandwidth
+			bandwidth := t.specs[t.links[h.link].spec].bandwidth
 			*user, r.links, r.levels = int32(len(r.links)), append(r.links, refilledLink{id: h.link, bandwidth: bandwidth}), append(r.levels, linkLevel{spare: bandwidth})
 		}
 		l := &r.links[*user]

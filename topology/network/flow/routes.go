@@ -18,7 +18,7 @@ type routes struct {
 type knownRoute struct {
 	flow   topology.Flow
 	length int32 // zero if none is known
-	path   grade
+	path   linkSpec
 	links  [8]topology.LinkID
 }
 
@@ -28,7 +28,7 @@ func newRoutes(t *topology.Topology) routes {
 }
 
 // find returns a route, which holds until the next call, and its sum.
-func (r *routes) find(f topology.Flow, t *traffic) ([]topology.LinkID, grade) {
+func (r *routes) find(f topology.Flow, t *traffic) ([]topology.LinkID, linkSpec) {
 	k := &r.known[(int(f.Src)+int(f.Channel)*r.topology.Ranks())&(len(r.known)-1)]
 	if k.flow == f && k.length > 0 {
 		return k.links[:k.length], k.path

@@ -3,40 +3,40 @@ package flow
 import "simrun/sim"
 
 // Rates are max-min fair when no link is overloaded and every flow is at its
-// peak or among the fastest on a full link. Each junction can restore that for
-// itself: it finds the level that fills it, takes over the guests that are
-// faster, and frees the members that cannot keep up. That unsettles only the
-// junctions that those flows cross. In any order this ends, since the lowest
+// peak or among the fastest on a full link. Each shared link can restore that for
+// itself: it finds the level that fills it, takes over the transit flows that are
+// faster, and frees the bottlenecked flows that cannot keep up. That unsettles only the
+// shared links that those flows cross. In any order this ends, since the lowest
 // level that is still wrong gets put right for good; lowest first is quickest.
 
 const (
 	// A ceiling lies above its level by up to the square of this.
 	headroom = 1 + 1.0/16
-	// Relaxing pays only on a junction with this many bundles.
-	manyBundles = 16
+	// Relaxing pays only on a shared link with this many classes.
+	manyClasses = 16
 )
 
-// crowded reports whether settling a junction twice costs more than keeping order.
-func (j *junction) crowded() bool { return j.flows > 32 || int(j.guests.count)+len(j.visits) > 6 }
+// crowded reports whether settling a shared link twice costs more than keeping order.
+func (j *sharedLink) crowded() bool { return j.flows > 32 || int(j.transit.count)+len(j.refs) > 6 }
 
-func (t *traffic) unsettle(at int32, j *junction) {
+func (t *traffic) unsettle(at int32, j *sharedLink) {
 	if !j.unsettled {
 		j.unsettled, t.unsettled = true, append(t.unsettled, at)
 	}
 }
 
-// settle balances junctions until none is unsettled.
+// settle balances shared links until none is unsettled.
 func (t *traffic) settle() {
 	for first := true; len(t.unsettled)+len(t.waiting) > 0; first = false {
 		for i := 0; i < len(t.unsettled); i++ { //nolint:intrange // the list grows meanwhile
 			at := t.unsettled[i]
-			switch j := &t.junctions[at]; {
+			switch j := &t.shared[at]; {
 			case !j.crowded():
 				t.balance(at, j)
-			case len(j.members) == 0:
+			case len(j.bottlenecked) == 0:
 				t.await(at, j.guess(1))
 			case first: // new flows may have left its level far too high
-				t.await(at, min(j.level, j.guess(len(j.members))))
+				t.await(at, min(j.level, j.guess(len(j.bottlenecked))))
 			default:
 				t.await(at, j.level)
 			}
@@ -44,10 +44,10 @@ func (t *traffic) settle() {
 		t.unsettled = t.unsettled[:0]
 		if len(t.waiting) > 0 {
 			at := t.waiting.Pop().Ref
-			t.balance(at, &t.junctions[at])
+			t.balance(at, &t.shared[at])
 		}
 	}
-	t.setJunctionAlarms()
+	t.setSharedAlarms()
 }
 
 func (t *traffic) await(at int32, level float64) {
@@ -55,12 +55,12 @@ func (t *traffic) await(at int32, level float64) {
 	t.waiting.Push(sim.Event{At: sim.Time(toKey(level)), Ref: at})
 }
 
-// balance settles one junction.
-func (t *traffic) balance(at int32, j *junction) {
+// balance settles one shared link.
+func (t *traffic) balance(at int32, j *sharedLink) {
 	var level float64
 	switch {
-	case len(j.members) > 0:
-		level = j.share(j.capacity-j.load, len(j.members))
+	case len(j.bottlenecked) > 0:
+		level = j.share(j.capacity-j.load, len(j.bottlenecked))
 		if j.top <= level && level <= j.lowest {
 			t.setLevel(at, j, level)
 			j.unsettled = false
@@ -81,11 +81,11 @@ func (t *traffic) balance(at int32, j *junction) {
 	t.rebalance(at, j, max(level, j.share(j.capacity, int(j.flows))))
 }
 
-// rebalance settles a junction whose members may change, given a level that does not
+// rebalance settles a shared link whose bottlenecked flows may change, given a level that does not
 // overload it.
-func (t *traffic) rebalance(at int32, j *junction, least float64) {
+func (t *traffic) rebalance(at int32, j *sharedLink, least float64) {
 	level, load, top := t.fill(j, least)
-	// Moving flows is dear, so let any junction that may want them go first.
+	// Moving flows is dear, so let any shared link that may want them go first.
 	if len(t.faster) > 0 && j.crowded() && len(t.waiting) > 0 && toKey(level) > int64(t.waiting[0].At) {
 		t.await(at, level)
 		return
@@ -109,16 +109,16 @@ func (t *traffic) rebalance(at int32, j *junction, least float64) {
 		t.move(id, 0)
 	}
 	j.unsettled = false
-	if len(j.members) > 0 && j.lowest < level {
+	if len(j.bottlenecked) > 0 && j.lowest < level {
 		t.unsettle(at, j)
 	}
 }
 
-// fill raises a level until the junction is full, or no flow can use more. It
-// lists in t.faster the bundles above the level, and sums up the others.
-func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
+// fill raises a level until the shared link is full, or no flow can use more. It
+// lists in t.faster the classes above the level, and sums up the others.
+func (t *traffic) fill(j *sharedLink, level float64) (_, load, top float64) {
 	faster, open := t.faster[:0], int(j.flows)
-	count := func(b *bundle) {
+	count := func(b *class) {
 		if b.rate > level {
 			faster = append(faster, b)
 			return
@@ -126,12 +126,12 @@ func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
 		load, open = load+float64(b.rate*float64(b.flows)), open-int(b.flows)
 		top = fromKey(max(toKey(top), toKey(b.rate)))
 	}
-	t.effort += len(j.guests.all) / 2
-	for i := range j.guests.all {
-		count(&j.guests.all[i])
+	t.effort += len(j.transit.all) / 2
+	for i := range j.transit.all {
+		count(&j.transit.all[i])
 	}
 	for before := 0; ; {
-		limited, peaks := t.membersBelow(j, level)
+		limited, peaks := t.limitedBelow(j, level)
 		if open == limited || open-limited == before {
 			t.faster = faster
 			return level, load, top
@@ -146,10 +146,10 @@ func (t *traffic) fill(j *junction, level float64) (_, load, top float64) {
 	}
 }
 
-// membersBelow counts the members whose peak is below a level, and sums those peaks.
-func (t *traffic) membersBelow(j *junction, level float64) (count int, peaks float64) {
+// limitedBelow counts the bottlenecked flows whose peak is below a level, and sums those peaks.
+func (t *traffic) limitedBelow(j *sharedLink, level float64) (count int, peaks float64) {
 	if j.lowest < level {
-		for _, m := range j.members {
+		for _, m := range j.bottlenecked {
 			if peak := t.flows[m.id].peak; peak < level {
 				count, peaks = count+1, peaks+j.round(peak)
 			}
@@ -158,10 +158,10 @@ func (t *traffic) membersBelow(j *junction, level float64) (count int, peaks flo
 	return count, peaks
 }
 
-// findSlower adds those members to t.moving, and finds the lowest peak of the rest.
-func (t *traffic) findSlower(j *junction, level float64) {
+// findSlower adds those bottlenecked flows to t.moving, and finds the lowest peak of the rest.
+func (t *traffic) findSlower(j *sharedLink, level float64) {
 	j.lowest = unlimited
-	for _, m := range j.members {
+	for _, m := range j.bottlenecked {
 		if peak := t.flows[m.id].peak; peak < level {
 			t.moving = append(t.moving, m.id)
 		} else if peak < j.lowest {
@@ -170,10 +170,10 @@ func (t *traffic) findSlower(j *junction, level float64) {
 	}
 }
 
-// setLevel changes the rate of all members, and tells the junctions they cross.
-func (t *traffic) setLevel(at int32, j *junction, level float64) {
+// setLevel changes the rate of all bottlenecked flows, and tells the shared links they cross.
+func (t *traffic) setLevel(at int32, j *sharedLink, level float64) {
 	now := t.queue.Now()
-	if len(j.members) == 0 {
+	if len(j.bottlenecked) == 0 {
 		j.restart(now, level)
 		return
 	}
@@ -182,30 +182,30 @@ func (t *traffic) setLevel(at int32, j *junction, level float64) {
 	}
 	j.served, j.since, j.level = j.clock(now), now, level
 	t.retime(at, j)
-	t.rebook(j.visits, level)
+	t.rebook(j.refs, level)
 	if level > j.ceiling || level*(headroom*headroom) < j.ceiling {
 		j.ceiling = level * headroom
-		t.rebook(j.relaxedVisits, j.ceiling)
+		t.rebook(j.relaxedRefs, j.ceiling)
 	}
 }
 
-// canRelax reports whether a junction without members is well within its
-// capacity even with every guest at its ceiling.
-func (j *junction) canRelax() bool {
-	return j.guests.count >= manyBundles && !j.relaxed && j.load*(headroom*headroom*headroom) < j.capacity
+// canRelax reports whether a shared link without bottlenecked flows is well within its
+// capacity even with every transit flow at its ceiling.
+func (j *sharedLink) canRelax() bool {
+	return j.transit.count >= manyClasses && !j.relaxed && j.load*(headroom*headroom*headroom) < j.capacity
 }
 
-func (t *traffic) relax(at int32, j *junction, relaxed bool) {
-	for i := range j.guests.all {
-		if b := &j.guests.all[i]; b.bottleneck != 0 {
-			t.dropVisit(b, j)
+func (t *traffic) relax(at int32, j *sharedLink, relaxed bool) {
+	for i := range j.transit.all {
+		if b := &j.transit.all[i]; b.bottleneck != 0 {
+			t.dropRef(b, j)
 		}
 	}
 	j.relaxed = relaxed
-	for i := range j.guests.all {
-		if b := &j.guests.all[i]; b.bottleneck != 0 {
-			home := &t.junctions[b.bottleneck]
-			home.addVisit(j, visit{at, int32(i + 1)})
+	for i := range j.transit.all {
+		if b := &j.transit.all[i]; b.bottleneck != 0 {
+			home := &t.shared[b.bottleneck]
+			home.addRef(j, classRef{at, int32(i + 1)})
 			j.setRate(b, home.rateOn(j))
 		}
 	}

@@ -9,35 +9,32 @@ import (
 
 // traffic drains flows at their max-min fair rates, on any links and routes.
 //
-// A flow's peak is the rate that it would have alone. One that runs at its peak
-// is free, and has an event for its end. Any other is a member of its
-// bottleneck, a junction, whose members all have one rate and one clock. A link
-// is a junction only while flows meet on it, so a flow that meets none costs a
-// mark on each link and that one event.
+// A flow that runs at its peak is free, and has an event for its end. Any other is held by
+// its bottleneck. A flow that meets no other costs a mark on each link and that one event.
 //
-// Index 0 of junctions, hops and grades means none.
+// Index 0 of shared links, hops and specs means none.
 type traffic struct {
 	queue    *sim.Queue
 	describe func(topology.LinkID) topology.Link
 
-	links     []link
-	grades    []grade
-	gradeIDs  map[grade]int32
-	lastGrade int32
+	links    []link
+	specs    []linkSpec
+	specIDs  map[linkSpec]int32
+	lastSpec int32
 
 	flows  []flow
-	places []int32 // of each flow among its junction's members
+	places []int32 // of each flow among its shared link's bottlenecked flows
 	hops   []hop
 
-	junctions     []junction
-	idleJunctions []int32
-	outfits       []outfit // for the next new junctions
+	shared     []sharedLink
+	idleShared []int32
+	buffers    []listBuffer // for the next new shared links
 
-	unsettled []int32  // junctions whose level may be wrong
+	unsettled []int32  // shared links whose level may be wrong
 	waiting   sim.Heap // the crowded ones among them, by level
-	faster    []*bundle
+	faster    []*class
 	moving    []int32
-	retimed   []int32 // junctions whose next end may have moved
+	retimed   []int32 // shared links whose next end may have moved
 
 	refill   *refill // nil unless it is the method in use
 	draining int     // flows, but for those of a refill
@@ -49,12 +46,12 @@ type traffic struct {
 }
 
 type link struct {
-	user  int32 // the hop of its only flow or of a twin, or minus its junction
-	grade int32 // looked up on first use
+	user int32 // the hop of its only flow or of a partner, or minus its shared link
+	spec int32 // looked up on first use
 }
 
-// A grade holds the figures that many links have in common.
-type grade struct {
+// A linkSpec holds the figures that many links have in common.
+type linkSpec struct {
 	bandwidth float64
 	latency   sim.Time
 }
@@ -78,12 +75,12 @@ type flow struct {
 
 // A hop is one flow on one link.
 type hop struct {
-	link     topology.LinkID
-	junction int32
-	// On a junction other than the flow's bottleneck, it is part of a bundle.
-	// Without a junction, next is its twin, if it has one: the hop of a flow with which
+	link   topology.LinkID
+	shared int32
+	// On a shared link other than the flow's bottleneck, it is part of a class.
+	// Without a shared link, next is its partner, if it has one: the hop of a flow with which
 	// it shares a link that is no wider, so that this link can hinder neither.
-	flow, bundle, previous, next int32
+	flow, class, previous, next int32
 }
 
 var unlimited = math.Inf(1)
@@ -106,14 +103,14 @@ func duration(work, rate float64) sim.Time {
 func (t *traffic) init(queue *sim.Queue, flows, links int, describe func(topology.LinkID) topology.Link) {
 	*t = traffic{
 		queue: queue, describe: describe, links: sim.Flat[link](links, links),
-		grades: make([]grade, 1), gradeIDs: map[grade]int32{},
+		specs: make([]linkSpec, 1), specIDs: map[linkSpec]int32{},
 		flows: sim.Flat[flow](0, flows), places: sim.Flat[int32](0, flows), hops: sim.Flat[hop](1, 2*flows+1),
-		junctions: make([]junction, 1),
+		shared: make([]sharedLink, 1),
 	}
 }
 
 // path sums up a route as one link.
-func (t *traffic) path(route []topology.LinkID) grade {
+func (t *traffic) path(route []topology.LinkID) linkSpec {
 	path := t.sum(route)
 	if path.bandwidth == 0 {
 		t.lookUp(route)
@@ -123,33 +120,33 @@ func (t *traffic) path(route []topology.LinkID) grade {
 }
 
 // sum has a bandwidth of zero if a link is yet to be looked up.
-func (t *traffic) sum(route []topology.LinkID) grade {
-	links, grades, least, latency := t.links, t.grades, toKey(unlimited), sim.Time(0)
+func (t *traffic) sum(route []topology.LinkID) linkSpec {
+	links, specs, least, latency := t.links, t.specs, toKey(unlimited), sim.Time(0)
 	for _, id := range route {
-		g := &grades[links[id].grade]
+		g := &specs[links[id].spec]
 		least, latency = min(least, toKey(g.bandwidth)), latency.Add(g.latency)
 	}
-	return grade{fromKey(least), latency}
+	return linkSpec{fromKey(least), latency}
 }
 
 func (t *traffic) lookUp(route []topology.LinkID) {
 	for _, id := range route {
-		if t.links[id].grade == 0 {
+		if t.links[id].spec == 0 {
 			l := t.describe(id)
-			t.setGrade(id, grade{float64(l.Bandwidth), l.Latency})
+			t.setSpec(id, linkSpec{float64(l.Bandwidth), l.Latency})
 		}
 	}
 }
 
-func (t *traffic) setGrade(id topology.LinkID, g grade) {
-	if t.grades[t.lastGrade] != g {
-		t.lastGrade = t.gradeIDs[g]
-		if t.lastGrade == 0 {
-			t.lastGrade = int32(len(t.grades))
-			t.grades, t.gradeIDs[g] = append(t.grades, g), t.lastGrade
+func (t *traffic) setSpec(id topology.LinkID, g linkSpec) {
+	if t.specs[t.lastSpec] != g {
+		t.lastSpec = t.specIDs[g]
+		if t.lastSpec == 0 {
+			t.lastSpec = int32(len(t.specs))
+			t.specs, t.specIDs[g] = append(t.specs, g), t.lastSpec
 		}
 	}
-	t.links[id].grade = t.lastGrade
+	t.links[id].spec = t.lastSpec
 }
 
 // slow divides a link's bandwidth by a factor, which is at least 1 if the link is in use.
@@ -160,12 +157,12 @@ func (t *traffic) slow(id topology.LinkID, factor float64) {
 	g := t.path([]topology.LinkID{id})
 	g.bandwidth /= factor
 	if t.links[id].user != 0 { // the peaks of its flows no longer vouch for it
-		at := t.junctionOn(id, 0)
-		j := &t.junctions[at]
+		at := t.sharedOn(id, 0)
+		j := &t.shared[at]
 		j.capacity = j.share(g.bandwidth, 1)
 		t.unsettle(at, j)
 	}
-	t.setGrade(id, g)
+	t.setSpec(id, g)
 }
 
 // start begins flow id with some work to do, on a route with the bandwidth that path gave, and with a limit.
@@ -209,8 +206,8 @@ func (t *traffic) claim(f *flow, route []topology.LinkID) bool {
 	hops := t.hops[first:][:len(route)]
 	for i, id := range route {
 		l := &links[id]
-		// Until meet, the junction of a link in use stands for its user.
-		hops[i].link, hops[i].junction, hops[i].next = id, l.user, 0
+		// Until meet, the field shared of a link in use holds its user.
+		hops[i].link, hops[i].shared, hops[i].next = id, l.user, 0
 		users |= l.user
 		if l.user == 0 {
 			l.user = first + int32(i)
@@ -242,14 +239,14 @@ func (t *traffic) stop(id int32) float64 {
 	return max(left, 0)
 }
 
-// vacate takes a flow that is no junction's member off its links.
+// vacate takes a flow that no bottleneck holds off its links.
 func (t *traffic) vacate(f *flow) {
 	hops, links := t.hopsOf(f), t.links
 	for i := range hops {
-		if h := &hops[i]; h.junction == 0 {
+		if h := &hops[i]; h.shared == 0 {
 			links[h.link].user, t.hops[h.next].next = h.next, 0
 		} else {
-			t.leaveJunction(h)
+			t.leaveShared(h)
 		}
 	}
 	f.length, f.alarm = 0, never

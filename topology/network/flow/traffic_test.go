@@ -58,8 +58,8 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 			if t.flowEnds(e.Ref) {
 				ends[e.Ref] = e.At.Seconds()
 			}
-		case junctionAlarm:
-			for id, ok := t.memberEnds(e.Ref); ok; id, ok = t.memberEnds(e.Ref) {
+		case sharedAlarm:
+			for id, ok := t.bottleneckedEnds(e.Ref); ok; id, ok = t.bottleneckedEnds(e.Ref) {
 				ends[id] = e.At.Seconds()
 			}
 		case refillAlarm:
@@ -187,7 +187,7 @@ func (p puzzle) checkWith(t *testing.T, tolerance float64, meddle func(*traffic)
 			if tr.refill != nil && f.length > 0 {
 				rate = rates[i]
 			} else if f.bottleneck != 0 {
-				rate = tr.junctions[f.bottleneck].level
+				rate = tr.shared[f.bottleneck].level
 			}
 			for _, h := range tr.hopsOf(f) {
 				load[h.link] += rate
