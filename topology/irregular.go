@@ -34,6 +34,7 @@ type trunk struct {
 	child, parent int32
 	cables        divisor
 	first         LinkID
+	link          Link // each cable, or their bundle
 }
 
 type irregular struct {
@@ -45,6 +46,8 @@ type irregular struct {
 	leaf, port []int32
 	islands    []int32 // by node
 	directions directionsCache
+	// forked is set if a switch has several parents. If none has, routes need no directions.
+	forked bool
 	// link is what all links between switches are like, unless they are uneven.
 	link   Link
 	uneven bool
@@ -63,6 +66,7 @@ func (f *Irregular) Lay(s Site) (Wiring, error) {
 			}
 			k := &trunk{child: child, parent: int32(parent)}
 			w.up[child], w.down[parent] = append(w.up[child], k), append(w.down[parent], k)
+			w.forked = w.forked || len(w.up[child]) > 1
 		}
 	}
 	fullest, err := w.plugNICs(s)
@@ -200,7 +204,7 @@ func addTrunks(t *Topology, stages []*stage, width int, link Link) {
 		},
 	})
 	for i, k := range trunks {
-		k.first = linkOf(first, int32(i*int(each.n)/width), forward)
+		k.first, k.link = linkOf(first, int32(i*int(each.n)/width), forward), t.tiers[len(t.tiers)-1].link
 	}
 }
 

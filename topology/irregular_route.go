@@ -105,8 +105,8 @@ func (w *irregular) alternative(route []LinkID, a, b, n int32) ([]LinkID, int32)
 // mirrors them on the way down. On a regular tree that gives the routes of FatTree.
 func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, routes int32) {
 	at, to := w.leaf[a], w.leaf[b]
-	if at == to {
-		return route, 1
+	if at == to || !w.forked {
+		return w.climb(route, at, to, choice)
 	}
 	steps, start, forks := w.directionsTo(to).steps, len(route), 1
 	var memory [8]int32
@@ -130,14 +130,36 @@ func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, rou
 			}
 			_, choice = pick(w.up[k.child], choice)
 		}
-		if w.routing != Spray {
-			route = append(route, linkOf(k.first, k.cables.mod(choice), way))
-		} else if !slices.Contains(route[start:], k.first+way) { // a bundle may come up twice
-			route = append(route, k.first+way)
+		if link := w.cable(k, choice) + way; !slices.Contains(route[start:], link) { // a bundle may come up twice
+			route = append(route, link)
 		}
 		at = k.other(at)
 	}
 	return route, routes
+}
+
+// climb is routeBy where each switch has one parent, which comes after it in the list.
+func (w *irregular) climb(route []LinkID, from, to, choice int32) (_ []LinkID, routes int32) {
+	var memory [8]LinkID
+	down := memory[:0]
+	for from != to {
+		k := w.up[min(from, to)][0]
+		if from < to {
+			route, from, routes = append(route, w.cable(k, choice)), k.parent, max(routes, k.cables.n)
+		} else {
+			down, to = append(down, w.cable(k, choice)+backward), k.parent
+		}
+	}
+	slices.Reverse(down)
+	return append(route, down...), routes
+}
+
+// cable returns the forward link that a choice picks in a trunk.
+func (w *irregular) cable(k *trunk, choice int32) LinkID {
+	if w.routing == Spray {
+		return k.first
+	}
+	return linkOf(k.first, k.cables.mod(choice), forward)
 }
 
 // pick spends the last digit of a choice on one of some trunks.
@@ -148,10 +170,15 @@ func pick(trunks []*trunk, choice int32) (_ *trunk, rest int32) {
 	return trunks[0], choice
 }
 
-// path sums up a route without listing it, which it can if all trunks have like links.
-func (w *irregular) path(a, b int32) Link {
-	if w.leaf[a] == w.leaf[b] {
-		return Link{}
+// path sums up a route without listing it, which it cannot if the fabric is forked and uneven.
+func (w *irregular) path(a, b int32) (path Link) {
+	from, to := w.leaf[a], w.leaf[b]
+	if w.forked && from != to {
+		return w.link.times(w.directionsTo(to).hops[from] + 1)
 	}
-	return w.link.times(w.directionsTo(w.leaf[b]).hops[w.leaf[a]] + 1)
+	for from != to {
+		k := w.up[min(from, to)][0]
+		path, from, to = path.then(k.link), k.parent, max(from, to)
+	}
+	return path
 }

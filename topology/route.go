@@ -146,7 +146,7 @@ func (t *Topology) Path(f Flow) Link {
 	case t.Cluster.Fabric == nil:
 		return t.outsideAccess
 	}
-	if w, ok := t.outside.(*irregular); ok && w.uneven {
+	if w, ok := t.outside.(*irregular); ok && w.forked && w.uneven {
 		return t.sumLinks(f)
 	}
 	if fabric, ok := t.outside.(summed); ok {

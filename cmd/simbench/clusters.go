@@ -8,7 +8,7 @@ import (
 // clusters times importing a topology, and a fabric from a file beside the same built-in tree.
 func clusters(b *bench) error {
 	const nodesPerLeaf, leavesPerPod = 32, 32
-	b.generate("tree.conf", func(w *bufio.Writer) {
+	err := b.generate("tree.conf", func(w *bufio.Writer) {
 		const leaves = 10 * leavesPerPod
 		for leaf := range leaves {
 			fmt.Fprintf(w, "SwitchName=leaf%d Nodes=n[%d-%d]\n", leaf, leaf*nodesPerLeaf, (leaf+1)*nodesPerLeaf-1)
@@ -18,6 +18,9 @@ func clusters(b *bench) error {
 		}
 		fmt.Fprintln(w, "SwitchName=top Switches=pod[0-9]")
 	})
+	if err != nil {
+		return err
+	}
 	b.header("work on 10,240 nodes", "built-in CPU s", "MiB", "from a file CPU s", "MiB")
 	if b.wants("import") {
 		c, err := b.process(0, b.binary, "import", "tree.conf")

@@ -65,7 +65,7 @@ func Read(path string, open Opener) (f File, err error) {
 	return f, err
 }
 
-// withText leaves out what a terminal adds, but keeps the numbers of the lines.
+// withText leaves out what a terminal or a chat adds, but keeps the numbers of the lines.
 func (r *reader) withText(path string, use func(text string) error) error {
 	return r.open(path, func(from io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(from, int64(maxText-r.text+1)))
@@ -79,7 +79,7 @@ func (r *reader) withText(path string, use func(text string) error) error {
 		lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data)), "\n")
 		for i, line := range lines {
 			lines[i] = colour.ReplaceAllString(line, "")
-			if prompt.MatchString(lines[i]) {
+			if prompt.MatchString(lines[i]) || strings.HasPrefix(line, "```") {
 				lines[i] = ""
 			}
 		}

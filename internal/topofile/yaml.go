@@ -42,7 +42,7 @@ func (h *yamlHosts) UnmarshalYAML(n *yaml.Node) error {
 func (r *reader) readYAML(text string) (all []*Topology, err error) {
 	var entries []yamlTopology
 	if err := yaml.Unmarshal([]byte(text), &entries); err != nil {
-		return nil, fmt.Errorf("this is not a list of topologies, each beginning with `- topology: NAME`: %.300w", err)
+		return nil, fmt.Errorf("%.300w; the file should be a list whose items begin with `- topology: NAME`, indented by spaces", err)
 	}
 	for _, e := range entries {
 		t, err := r.topologyOf(e)
