@@ -48,9 +48,6 @@ type irregular struct {
 	directions directionsCache
 	// forked is set if a switch has several parents. If none has, routes need no directions.
 	forked bool
-	// link is what all links between switches are like, unless they are uneven.
-	link   Link
-	uneven bool
 }
 
 const switchKind = "switch"
@@ -184,7 +181,6 @@ func (w *irregular) layTrunks(s Site, f *Irregular, fullest int32) {
 	}
 	for _, key := range tiers {
 		addTrunks(s.topology, members[key], key.width, key.link)
-		w.link, w.uneven = key.link, w.uneven || key.link != tiers[0].link || key.width > 1
 	}
 }
 

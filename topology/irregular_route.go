@@ -11,7 +11,8 @@ type directions struct {
 	family int32
 	// steps is by switch, and empty where the switches are reached or cannot be.
 	steps [][]*trunk
-	hops  []int32
+	// paths sums up the routes from each switch to the leaf. It is zero where they may differ.
+	paths []Link
 }
 
 // A directionsCache holds those of some families, which bounds its memory. A family is the
@@ -67,16 +68,37 @@ func (w *irregular) directionsTo(leaf int32) *directions {
 		return d
 	}
 	hops := slices.Repeat([]int32{unreached}, len(w.switches))
-	d := &directions{family, make([][]*trunk, len(hops)), hops}
+	d := &directions{family, make([][]*trunk, len(hops)), make([]Link, len(hops))}
 	for _, at := range w.search(hops, parentsOf(w.up[leaf])) {
 		astray := func(k *trunk) bool { return hops[k.other(at)] != hops[at]-1 }
 		d.steps[at] = without(w.up[at], astray)
 		if len(d.steps[at]) == 0 {
 			d.steps[at] = without(w.down[at], astray)
 		}
+		if hops[at] == 0 {
+			d.paths[at] = w.up[leaf][0].link
+		} else {
+			d.paths[at] = d.sum(at)
+		}
 	}
 	slot.Store(d)
 	return d
+}
+
+// climbs reports whether the routes from a switch begin upwards.
+func (d *directions) climbs(at int32) bool { return len(d.steps[at]) > 0 && d.steps[at][0].child == at }
+
+func (d *directions) sum(at int32) (path Link) {
+	for i, k := range d.steps[at] {
+		next := k.other(at)
+		via := k.link.then(d.paths[next])
+		// A route that climbs again may come upon a bundle twice.
+		if d.paths[next] == (Link{}) || !d.climbs(at) && d.climbs(next) || i > 0 && via != path {
+			return Link{}
+		}
+		path = via
+	}
+	return path
 }
 
 // without shares the list if it leaves nothing out.
@@ -108,13 +130,13 @@ func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, rou
 	if at == to || !w.forked {
 		return w.climb(route, at, to, choice)
 	}
-	steps, start, forks := w.directionsTo(to).steps, len(route), 1
+	d, start, forks := w.directionsTo(to), len(route), 1
 	var memory [8]int32
 	choices := memory[:0] // as they were before each step up
 	for at != to {
 		var k *trunk
-		next, way := steps[at], backward
-		if len(next) > 0 && next[0].child == at {
+		next, way := d.steps[at], backward
+		if d.climbs(at) {
 			choices, way = append(choices, choice), forward
 			k, choice = pick(next, choice)
 			forks = product(forks, len(next))
@@ -170,15 +192,16 @@ func pick(trunks []*trunk, choice int32) (_ *trunk, rest int32) {
 	return trunks[0], choice
 }
 
-// path sums up a route without listing it, which it cannot if the fabric is forked and uneven.
-func (w *irregular) path(a, b int32) (path Link) {
+// sum sums up the route between two ports without listing it, if all their routes give the same.
+func (w *irregular) sum(a, b int32) (path Link, same bool) {
 	from, to := w.leaf[a], w.leaf[b]
 	if w.forked && from != to {
-		return w.link.times(w.directionsTo(to).hops[from] + 1)
+		path = w.directionsTo(to).paths[from]
+		return path, path != Link{}
 	}
 	for from != to {
 		k := w.up[min(from, to)][0]
 		path, from, to = path.then(k.link), k.parent, max(from, to)
 	}
-	return path
+	return path, true
 }

@@ -146,8 +146,10 @@ func (t *Topology) Path(f Flow) Link {
 	case t.Cluster.Fabric == nil:
 		return t.outsideAccess
 	}
-	if w, ok := t.outside.(*irregular); ok && w.forked && w.uneven {
-		return t.sumLinks(f)
+	if w, ok := t.outside.(*irregular); ok {
+		if path, same := w.sum(t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)); same {
+			return t.outsideAccess.then(path)
+		}
 	}
 	if fabric, ok := t.outside.(summed); ok {
 		return t.outsideAccess.then(fabric.path(t.nicOf(f.Src, f.Channel), t.nicOf(f.Dst, f.Channel)))

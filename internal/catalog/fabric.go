@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"slices"
+
 	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/topology"
@@ -32,8 +34,8 @@ var (
 	oversubscriptionKey = newKey("cluster.fabric.oversubscription", config.Numbers(0.01, 1e6), "1", "The bandwidth of a leaf's NICs over that of its uplinks: 2 is 2:1.").
 				Only(`with cluster.fabric.kind = "fat-tree", "rail", "rail-only" or "file"`).Displaces("cluster.fabric.spines")
 	routingKey = newKey("cluster.fabric.routing", config.Enum(topology.Destination, topology.ECMP, topology.Spray, topology.Adaptive), `"destination"`,
-		"A flow takes the spine of its destination modulo `spines`, one that a hash picks, all of them evenly, or the least loaded when it starts. A dragonfly takes `destination` or `adaptive`.").
-		Only(`with cluster.fabric.kind = "fat-tree", "rail", "rail-only", "dragonfly" or "file"`)
+		"A flow takes the spine of its destination modulo `spines`, one that a hash picks, all of them evenly, or the least loaded when it starts.").
+		Only(`with cluster.fabric.kind = "fat-tree", "rail", "rail-only" or "file", or as "destination" or "adaptive" to a dragonfly`)
 	treeLevelsKey    = newKey("cluster.fabric.levels", config.Integers(2, 3), "2", "Levels of switches.").Only(`with cluster.fabric.kind = "fat-tree" or "rail"`)
 	leavesPerPodKey  = newKey("cluster.fabric.leaves_per_pod", fabricCounts, "32", "Leaves that share their spines.").Only(whenPods)
 	coresPerSpineKey = newKey("cluster.fabric.cores_per_spine", fabricCounts, "(`leaves_per_pod`)", "Uplinks of each spine; fewer than `leaves_per_pod` oversubscribe the cores.").Only(whenPods)
@@ -110,12 +112,20 @@ func readCables(r *Reader, p *experiment.Point) int {
 }
 
 func readDragonfly(r *Reader, p *experiment.Point) topology.Fabric {
-	routing := routingKey.Get(r)
-	if routing == topology.ECMP || routing == topology.Spray {
-		routingKey.Refuse(r, `a dragonfly has no spines to hash or spray over; write "destination" or "adaptive"`)
-	}
 	return topology.Dragonfly{
 		NodesPerRouter: nodesPerRouterKey.Get(r), RoutersPerGroup: routersPerGroupKey.Get(r),
-		GlobalLinks: globalLinksKey.Get(r), Cables: readCables(r, p), Adaptive: routing == topology.Adaptive,
+		GlobalLinks: globalLinksKey.Get(r), Cables: readCables(r, p), Adaptive: readDragonflyRouting(r) == topology.Adaptive,
 	}
+}
+
+func readDragonflyRouting(r *Reader) topology.Routing {
+	ofTrees := func(routing topology.Routing) bool { return routing == topology.ECMP || routing == topology.Spray }
+	if given := routingKey.Given(r); slices.ContainsFunc(given, ofTrees) && !slices.Contains(given, topology.Adaptive) {
+		return topology.Destination // the key is meant for the sweep's trees
+	}
+	routing := routingKey.Get(r)
+	if ofTrees(routing) {
+		routingKey.Refuse(r, `a dragonfly has no spines to hash or spray over; write "destination" or "adaptive", or give it a [[case]] of its own`)
+	}
+	return routing
 }

@@ -5,6 +5,7 @@ import (
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
+	"simrun/internal/input"
 	"simrun/internal/table"
 	"simrun/internal/topofile"
 	"simrun/topology"
@@ -38,7 +39,8 @@ func readTopology(r *Reader, file, name *config.Key[string]) *topofile.Topology 
 	case err != nil:
 		file.Refuse(r, fmt.Sprintf("%s: %v", path, err))
 	case t.IsFlat():
-		file.Refuse(r, fmt.Sprintf("the topology %q of %s is flat, and says nothing of the nodes; set %s to one of %q, or leave the file out", t.Name, path, name.Name, f.Names()))
+		file.Refuse(r, fmt.Sprintf("the topology %q of %s is flat, and says nothing of the nodes; set %s to another of %s, or leave the file out",
+			t.Name, path, name.Name, input.Either(f.Names())))
 	case file == blocksFileKey && len(t.Blocks) == 0:
 		file.Refuse(r, path+" has no blocks; give a topology of switches as cluster.fabric.file")
 	default:

@@ -151,6 +151,8 @@ func setSize(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) {
 		p.Nodes, p.Ranks = 1, 1
 		p.Topology, _ = topology.New(topology.Ideal(), 1)
 	}
+	// Chunks that are sent as one would keep to one route.
+	p.Network.Exact = p.Network.Exact || p.Topology.Adapts() || hasOutage(r)
 }
 
 func readTiming(r *Reader, p *experiment.Point) {

@@ -165,6 +165,14 @@ func (k *Key[T]) Optional(r Scope) *T {
 // IsSet reports whether the key was given, without making it apply.
 func (k *KeyInfo) IsSet(r Scope) bool { return r.scope().slot(k).entry != nil }
 
+// Given returns all the values that the key was given, without making it apply.
+func (k *Key[T]) Given(r Scope) []T {
+	if e := r.scope().slot(k.KeyInfo).entry; e != nil {
+		return e.choices.(*typedChoices[T]).values
+	}
+	return nil
+}
+
 // InPreset reports whether the point's preset has the key.
 func (k *KeyInfo) InPreset(r Scope) bool { return r.scope().preset.entries[k.Name] != nil }
 

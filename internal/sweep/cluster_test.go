@@ -107,6 +107,19 @@ func TestAnOutageElsewhereChangesNothing(t *testing.T) {
 	}
 }
 
+// Chunks that are sent as one would all stay on a way round, or on the route that was best at first.
+func TestChangingRoutesRuleOutShortcuts(t *testing.T) {
+	const tree = `
+		sweep = { nnodes = 4, timing = "single" }
+		cluster.fabric = { nodes_per_leaf = 2, oversubscription = 2 }
+		network.exact = [false, true]
+		pattern = { size = "1GiB", nccl_algorithm = "tree" }`
+	for _, keys := range []string{"cluster.fabric.routing=adaptive", "noise.failed_links=nic8-leaf0 noise.fail_at=1ms noise.recover_at=3ms"} {
+		both := run(t, tree, strings.Fields(keys)...)
+		expectNear(t, both[0], both[0].get("mean_s"), both[1].get("mean_s"), 0)
+	}
+}
+
 // Whatever fails, every byte enters its NIC once, and the parts of the time add up.
 func TestOutagesLoseNoBytes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
@@ -171,6 +184,12 @@ func TestAdaptiveRoutingSpreadsADragonflysWorstCase(t *testing.T) {
 		cluster = { preset = "ideal", nnodes = 12, fabric = { kind = "dragonfly", nodes_per_router = 4, routers_per_group = 1, global_links = 4, routing = ["destination", "adaptive"] } }
 		pattern = { kind = "exchange", size = "1GB", offset = 4 }`)
 	expectColumn(t, times, "mean_s", 0.04, 0.02)
+}
+
+func TestARoutingForTreesPassesADragonflyBy(t *testing.T) {
+	if all := run(t, twoLeaves, "sweep.nnodes=2", "cluster.fabric.kind=[fat-tree,dragonfly]", "cluster.fabric.routing=[destination,ecmp]"); len(all) != 3 {
+		t.Errorf("got %d rows, want two of the tree and one of the dragonfly", len(all))
+	}
 }
 
 // The checks of docs/cluster-studies.md. A link carries 50 GB/s, and a leaf of 16 nodes has 4 uplinks.
