@@ -144,9 +144,13 @@ func third(a, b, n int32) int32 {
 	return n
 }
 
-func (d *dragonfly) path(a, b int32) Link {
-	var links [3]LinkID
-	return d.local.link.times(int32(len(d.Route(links[:0], a, b, Flow{}))))
+func (d *dragonfly) path(a, b int32) (path Link) {
+	at, to := d.perRouter.div(a), d.perRouter.div(b)
+	if group, goal := d.perGroup.div(at), d.perGroup.div(to); group != goal {
+		k := d.parallel.mod(b)
+		path, at = d.local.path(at, d.gateway(group, goal, k)).then(d.local.link), d.gateway(goal, group, k)
+	}
+	return path.then(d.local.path(at, to))
 }
 
 func (d *dragonfly) SwitchOf(nic int32) Vertex { return d.local.SwitchOf(d.perRouter.div(nic)) }

@@ -126,17 +126,20 @@ func (m *model) endMembers(at int32) {
 	}
 }
 
+// drain begins to drain a message, or what is left of one that was stopped.
 func (m *model) drain(id network.OpID, op *network.Op) {
-	if m.router != nil {
-		m.embark(id, op)
-		return
+	var route []topology.LinkID
+	var path grade
+	var j *journey
+	if m.router == nil {
+		route, path = m.routes.find(op.Flow(), &m.traffic)
+	} else {
+		j = m.proceed(id, op)
+		if j.state == waiting {
+			return
+		}
+		route, path = j.route, m.traffic.path(j.route)
 	}
-	route, path := m.routes.find(op.Flow(), &m.traffic)
-	m.launch(id, op, route, path, unlimited)
-}
-
-// launch drains a message along a route, but no more than some work of it.
-func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID, path grade, most float64) {
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
 		transport := m.net.Transport(id)
@@ -148,8 +151,8 @@ func (m *model) launch(id network.OpID, op *network.Op, route []topology.LinkID,
 		path.latency = path.latency.Add(transport.Latency)
 	}
 	left := work(wire)
-	if most < left {
-		left = most
+	if j != nil {
+		left = j.left
 	}
 	m.traffic.start(int32(id), route, left, path.bandwidth, limit)
 	m.traffic.flows[id].delay = path.latency

@@ -69,30 +69,24 @@ func (m *model) startRouter() {
 	}
 }
 
-// embark begins a message's journey.
-func (m *model) embark(id network.OpID, op *network.Op) {
-	r := m.router
+// proceed puts a message on its route, which it finds for a new one, unless a link of that is down.
+func (m *model) proceed(id network.OpID, op *network.Op) *journey {
+	r, now := m.router, m.net.Queue.Now()
 	for int(id) >= len(r.journeys) {
 		r.journeys = sim.Extend(r.journeys)
 	}
 	j := &r.journeys[id]
-	wire, _ := onWire(m.net.Transport(id), op.Size)
-	*j = journey{route: r.topology.RouteUnder(j.route[:0], op.Flow(), r.share), left: work(wire), stopped: m.net.Queue.Now()}
-	m.proceed(id, j)
-}
-
-// proceed drains what is left of a message, or has it wait if a link of its route is down.
-func (m *model) proceed(id network.OpID, j *journey) {
-	r := m.router
-	if r.blocks(j.route) {
-		j.state = waiting
-		return
+	if j.state == ended {
+		wire, _ := onWire(m.net.Transport(id), op.Size)
+		*j = journey{route: r.topology.RouteUnder(j.route[:0], op.Flow(), r.share), state: waiting, left: work(wire), stopped: now}
 	}
-	j.state, j.waited = moving, j.waited+m.net.Queue.Now()-j.stopped
-	for _, link := range j.route {
-		r.load[link]++
+	if !r.blocks(j.route) {
+		j.state, j.waited = moving, j.waited+now-j.stopped
+		for _, link := range j.route {
+			r.load[link]++
+		}
 	}
-	m.launch(id, m.net.Op(id), j.route, m.traffic.path(j.route), j.left)
+	return j
 }
 
 func (r *router) blocks(route []topology.LinkID) bool {
@@ -161,7 +155,7 @@ func (m *model) resume(reroute bool) {
 			if reroute {
 				j.route = r.topology.RouteUnder(j.route[:0], m.net.Op(id).Flow(), r.share)
 			}
-			m.proceed(id, j)
+			m.drain(id, m.net.Op(id))
 		}
 	}
 }
