@@ -34,6 +34,7 @@ type trunk struct {
 	child, parent int32
 	cables        divisor
 	first         LinkID
+	link          Link // each cable, or their bundle
 }
 
 type irregular struct {
@@ -45,9 +46,8 @@ type irregular struct {
 	leaf, port []int32
 	islands    []int32 // by node
 	directions directionsCache
-	// link is what all links between switches are like, unless they are uneven.
-	link   Link
-	uneven bool
+	// forked is set if a switch has several parents. If none has, routes need no directions.
+	forked bool
 }
 
 const switchKind = "switch"
@@ -63,6 +63,7 @@ func (f *Irregular) Lay(s Site) (Wiring, error) {
 			}
 			k := &trunk{child: child, parent: int32(parent)}
 			w.up[child], w.down[parent] = append(w.up[child], k), append(w.down[parent], k)
+			w.forked = w.forked || len(w.up[child]) > 1
 		}
 	}
 	fullest, err := w.plugNICs(s)
@@ -180,7 +181,6 @@ func (w *irregular) layTrunks(s Site, f *Irregular, fullest int32) {
 	}
 	for _, key := range tiers {
 		addTrunks(s.topology, members[key], key.width, key.link)
-		w.link, w.uneven = key.link, w.uneven || key.link != tiers[0].link || key.width > 1
 	}
 }
 
@@ -200,7 +200,7 @@ func addTrunks(t *Topology, stages []*stage, width int, link Link) {
 		},
 	})
 	for i, k := range trunks {
-		k.first = linkOf(first, int32(i*int(each.n)/width), forward)
+		k.first, k.link = linkOf(first, int32(i*int(each.n)/width), forward), t.tiers[len(t.tiers)-1].link
 	}
 }
 

@@ -11,7 +11,8 @@ type directions struct {
 	family int32
 	// steps is by switch, and empty where the switches are reached or cannot be.
 	steps [][]*trunk
-	hops  []int32
+	// paths sums up the routes from each switch to the leaf. It is zero where they may differ.
+	paths []Link
 }
 
 // A directionsCache holds those of some families, which bounds its memory. A family is the
@@ -67,16 +68,37 @@ func (w *irregular) directionsTo(leaf int32) *directions {
 		return d
 	}
 	hops := slices.Repeat([]int32{unreached}, len(w.switches))
-	d := &directions{family, make([][]*trunk, len(hops)), hops}
+	d := &directions{family, make([][]*trunk, len(hops)), make([]Link, len(hops))}
 	for _, at := range w.search(hops, parentsOf(w.up[leaf])) {
 		astray := func(k *trunk) bool { return hops[k.other(at)] != hops[at]-1 }
 		d.steps[at] = without(w.up[at], astray)
 		if len(d.steps[at]) == 0 {
 			d.steps[at] = without(w.down[at], astray)
 		}
+		if hops[at] == 0 {
+			d.paths[at] = w.up[leaf][0].link
+		} else {
+			d.paths[at] = d.sum(at)
+		}
 	}
 	slot.Store(d)
 	return d
+}
+
+// climbs reports whether the routes from a switch begin upwards.
+func (d *directions) climbs(at int32) bool { return len(d.steps[at]) > 0 && d.steps[at][0].child == at }
+
+func (d *directions) sum(at int32) (path Link) {
+	for i, k := range d.steps[at] {
+		next := k.other(at)
+		via := k.link.then(d.paths[next])
+		// A route that climbs again may come upon a bundle twice.
+		if d.paths[next] == (Link{}) || !d.climbs(at) && d.climbs(next) || i > 0 && via != path {
+			return Link{}
+		}
+		path = via
+	}
+	return path
 }
 
 // without shares the list if it leaves nothing out.
@@ -105,16 +127,16 @@ func (w *irregular) alternative(route []LinkID, a, b, n int32) ([]LinkID, int32)
 // mirrors them on the way down. On a regular tree that gives the routes of FatTree.
 func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, routes int32) {
 	at, to := w.leaf[a], w.leaf[b]
-	if at == to {
-		return route, 1
+	if at == to || !w.forked {
+		return w.climb(route, at, to, choice)
 	}
-	steps, start, forks := w.directionsTo(to).steps, len(route), 1
+	d, start, forks := w.directionsTo(to), len(route), 1
 	var memory [8]int32
 	choices := memory[:0] // as they were before each step up
 	for at != to {
 		var k *trunk
-		next, way := steps[at], backward
-		if len(next) > 0 && next[0].child == at {
+		next, way := d.steps[at], backward
+		if d.climbs(at) {
 			choices, way = append(choices, choice), forward
 			k, choice = pick(next, choice)
 			forks = product(forks, len(next))
@@ -130,14 +152,36 @@ func (w *irregular) routeBy(route []LinkID, a, b, choice int32) (_ []LinkID, rou
 			}
 			_, choice = pick(w.up[k.child], choice)
 		}
-		if w.routing != Spray {
-			route = append(route, linkOf(k.first, k.cables.mod(choice), way))
-		} else if !slices.Contains(route[start:], k.first+way) { // a bundle may come up twice
-			route = append(route, k.first+way)
+		if link := w.cable(k, choice) + way; !slices.Contains(route[start:], link) { // a bundle may come up twice
+			route = append(route, link)
 		}
 		at = k.other(at)
 	}
 	return route, routes
+}
+
+// climb is routeBy where each switch has one parent, which comes after it in the list.
+func (w *irregular) climb(route []LinkID, from, to, choice int32) (_ []LinkID, routes int32) {
+	var memory [8]LinkID
+	down := memory[:0]
+	for from != to {
+		k := w.up[min(from, to)][0]
+		if from < to {
+			route, from, routes = append(route, w.cable(k, choice)), k.parent, max(routes, k.cables.n)
+		} else {
+			down, to = append(down, w.cable(k, choice)+backward), k.parent
+		}
+	}
+	slices.Reverse(down)
+	return append(route, down...), routes
+}
+
+// cable returns the forward link that a choice picks in a trunk.
+func (w *irregular) cable(k *trunk, choice int32) LinkID {
+	if w.routing == Spray {
+		return k.first
+	}
+	return linkOf(k.first, k.cables.mod(choice), forward)
 }
 
 // pick spends the last digit of a choice on one of some trunks.
@@ -148,10 +192,16 @@ func pick(trunks []*trunk, choice int32) (_ *trunk, rest int32) {
 	return trunks[0], choice
 }
 
-// path sums up a route without listing it, which it can if all trunks have like links.
-func (w *irregular) path(a, b int32) Link {
-	if w.leaf[a] == w.leaf[b] {
-		return Link{}
+// sum sums up the route between two ports without listing it, if all their routes give the same.
+func (w *irregular) sum(a, b int32) (path Link, same bool) {
+	from, to := w.leaf[a], w.leaf[b]
+	if w.forked && from != to {
+		path = w.directionsTo(to).paths[from]
+		return path, path != Link{}
 	}
-	return w.link.times(w.directionsTo(w.leaf[b]).hops[w.leaf[a]] + 1)
+	for from != to {
+		k := w.up[min(from, to)][0]
+		path, from, to = path.then(k.link), k.parent, max(from, to)
+	}
+	return path, true
 }
