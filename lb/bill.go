@@ -7,12 +7,29 @@ type bill struct {
 	// near and far are the cost of a byte, spread over the phases that repay it.
 	near, far float64
 	// ports holds what each GPU sends and then what it receives.
-	ports   []float64
-	busiest peak
+	ports
+}
+
+// ports holds how long each of some ports is busy.
+type ports struct {
+	times []float64
+	peak  peak
+}
+
+func newPorts(n int) ports { return ports{make([]float64, n), newPeak(n)} }
+
+func (p *ports) add(port int32, time float64) {
+	p.times[port] += time
+	p.peak.set(port, p.times[port])
+}
+
+func (p *ports) busiest() float64 {
+	_, time := p.peak.largest()
+	return time
 }
 
 func newBill(b *board, p Payback) bill {
-	l := bill{board: b, ports: make([]float64, 2*len(b.gpus)), busiest: newPeak(2 * len(b.gpus))}
+	l := bill{board: b, ports: newPorts(2 * len(b.gpus))}
 	if p.Phases > 0 {
 		l.near, l.far = p.Near/b.unit/float64(p.Phases), p.Far/b.unit/float64(p.Phases)
 	}
@@ -40,34 +57,7 @@ func (l *bill) fare(it *item, pe int32) float64 {
 // enter adds the journey of an item to a PE, or with a sign of -1 strikes it out.
 func (l *bill) enter(it item, pe int32, sign float64) {
 	if fare := l.fare(&it, pe); fare > 0 {
-		for _, port := range [...]int32{2 * l.board.pes[it.home].gpu, 2*l.board.pes[pe].gpu + 1} {
-			l.ports[port] += float64(sign * fare)
-			l.busiest.set(port, l.ports[port])
-		}
+		l.add(2*l.board.pes[it.home].gpu, float64(sign*fare))
+		l.add(2*l.board.pes[pe].gpu+1, float64(sign*fare))
 	}
-}
-
-func (l *bill) forEachPhase() float64 {
-	_, cost := l.busiest.largest()
-	return cost
-}
-
-// How far apart two PEs are.
-const (
-	samePE = iota
-	sameGPU
-	sameNode
-	otherNode
-)
-
-func (b *board) distance(from, to int32) int {
-	switch x, y := b.pes[from].gpu, b.pes[to].gpu; {
-	case from == to:
-		return samePE
-	case x == y:
-		return sameGPU
-	case b.gpus[x].node == b.gpus[y].node:
-		return sameNode
-	}
-	return otherNode
 }

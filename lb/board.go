@@ -46,8 +46,7 @@ type gpuState struct {
 	members  []int32
 	lightest tournament // of the members
 	room     int64      // free memory
-	node     int32
-	near     []int32 // the open GPUs of its node
+	near     []int32    // the open GPUs of its node
 }
 
 // An item is an object that may move.
@@ -73,7 +72,7 @@ func newBoard(p *Problem) *board {
 	for i, members := range p.availablePEs() {
 		gpu := p.GPUs[i]
 		b.bins[len(p.PEs)+i] = bin{b.scaled(fixed.GPU[i]), 1 / gpu.Speed, 1}
-		b.gpus[i] = gpuState{members, newTournament(len(members)), cmp.Or(gpu.Memory, MaxBytes), gpu.Node, nil}
+		b.gpus[i] = gpuState{members, newTournament(len(members)), cmp.Or(gpu.Memory, MaxBytes), nil}
 		for m, pe := range members {
 			b.pes[pe].member = int32(m)
 		}
@@ -90,14 +89,15 @@ func newBoard(p *Problem) *board {
 }
 
 func (b *board) findNeighbours() {
-	nodes := map[int32][]int32{}
-	for _, gpu := range b.open {
-		nodes[b.gpus[gpu].node] = append(nodes[b.gpus[gpu].node], gpu)
-	}
-	for i := range b.gpus {
-		b.gpus[i].near = nodes[b.gpus[i].node]
+	for _, gpus := range b.problem.GPUsByNode() {
+		near := slices.DeleteFunc(slices.Clone(gpus), func(gpu int32) bool { return len(b.gpus[gpu].members) == 0 })
+		for _, gpu := range gpus {
+			b.gpus[gpu].near = near
+		}
 	}
 }
+
+func (b *board) distance(from, to int32) int { return b.problem.distance(from, to) }
 
 func (b *board) scaled(load float64) float64 {
 	const grid = 1 << 32

@@ -17,8 +17,9 @@ const target = 1.004
 // Effort is counted in steps weighed, never in time, so the answer is repeatable.
 type descent struct {
 	*board
-	allowed int
-	bill    bill
+	allowed  int
+	bill     bill
+	exchange exchange
 	// reluctance is the part of the lower bound that it would give up to spare all
 	// objects a move.
 	reluctance float64
@@ -38,6 +39,7 @@ type descent struct {
 	// These are reused from one look to the next.
 	offers []offer
 	places []place
+	nearby []Peer
 }
 
 type trace struct{ object, from int32 }
@@ -49,12 +51,18 @@ func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]i
 	}
 	start, n := slices.Clone(d.at), len(d.at)
 	d.allowed, d.bill, d.width = max(allowed, d.moved), newBill(d.board, payback), d.affordableWidth()
+	d.exchange = newExchange(d.board, payback)
 	patience := min(3_000_000, 20_000*n) + 10*n
 	if payback.Phases > 0 { // moves are paid for in time, and the loads will change anyway
 		d.reluctance, patience = 0.01, min(patience/4, 10_000+200*n)
 	}
 	d.best = d.cost()
-	d.search(ctx, 20_000_000+400*n, patience)
+	budget, traffic := 20_000_000+400*n, d.exchange.busiest()
+	d.search(ctx, budget, patience)
+	if d.exchange.busiest() > target-1 { // the search takes this back unless it leads lower
+		d.cutIntoRuns()
+		d.search(ctx, d.work+budget, patience)
+	}
 	d.sendHome()
 	d.best = d.cost()
 	if payback.Phases == 0 {
@@ -63,7 +71,8 @@ func descend(ctx context.Context, p *Problem, allowed int, payback Payback) ([]i
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if p.Loads(d.at).Objective() >= p.Loads(start).Objective() { // the board's loads are rounded
+	saved := float64((traffic - d.exchange.busiest()) * d.unit)
+	if p.Loads(d.at).Objective() >= p.Loads(start).Objective()+saved { // the board's loads are rounded
 		return start, nil
 	}
 	return d.at, nil
@@ -82,10 +91,10 @@ func (d *descent) affordableWidth() int {
 	return int(max(narrowest, min((forAny+float64(forEachObject*n))/steps, widest)))
 }
 
-// cost is what the search minimises: the objective, and the price of the moves.
+// cost is what the search minimises: the objective, the traffic, and the price of the moves.
 func (d *descent) cost() float64 {
 	_, objective := d.heaviest.largest()
-	return max(objective, target) + d.bill.forEachPhase() + d.reluctance*float64(d.moved)/float64(len(d.at)+1)
+	return max(objective, target) + d.exchange.busiest() + d.bill.busiest() + d.reluctance*float64(d.moved)/float64(len(d.at)+1)
 }
 
 // search takes steps until the target is met, the work passes the budget, or so
@@ -142,6 +151,7 @@ func (d *descent) shift(object, to int32) {
 	it := d.item(object)
 	d.bill.enter(it, d.at[object], -1)
 	d.bill.enter(it, to, 1)
+	d.exchange.move(object, to)
 	d.move(object, to)
 }
 
@@ -162,7 +172,7 @@ func (d *descent) sendHome() {
 		before = d.moved
 		for pe := range int32(len(d.pes)) {
 			for _, it := range slices.Backward(d.pes[pe].items) { // a move refills its slot from the end
-				if it.home != pe && d.homeReach(it, pe) <= objective {
+				if it.home != pe && d.homeReach(it, pe) <= objective && d.exchange.added(it.object, it.home, -1) <= 0 {
 					d.shift(it.object, it.home)
 				}
 			}

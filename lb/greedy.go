@@ -89,7 +89,7 @@ func greedyRefine(ctx context.Context, p *Problem, candidates, allowed int) ([]i
 // oneLevel gives each PE a GPU of its own that bears its load, so that the rules
 // for GPUs apply to PEs.
 func oneLevel(p *Problem) *Problem {
-	flat := &Problem{make([]GPU, len(p.PEs)), make([]PE, len(p.PEs)), slices.Clone(p.Objects)}
+	flat := &Problem{GPUs: make([]GPU, len(p.PEs)), PEs: make([]PE, len(p.PEs)), Objects: slices.Clone(p.Objects)}
 	for i, pe := range p.PEs {
 		flat.GPUs[i] = GPU{Background: pe.Background, Speed: pe.Speed}
 		flat.PEs[i] = PE{GPU: int32(i), Unavailable: pe.Unavailable, Speed: 1}

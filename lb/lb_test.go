@@ -66,6 +66,10 @@ func TestTheGPUChoiceOfCharmIgnoresCPULoad(t *testing.T) {
 func TestDegenerateProblems(t *testing.T) {
 	for _, s := range lb.Strategies {
 		expect(t, s, holding(nil, nil), lb.Options{}, 0, 0)
+		if s == lb.EPLB { // it gives all GPUs equally many objects
+			expect(t, s, holding([]float64{0}, []float64{0, 0, 0}), lb.Options{}, 0, 1)
+			continue
+		}
 		expect(t, s, holding([]float64{0}, []float64{0, 0, 0}), lb.Options{}, 0, 0)
 		expect(t, s, holding([]float64{1, 2}), lb.Options{}, 3, 0)
 		if s != lb.None {

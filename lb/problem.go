@@ -18,6 +18,10 @@ type Problem struct {
 	GPUs    []GPU
 	PEs     []PE
 	Objects []Object
+	// Replicas are the copies that objects have beside the one on their own PE.
+	Replicas []Replica
+	// Traffic may be nil.
+	Traffic Traffic
 }
 
 // A GPU is a device that PEs share.
@@ -72,7 +76,7 @@ func Machine(gpus, pesPerGPU int) *Problem {
 
 // Clone returns a copy that shares nothing with p.
 func (p *Problem) Clone() *Problem {
-	return &Problem{slices.Clone(p.GPUs), slices.Clone(p.PEs), slices.Clone(p.Objects)}
+	return &Problem{slices.Clone(p.GPUs), slices.Clone(p.PEs), slices.Clone(p.Objects), slices.Clone(p.Replicas), p.Traffic}
 }
 
 // Assignment returns the PE of each object.
@@ -116,6 +120,11 @@ func (p *Problem) Check() error {
 			return &ObjectError{0, err}
 		}
 		return err
+	}
+	for i, r := range p.Replicas {
+		if r.Object < 0 || int(r.Object) >= len(p.Objects) || r.PE < 0 || int(r.PE) >= len(p.PEs) {
+			return fmt.Errorf("replica %d: object %d or PE %d is unknown", i, r.Object, r.PE)
+		}
 	}
 	room := int64(MaxBytes)
 	for i := range p.Objects {

@@ -137,6 +137,9 @@ func (d *descent) gatherPlaces(bin int32, n int) {
 // gain at a place with room to spare.
 func (l *look) tryMoves() (ideal float64) {
 	l.work += len(l.offers) + len(l.places)
+	if l.exchange.traffic != nil {
+		l.tryPeers()
+	}
 	for _, o := range l.offers {
 		if l.share(o.item) == 0 {
 			continue
@@ -230,6 +233,13 @@ func (l *look) consider(o offer, to int32, partner *item, gain float64) {
 	if partner != nil {
 		l.add(&t, partner, to, o.pe)
 		s.partner, size, shed = partner.object, size-partner.size, shed-l.share(partner)
+	}
+	if l.exchange.traffic != nil {
+		t.fare += l.exchange.added(o.object, to, s.partner)
+		if partner != nil {
+			t.fare += l.exchange.added(s.partner, o.pe, o.object)
+		}
+		l.work += len(l.exchange.buffer)
 	}
 	source, destination := &l.gpus[l.pes[o.pe].gpu], &l.gpus[l.pes[to].gpu]
 	shed *= l.bins[l.bin].slowness

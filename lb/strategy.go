@@ -17,18 +17,22 @@ type method struct {
 	name    string
 	limited bool
 	balance Method
+	// replicate, if set, fills Options.Slots. A strategy with no other method always does.
+	replicate func(ctx context.Context, p *Problem, o Options) (Placement, error)
 }
 
 // Define returns a strategy. If it is limited, it heeds Options.MaxMigrations.
-func Define(name string, limited bool, m Method) Strategy { return Strategy{&method{name, limited, m}} }
+func Define(name string, limited bool, m Method) Strategy {
+	return Strategy{&method{name, limited, m, nil}}
+}
 
 var descentMethod = &method{"descent", true, func(ctx context.Context, p *Problem, o Options) ([]int32, error) {
 	return descend(ctx, p, o.MaxMigrations.Allowed(p), o.Payback)
-}}
+}, replicate}
 
 var (
 	// Descent improves the present placement on both sides at once, by moves and
-	// swaps. It alone heeds GPU memory, nearness and Options.Payback.
+	// swaps. It alone heeds GPU memory, nearness, traffic and Options.Payback.
 	Descent Strategy
 	// None leaves every object where it is.
 	None = Define("none", false, func(_ context.Context, p *Problem, _ Options) ([]int32, error) { return p.Assignment(), nil })
@@ -46,21 +50,33 @@ var (
 	GreedyRefine = Define("greedy-refine", true, func(ctx context.Context, p *Problem, o Options) ([]int32, error) {
 		return greedyRefine(ctx, p, Candidates(len(p.PEs)), o.MaxMigrations.Allowed(p))
 	})
+	// EPLB is DeepSeek's balancer of experts. It fills Options.Slots afresh, by default the
+	// fewest that hold the objects.
+	EPLB = Strategy{&method{name: "eplb", replicate: eplb}}
 )
 
 // Strategies lists the built-in ones, the default first.
-var Strategies = []Strategy{Descent, None, Greedy, Refine, GreedyRefine}
+var Strategies = []Strategy{Descent, None, Greedy, Refine, GreedyRefine, EPLB}
 
 func (s Strategy) String() string { return cmp.Or(s.method, descentMethod).name }
 
 // Limited reports whether the strategy heeds Options.MaxMigrations.
 func (s Strategy) Limited() bool { return cmp.Or(s.method, descentMethod).limited }
 
+// Replicates reports whether the strategy heeds Options.Slots.
+func (s Strategy) Replicates() bool { return cmp.Or(s.method, descentMethod).replicate != nil }
+
 // Options narrow what a strategy may do. The zero value leaves it free.
 type Options struct {
 	// MaxMigrations never keeps an object on an unavailable PE.
 	MaxMigrations Limit
 	Payback       Payback
+	// Slots, if not 0, is how many copies of objects each GPU holds. It takes the place of
+	// MaxMigrations and of the GPUs' memory.
+	Slots int
+	// Groups divides the objects into equal runs. EPLB keeps each run inside a node, if the
+	// nodes can have equally many.
+	Groups int
 }
 
 // A Limit bounds the number of migrations. The zero value is no limit.
@@ -91,7 +107,7 @@ func (l Limit) Allowed(p *Problem) int {
 }
 
 // Payback says what moves cost and how long they have to repay it. With no
-// Phases, they are free.
+// Phases, they are free, and so is traffic.
 type Payback struct {
 	// Phases counts the times that the loads will be worked through.
 	Phases int
@@ -100,13 +116,31 @@ type Payback struct {
 	Near, Far float64
 }
 
+// Place is Balance for a strategy that may make replicas.
+func (s Strategy) Place(ctx context.Context, p *Problem, o Options) (Placement, error) {
+	m := cmp.Or(s.method, descentMethod)
+	if m.replicate == nil || m.balance != nil && o.Slots == 0 {
+		assignment, err := s.Balance(ctx, p, o)
+		return Placement{PE: assignment}, err
+	}
+	if err := p.Check(); err != nil {
+		return Placement{}, err
+	}
+	return m.replicate(ctx, p, o)
+}
+
 // Balance returns the new PE of each object, and leaves p as it is. It fails if the
 // strategy loses an object, moves a pinned one, or moves one to an unavailable PE.
 func (s Strategy) Balance(ctx context.Context, p *Problem, o Options) ([]int32, error) {
+	m := cmp.Or(s.method, descentMethod)
+	if m.balance == nil { // only the first copies can be told
+		l, err := s.Place(ctx, p, o)
+		return l.PE, err
+	}
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
-	assignment, err := cmp.Or(s.method, descentMethod).balance(ctx, p, o)
+	assignment, err := m.balance(ctx, p, o)
 	if err != nil {
 		return nil, err
 	}
