@@ -8,6 +8,7 @@ import (
 	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/input"
+	"simrun/internal/loadfile"
 	"simrun/internal/report/figure"
 	"simrun/internal/table"
 	"simrun/lb"
@@ -20,7 +21,7 @@ const (
 	whenObjects   = `to patterns with objects: "phases", "reduction", and "qr" with a batch`
 	whenBalancing = `to patterns with objects, with a balancer.strategy other than "none"`
 
-	maxPhases = 1_000_000
+	maxPhases = loadfile.MaxPhases
 	maxPEs    = 1 << 24
 	// maxObjectPhases bounds the objects and PEs times the phases of one sample.
 	maxObjectPhases = 1e11
@@ -41,8 +42,13 @@ var (
 		Only(`with a strategy that heeds it, as "descent", "refine" and "greedy-refine" do`)
 	balancerOverlapKey = newKey("balancer.overlap", config.Flags, "false",
 		"Whether the next phase begins while objects are on their way. Otherwise all ranks wait for them.").Only(whenBalancing)
-	decisionTimeKey  = newKey("balancer.decision_time", config.Times, `"0s"`, "What each decision costs rank 0, whatever the number of objects.").Only(whenBalancing)
+	decisionTimeKey  = newKey("balancer.decision_time", config.Times, `"0s"`, "What each decision costs the rank that makes it, whatever the number of objects.").Only(whenBalancing)
 	timePerObjectKey = newKey("balancer.time_per_object", config.Times, "(0 on `ideal`, else 500 ns)", "What a decision costs for each object.").Only(whenBalancing)
+	balancerModeKey  = newKey("balancer.mode", config.Names("central", "hierarchical"), `"central"`,
+		"Who decides: rank 0 for all objects, or first a rank in each group of nodes, and then rank 0 for the objects that those have too much.").
+		Only(whenBalancing + ` or "eplb"`)
+	groupNodesKey = newKey("balancer.group_nodes", config.Integers(1, patterns.MaxRanks), "1", "How many consecutive nodes make a group: 1, or those of a rack.").
+			Only(`with mode = "hierarchical"`)
 )
 
 type migrationLimit struct {
@@ -100,6 +106,9 @@ func readPhaseLoop(r *Reader, p *experiment.Point, usualPhases int) phases.Confi
 	b.Period = periodKey.Get(r)
 	if b.Strategy.Limited() {
 		b.MaxMigrations = maxMigrationsKey.Get(r).limit
+	}
+	if b.Strategy != lb.EPLB && balancerModeKey.Get(r) == "hierarchical" {
+		b.GroupNodes = groupNodesKey.Get(r)
 	}
 	perObject := 500 * sim.Nanosecond
 	if p.Machine == "ideal" {

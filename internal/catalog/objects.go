@@ -9,6 +9,7 @@ import (
 	"simrun/internal/loadfile"
 	"simrun/internal/table"
 	"simrun/lb"
+	"simrun/patterns/phases"
 	"simrun/patterns/phases/loads"
 	"simrun/sim"
 )
@@ -43,7 +44,9 @@ var (
 	objectsUnitKey    = newKey("objects.time_unit", timeUnits, `"1s"`, "The time that a load of 1 in the file stands for.").Only(whenLoadFile)
 	objectsColumnsKey = newKey("objects.columns", config.Texts, "(none)", "What a CSV calls its columns, such as `\"object=expert,gpu_load=tokens\"`.").Only(whenLoadFile)
 	objectsWhereKey   = newKey("objects.where", config.Texts, "(none)", "Keeps the rows of a CSV that have these values, such as `\"model=a,layer=0\"`.").Only(whenLoadFile)
-	objectSizeKey     = newKey("objects.size", config.Sizes, "(the file's sizes, else 0)", "The bytes that an object takes along to another GPU.").Only(whenPhases)
+	fillGapsKey       = newKey("objects.fill_gaps", config.Flags, "true",
+		"Whether a numbered phase of the file also stands for those up to the next, as when every 50th was recorded.").Only(whenLoadFile)
+	objectSizeKey = newKey("objects.size", config.Sizes, "(the file's sizes, else 0)", "The bytes that an object takes along to another GPU.").Only(whenPhases)
 
 	objectShapeKey = generatorKey("objects.generator", config.Enum(loads.Uniform, loads.Lognormal, loads.HeavyTailed, loads.HotSpot), `"uniform"`,
 		"How loads are spread over the objects.")
@@ -68,6 +71,10 @@ type objectSource struct {
 	count, phases int
 	random        bool
 	maxMigrations lb.Limit
+	// These are of a recording. edges is the most communications in a phase.
+	sizeless bool
+	edges    int
+	traffic  phases.Recorded
 	// start returns the objects where they begin, and their loads in each phase.
 	start func(seed sim.Seed) (*lb.Problem, func(phase int, objects []lb.Object))
 }
@@ -145,8 +152,14 @@ func readRecordedObjects(r *Reader, p *experiment.Point) objectSource {
 	count := len(rec.Phases[0].Objects)
 	readSize(r, p)
 	checkObjectBytes(r, p, float64(count)*float64(size))
+	timeline := rec.Timeline(fillGapsKey.Get(r))
+	if timeline.Phases > maxPhases && !phaseCountKey.IsSet(r) {
+		objectsFileKey.Refuse(r, fmt.Sprintf("its phase numbers span more than %d phases; set pattern.phases, or objects.fill_gaps = false", maxPhases))
+	} else if timeline.Phases > len(rec.Phases) {
+		r.Note("the %d phases of objects.file stand for %d, each for those up to the next; objects.fill_gaps = false takes them as consecutive", len(rec.Phases), timeline.Phases)
+	}
 	setLoads := func(phase int, objects []lb.Object) {
-		for i, o := range rec.Phases[phase%len(rec.Phases)].Objects {
+		for i, o := range rec.Phases[timeline.At(phase)].Objects {
 			if resized {
 				o.Size = int64(size)
 			}
@@ -154,9 +167,15 @@ func readRecordedObjects(r *Reader, p *experiment.Point) objectSource {
 			objects[i] = o
 		}
 	}
-	return objectSource{count: count, phases: len(rec.Phases), maxMigrations: rec.MaxMigrations, start: func(sim.Seed) (*lb.Problem, func(int, []lb.Object)) {
-		return problem(), setLoads
-	}}
+	source := objectSource{
+		count: count, phases: timeline.Phases, maxMigrations: rec.MaxMigrations, sizeless: !rec.HasSizes && !resized,
+		traffic: func(phase int) lb.Traffic { return lb.Graph(count, rec.Phases[timeline.At(phase)].Edges) },
+		start:   func(sim.Seed) (*lb.Problem, func(int, []lb.Object)) { return problem(), setLoads },
+	}
+	for _, phase := range rec.Phases {
+		source.edges = max(source.edges, len(phase.Edges))
+	}
+	return source
 }
 
 func placeRecording(r *Reader, p *experiment.Point, rec *loadfile.Recording) func() *lb.Problem {

@@ -10,6 +10,7 @@ import (
 	"simrun/internal/experiment"
 	"simrun/internal/input"
 	"simrun/internal/table"
+	"simrun/lb"
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/patterns/phases"
@@ -83,18 +84,20 @@ func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, o
 		w.Name += fmt.Sprintf(", %d steps", loop.Phases)
 	}
 	plan := &workloadPlan[workload.Batch]{make: func() (*workload.Batch, error) { return batch(placement) }}
-	w.Start = func(sim.Seed) (experiment.Instance, error) {
+	if loop.Balancer.Strategy == lb.EPLB {
+		strategyKey.Refuse(r, `eplb makes replicas, which only kind = "phases" has; choose another strategy`)
+	}
+	compareWithNone(p, w, loop, func(loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
 		b, err := plan.get()
 		if err != nil {
 			return experiment.Instance{}, input.Bad(err)
 		}
-		loop := loop
 		loop.End = library(collective.Find(collective.Allreduce, "tree"), collective.Options{Size: 8})
 		run := b.Start(&loop)
 		run.Library = library
 		instance, err := startPhaseLoop(loop)
 		return columns.addedTo(instance, run), err
-	}
+	})
 }
 
 // workloadColumns gives a kind's columns.

@@ -160,8 +160,10 @@ func (f *fields) pinned() bool {
 func (s *sheet) recording() (*Recording, error) {
 	objects, phases, n := s.objects.order(), s.phases.order(), len(s.objects.names)
 	rec := &Recording{Names: s.objects.names, HasSizes: s.has(sizeColumn)}
+	// Under another heading, the numbers may be those of layers or of experiments.
+	rec.numbered = s.has(phaseColumn) && s.places[phaseColumn] == s.find(columnNames[phaseColumn])
 	for _, name := range s.phases.names {
-		rec.Phases = append(rec.Phases, Phase{name, make([]lb.Object, n)})
+		rec.Phases = append(rec.Phases, Phase{Name: name, Objects: make([]lb.Object, n)})
 	}
 	unused := strings.Join(s.unused(), ", ")
 	lines := make([]int32, n*len(phases))

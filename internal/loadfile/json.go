@@ -162,7 +162,7 @@ func (f *caseFile) recording(unit float64) (*Recording, error) {
 	if err := cmp.Or(a.err, p.Check(), checkCount(a.length, 1)); err != nil {
 		return nil, err
 	}
-	rec := &Recording{Machine: &lb.Problem{GPUs: p.GPUs, PEs: p.PEs}, PEs: len(p.PEs), Phases: []Phase{{"0", p.Objects}}, HasSizes: o.Size != nil}
+	rec := &Recording{Machine: &lb.Problem{GPUs: p.GPUs, PEs: p.PEs}, PEs: len(p.PEs), Phases: []Phase{{Name: "0", Objects: p.Objects}}, HasSizes: o.Size != nil}
 	if percent := f.PercentMoves; percent != nil {
 		if valid := *percent >= 0 && *percent <= 100; !valid {
 			return nil, fmt.Errorf("percent_moves is %g; write a number from 0 to 100", *percent)

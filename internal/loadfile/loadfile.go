@@ -41,12 +41,15 @@ type Recording struct {
 
 	// highest is the place in the file of the object on the highest PE.
 	highest string
+	// numbered is set if the names of the phases may count time.
+	numbered bool
 }
 
 // A Phase holds every object.
 type Phase struct {
 	Name    string
 	Objects []lb.Object
+	Edges   []lb.Edge
 }
 
 // Options say how to read.

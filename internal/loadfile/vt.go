@@ -18,36 +18,6 @@ import (
 // vt writes a file for each rank, named STEM.RANK.json.
 var vtName = regexp.MustCompile(`^(.*)\.(\d{1,7})\.json(\.br)?$`)
 
-type vtFile struct {
-	Phases []struct {
-		ID    uint64
-		Tasks []vtTask
-	}
-}
-
-type vtTask struct {
-	Entity struct {
-		ID         *uint64
-		Seq        *uint64 `json:"seq_id"`
-		Collection uint64  `json:"collection_id"`
-		Migratable bool
-	}
-	Resource string
-	Time     *number
-}
-
-func (t *vtTask) name() (string, error) {
-	switch e := t.Entity; {
-	case t.Time == nil:
-		return "", errors.New("it has no time; write its seconds")
-	case e.ID != nil:
-		return strconv.FormatUint(*e.ID, 10), nil
-	case e.Seq != nil:
-		return fmt.Sprintf("%d:%d", e.Collection, *e.Seq), nil
-	}
-	return "", errors.New("its entity has no name; give it an id or a seq_id")
-}
-
 // vtFiles lists a folder's files of one set, or with an empty stem of any.
 func vtFiles(folder, stem string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
@@ -107,6 +77,10 @@ type vtSet struct {
 	names   []string
 	objects map[string]int
 	phases  map[uint64]map[int]lb.Object
+	// messages wait until all objects are known.
+	messages map[uint64][]vtCommunication
+	hasSizes bool
+	strays   int
 }
 
 func readVT(paths []string, o Options, open Opener) (*Recording, error) {
@@ -114,13 +88,17 @@ func readVT(paths []string, o Options, open Opener) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &vtSet{unit: o.Unit, objects: map[string]int{}, phases: map[uint64]map[int]lb.Object{}}
+	set := &vtSet{unit: o.Unit, objects: map[string]int{}, phases: map[uint64]map[int]lb.Object{}, messages: map[uint64][]vtCommunication{}}
 	for rank, path := range paths {
 		if err := open(path, func(r io.Reader) error { return set.read(r, int32(rank)) }); err != nil {
 			return nil, err
 		}
 	}
-	return &Recording{Machine: lb.Machine(len(paths), 1), PEs: len(paths), Names: set.names, Phases: set.dense()}, nil
+	rec := &Recording{Machine: lb.Machine(len(paths), 1), PEs: len(paths), Names: set.names, Phases: set.dense(), HasSizes: set.hasSizes, numbered: true}
+	if set.strays > 0 {
+		rec.Notes = []string{fmt.Sprintf("%d communications are left out, since one of their ends is not among the tasks", set.strays)}
+	}
+	return rec, nil
 }
 
 func (s *vtSet) read(r io.Reader, rank int32) error {
@@ -132,18 +110,27 @@ func (s *vtSet) read(r io.Reader, rank int32) error {
 	if err := decodeJSON(text, &file); err != nil {
 		return err
 	}
-	ids := make([]uint64, len(file.Phases))
-	for i, phase := range file.Phases {
+	phases, err := file.allPhases()
+	if err != nil {
+		return err
+	}
+	ids := make([]uint64, len(phases))
+	for i, phase := range phases {
 		ids[i] = phase.ID
 		if rank == 0 {
 			s.phases[phase.ID] = map[int]lb.Object{}
 		}
 	}
-	slices.Sort(ids)
 	if len(ids) == 0 || !slices.Equal(ids, slices.Sorted(maps.Keys(s.phases))) {
 		return errors.New("each file of a vt set needs the same phases, at least one, and each once; this one differs")
 	}
-	for _, phase := range file.Phases {
+	for _, phase := range phases {
+		for i, c := range phase.Communications {
+			if err := checkBytes("bytes", c.Bytes); err != nil {
+				return fmt.Errorf("phase %d, communication %d: %w", phase.ID, i, err)
+			}
+		}
+		s.messages[phase.ID] = append(s.messages[phase.ID], phase.Communications...)
 		for i := range phase.Tasks {
 			if err := s.add(s.phases[phase.ID], &phase.Tasks[i], rank); err != nil {
 				return fmt.Errorf("phase %d, task %d: %w", phase.ID, i, err)
@@ -154,10 +141,11 @@ func (s *vtSet) read(r io.Reader, rank int32) error {
 }
 
 func (s *vtSet) add(phase map[int]lb.Object, task *vtTask, rank int32) error {
-	name, err := task.name()
-	if err != nil {
+	if err := task.check(); err != nil {
 		return err
 	}
+	name := task.Entity.name()
+	s.hasSizes = s.hasSizes || task.User.Size > 0
 	i, known := s.objects[name]
 	if !known {
 		i = len(s.names)
@@ -172,11 +160,14 @@ func (s *vtSet) add(phase map[int]lb.Object, task *vtTask, rank int32) error {
 	if task.Resource == "gpu" {
 		part.GPULoad, part.CPULoad = part.CPULoad, 0
 	}
-	phase[i] = lb.Object{GPULoad: o.GPULoad + part.GPULoad, CPULoad: o.CPULoad + part.CPULoad, PE: rank, Pinned: !task.Entity.Migratable}
+	phase[i] = lb.Object{
+		GPULoad: o.GPULoad + part.GPULoad, CPULoad: o.CPULoad + part.CPULoad, Size: max(o.Size, int64(task.User.Size)),
+		PE: rank, Pinned: !task.Entity.Migratable,
+	}
 	return cmp.Or(part.Check(), phase[i].Check())
 }
 
-// dense gives an object that a phase lacks no load there, and the place that it
+// dense gives an object that a phase lacks no load there, and the place and size that it
 // had before or else the first that it will have.
 func (s *vtSet) dense() []Phase {
 	ids := slices.Sorted(maps.Keys(s.phases))
@@ -194,8 +185,23 @@ func (s *vtSet) dense() []Phase {
 			if !present {
 				latest[i] = lb.Object{PE: o.PE, Pinned: o.Pinned}
 			}
+			latest[i].Size = cmp.Or(latest[i].Size, o.Size)
 		}
-		phases[p] = Phase{strconv.FormatUint(id, 10), slices.Clone(latest)}
+		phases[p] = Phase{strconv.FormatUint(id, 10), slices.Clone(latest), s.edges(id)}
 	}
 	return phases
+}
+
+// edges returns a phase's communications between objects, and counts the others.
+func (s *vtSet) edges(phase uint64) (edges []lb.Edge) {
+	for _, c := range s.messages[phase] {
+		from, sends := s.objects[c.From.name()]
+		to, receives := s.objects[c.To.name()]
+		if sends && receives {
+			edges = append(edges, lb.Edge{From: int32(from), To: int32(to), Bytes: float64(c.Bytes)})
+		} else {
+			s.strays++
+		}
+	}
+	return edges
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"simrun/lb"
 	"simrun/patterns"
 	"simrun/sim"
 )
@@ -29,6 +30,11 @@ func (l *lists) group(count, n int, entry func(i int) (list, value int32)) {
 		l.values[l.starts[list+1]] = value
 		l.starts[list+1]++
 	}
+}
+
+// hold lists the objects of each GPU.
+func (l *lists) hold(p *lb.Problem, assignment []int32) {
+	l.group(len(p.GPUs), len(assignment), func(i int) (int32, int32) { return p.PEs[assignment[i]].GPU, int32(i) })
 }
 
 func (l *lists) of(list int) []int32 { return l.values[l.starts[list]:l.starts[list+1]] }
@@ -60,6 +66,21 @@ func (e *exchange) add(from, to int32, size sim.Bytes) int32 {
 	m := &e.messages[e.latest[to]]
 	m.size += min(size, math.MaxInt64-m.size)
 	return e.latest[to]
+}
+
+// carry makes the messages of some transfers. It returns the copies that leave their
+// GPUs, and the message of each.
+func (e *exchange) carry(p *lb.Problem, transfers []lb.Transfer) (copies, messages []int32) {
+	var bySender lists
+	bySender.group(len(p.GPUs), len(transfers), func(i int) (int32, int32) { return p.PEs[transfers[i].From].GPU, int32(i) })
+	e.begin(len(p.GPUs))
+	for _, i := range bySender.values {
+		t := transfers[i]
+		if from, to := p.PEs[t.From].GPU, p.PEs[t.To].GPU; to != from {
+			copies, messages = append(copies, t.Copy), append(messages, e.add(from, to, sim.Bytes(t.Bytes)))
+		}
+	}
+	return copies, messages
 }
 
 func (e *exchange) finish() {

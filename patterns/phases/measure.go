@@ -81,6 +81,12 @@ func (r *Run) measure() {
 	believe(pes)
 	loads := r.slowed((*gauge).lastSlowdown)
 	r.record.Phases[r.phase].Imbalance = r.Problem.Imbalance(loads)
+	if r.pilot != nil || r.Balancer.Period == 0 && r.Balancer.Strategy != lb.None {
+		r.forecast.observe(r.Problem.Objects)
+	}
+	if r.pilot != nil {
+		r.pilot.account()
+	}
 	if r.phase == 0 {
 		r.record.Before = r.Problem.ByGPU(loads)
 	}
@@ -91,21 +97,33 @@ func (r *Run) measure() {
 
 // slowed returns the phase's loads under a measure of each processor's slowdown.
 func (r *Run) slowed(by func(*gauge) float64) lb.Loads {
-	l := lb.Loads{GPU: make([]float64, len(r.ranks)), PE: make([]float64, len(r.planned.PE))}
+	l := lb.Loads{GPU: make([]float64, len(r.ranks)), PE: slices.Clone(r.planned.PE)}
 	for i := range r.ranks {
-		gpu := &r.ranks[i].gpu
-		l.GPU[i] = gpu.planned.Seconds() * by(gpu)
+		l.GPU[i] = r.ranks[i].gpu.planned.Seconds()
+	}
+	return r.slow(l, by)
+}
+
+// slow multiplies loads in place.
+func (r *Run) slow(l lb.Loads, by func(*gauge) float64) lb.Loads {
+	for i := range r.ranks {
+		l.GPU[i] *= by(&r.ranks[i].gpu)
 	}
 	for i, pe := range r.Problem.PEs {
-		l.PE[i] = r.planned.PE[i] * by(&r.ranks[pe.GPU].pes)
+		l.PE[i] *= by(&r.ranks[pe.GPU].pes)
 	}
 	return l
 }
 
-// seen returns the problem as the balancer knows it: the last phase's loads, on
-// processors as fast as they have proved to be.
+// seen returns the problem as the balancer knows it: the last phase's loads or the
+// pilot's forecast, on processors as fast as they have proved to be.
 func (r *Run) seen() *lb.Problem {
 	p := r.Problem.Clone()
+	p.Replicas = r.placement.Replicas
+	if r.pilot != nil {
+		const shortest, longest = 2, 100 // a placement's likely life, in phases
+		r.forecast.apply(p.Objects, min(max(r.Balancer.Period, shortest), r.left(), longest))
+	}
 	scales := make([]float64, len(p.GPUs))
 	for i := range p.GPUs {
 		gpu := &p.GPUs[i]
@@ -116,7 +134,7 @@ func (r *Run) seen() *lb.Problem {
 		pe := &p.PEs[i]
 		pe.Background, pe.Speed = slow(pe.Background, pe.Speed, &r.ranks[pe.GPU].pes)
 	}
-	for i, pe := range r.assignment {
+	for i, pe := range r.placement.PE {
 		o, gpu := &p.Objects[i], p.PEs[pe].GPU
 		o.PE, o.GPULoad = pe, o.GPULoad*scales[gpu]
 		if o.Pinned {

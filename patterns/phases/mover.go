@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"simrun/lb"
 	"simrun/patterns"
 	"simrun/sim"
 )
@@ -15,17 +16,9 @@ type mover struct {
 	gpuFree, peFree []sim.Time
 }
 
-func (m *mover) prepare(assignment []int32) {
+func (m *mover) prepare(transfers []lb.Transfer) {
 	r, p := m.run, m.run.Problem
-	var moved, message []int32
-	m.begin(len(r.ranks))
-	for from := range r.ranks {
-		for _, i := range r.held.of(from) {
-			if to := p.PEs[assignment[i]].GPU; int(to) != from {
-				moved, message = append(moved, i), append(message, m.add(int32(from), to, sim.Bytes(p.Objects[i].Size)))
-			}
-		}
-	}
+	moved, message := m.carry(p, transfers)
 	m.finish()
 	if r.Balancer.Overlap {
 		m.cargo.group(len(m.messages), len(moved), func(i int) (int32, int32) { return message[i], moved[i] })
@@ -47,7 +40,7 @@ func (m *mover) React(c *patterns.Context, w patterns.Wake) {
 		var through sim.Time
 		for _, i := range m.cargo.of(int(w.Token)) {
 			pe := r.assignment[i]
-			gpu, cpu := r.Problem.Times(&r.Problem.Objects[i], pe)
+			gpu, cpu := r.parts.Times(&r.parts.Objects[i], pe)
 			gpu *= r.workScale(me) * r.ranks[me].gpu.slowdown()
 			m.gpuFree[me] = max(m.gpuFree[me], c.Now()).Add(sim.Seconds(gpu))
 			m.peFree[pe] = max(m.peFree[pe], c.Now()).Add(sim.Seconds(cpu * r.ranks[me].pes.slowdown()))

@@ -42,8 +42,13 @@ type Balancer struct {
 	// Overlap lets the next phase begin while objects are on their way. Each is
 	// worked on once it has arrived.
 	Overlap bool
-	// Deciding takes rank 0 Time, and TimePerObject for each object.
+	// A decision takes Time, and TimePerObject for each object that it is about.
 	Time, TimePerObject sim.Time
+	// Slots and Groups are those of lb.Options.
+	Slots, Groups int
+	// GroupNodes, if not 0, makes a hierarchy: each so many nodes balance among themselves,
+	// and rank 0 then places only what they have too much.
+	GroupNodes int
 }
 
 // A Record is what a run measured.

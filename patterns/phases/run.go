@@ -22,18 +22,23 @@ type Run struct {
 	// phase is the one that the shared state describes, and entered counts the
 	// ranks that have reached its End.
 	phase, entered int
-	assignment     []int32
-	held           lists // objects by GPU
+	placement      lb.Placement
+	// parts has each copy of an object as an object, with its PE in assignment.
+	parts      *lb.Problem
+	assignment []int32
+	held       lists // parts by GPU
 	// planned holds the phase's loads, and ranks the times that follow from them.
 	planned lb.Loads
 	ranks   []rank
 
-	traffic trafficMachine
-	step    step
-	trigger trigger
-	prices  lb.Payback
-	record  Record
-	marks   []marks
+	traffic  trafficMachine
+	step     step
+	trigger  trigger
+	forecast forecast
+	pilot    *pilot
+	prices   lb.Payback
+	record   Record
+	marks    []marks
 }
 
 type rank struct {
@@ -44,8 +49,9 @@ type rank struct {
 
 // marks are the latest times at which a rank passed the points of a phase.
 type marks struct {
-	// worked is the end of the work, and ready that of the wait for moved objects.
-	worked, ready, ended, resumed sim.Time
+	// exchanged is the end of the traffic, worked that of the work, and ready that of the
+	// wait for moved objects.
+	exchanged, worked, ready, ended, resumed sim.Time
 }
 
 // New prepares a run.
@@ -55,6 +61,9 @@ func New(c Config) (*Run, error) {
 	}
 	if gpus := len(c.Problem.GPUs); gpus != c.Topology.Ranks() {
 		return nil, fmt.Errorf("the objects are on %d GPUs, but the job has %d ranks", gpus, c.Topology.Ranks())
+	}
+	if b := c.Balancer; (b.Slots > 0 || b.Strategy == lb.EPLB) && (c.Work != nil || b.GroupNodes > 0) {
+		return nil, errors.New("slots and eplb need plain phases and a central balancer; choose another strategy, with no slots")
 	}
 	if c.Loads != nil {
 		c.Loads(0, c.Problem.Objects)
@@ -67,12 +76,13 @@ func New(c Config) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{ctx: context.Background(),
-		Config: c, assignment: c.Problem.Assignment(), ranks: make([]rank, len(c.Problem.GPUs)),
+		Config: c, placement: c.Problem.Placement(), ranks: make([]rank, len(c.Problem.GPUs)),
 		record: Record{Phases: make([]Phase, c.Phases)}, marks: make([]marks, c.Phases),
 	}
 	if c.End == nil {
 		r.End = collective.TreeAllreduce(collective.Deep, 8)
 	}
+	r.pilot, r.forecast.every = newPilot(r), max(c.Balancer.Period, 6)
 	if c.Work == nil {
 		r.Work = &kernels{run: r, busy: make([]sim.Time, len(r.ranks))}
 	}
@@ -81,8 +91,8 @@ func New(c Config) (*Run, error) {
 	}
 	if c.Balancer.Strategy != lb.None {
 		r.prices = prices(c.Topology)
+		r.step.divide(r)
 	}
-	r.step.run, r.step.mover.run = r, r
 	r.plan(true)
 	return r, nil
 }
@@ -193,7 +203,7 @@ func (r *Run) resume(c *patterns.Context, phase int) {
 
 func (r *Run) work(c *patterns.Context) {
 	me := &r.ranks[c.Member()]
-	me.pes.measured = 0
+	me.pes.measured, r.marks[r.phase].exchanged = 0, max(r.marks[r.phase].exchanged, c.Now())
 	if me.pes.planned > 0 {
 		me.began = c.Clock(peLane)
 		c.State().B |= pesBusy
@@ -235,6 +245,7 @@ func (r *Run) advance() error {
 	if r.phase == r.Phases {
 		return nil
 	}
+	before := r.placement
 	done.Balanced = r.due()
 	if done.Balanced {
 		if err := r.balance(done); err != nil {
@@ -244,15 +255,19 @@ func (r *Run) advance() error {
 	if r.Loads != nil {
 		r.Loads(r.phase, r.Problem.Objects)
 	}
-	r.plan(done.Migrations > 0)
+	r.plan(done.Balanced && !r.placement.Equal(before))
 	return nil
 }
 
 // plan works out what each rank does in the phase.
 func (r *Run) plan(moved bool) {
-	p := r.Problem
+	if r.Traffic != nil {
+		r.Problem.Traffic = r.Traffic.peers(r.phase, len(r.Problem.Objects))
+	}
+	r.parts, r.assignment = r.Problem.Split(r.placement)
+	p := r.parts
 	if moved {
-		r.held.group(len(p.GPUs), len(p.Objects), func(i int) (int32, int32) { return p.PEs[r.assignment[i]].GPU, int32(i) })
+		r.held.hold(p, r.assignment)
 	}
 	r.planned = p.Loads(r.assignment)
 	for gpu := range r.ranks {

@@ -7,33 +7,10 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
-	"simrun/topology"
 )
 
 // MigrationChannel is the channel of the messages that carry objects.
 const MigrationChannel = 255
-
-// What the balancer's own messages hold: two loads and a name for an object, a
-// load for a PE, and a name and a PE for a move.
-const (
-	objectBytes = 24
-	peBytes     = 8
-	moveBytes   = 12
-)
-
-// A step is the machine of a balancing step. The loads go up a binomial tree and
-// the decision comes down it, each message with the part of its subtree.
-type step struct {
-	run *Run
-	// reports and orders hold the bytes of each rank's subtree.
-	reports, orders []sim.Bytes
-	mover           mover
-	moves           bool
-}
-
-const tree = collective.Deep
-
-var barrier = collective.Find(collective.Barrier, "tree").New(collective.Options{})
 
 // StopOn makes the end of ctx interrupt the run. The simulation itself looks only
 // after many events, and a decision or a phase of many objects is long but has few.
@@ -41,95 +18,187 @@ func (r *Run) StopOn(ctx context.Context) { r.ctx = ctx }
 
 // balance decides on the step after a phase, and records it there.
 func (r *Run) balance(done *Phase) error {
-	seen := r.seen()
-	options := lb.Options{MaxMigrations: r.Balancer.MaxMigrations, Payback: r.prices}
-	options.Payback.Phases = r.Phases - r.phase
-	assignment, err := r.Balancer.Strategy.Balance(r.ctx, seen, options)
+	seen, b := r.seen(), &r.Balancer
+	options := lb.Options{MaxMigrations: b.MaxMigrations, Payback: r.prices, Slots: b.Slots, Groups: b.Groups}
+	options.Payback.Phases = r.left()
+	loads := seen.LoadsUnder(r.placement)
+	floor := r.floor(seen, loads)
+	if r.pilot != nil {
+		options.Payback.Phases = r.pilot.horizon(seen, r.pilot.time(r.pilot.stay, loads)-floor)
+	}
+	var placement lb.Placement
+	var offered []int32
+	var err error
+	if b.GroupNodes > 0 {
+		placement.PE, offered, err = b.Strategy.BalanceInGroups(r.ctx, seen, options, r.step.groups())
+	} else {
+		placement, err = b.Strategy.Place(r.ctx, seen, options)
+	}
 	if err != nil {
 		return err
 	}
-	done.Migrations, done.Bytes = seen.Moved(assignment)
-	r.trigger = trigger{attained: 1 + seen.Imbalance(seen.Loads(assignment)), last: r.phase - 1}
-	r.step.prepare(assignment)
-	r.assignment = assignment
+	r.trigger = trigger{resumed: r.phase}
+	var attained float64
+	if r.pilot != nil {
+		placement, attained = r.pilot.choose(seen, placement, options.Payback.Phases)
+		r.trigger.doubt = r.forecast.miss
+	} else {
+		attained = seen.LoadsUnder(placement).Objective()
+	}
+	r.trigger.incurable = max(ratio(attained, floor)-1, 0)
+	transfers := seen.Transfers(r.placement, placement)
+	done.Migrations, done.Bytes = len(transfers), lb.Bytes(transfers)
+	r.step.prepare(transfers, offered)
+	r.placement = placement
 	return nil
 }
 
-// prices returns what a byte costs on rank 0's way to the far end of its node,
-// and when all ranks at once send halfway round the job.
-func prices(t *topology.Topology) lb.Payback {
-	n := t.Ranks()
-	alone := func(to int) float64 {
-		return t.Path(topology.Flow{Dst: int32(to), Channel: MigrationChannel}).Bandwidth.PerByte().Seconds()
-	}
-	own := patterns.LayoutOf(t, patterns.Range(0, 1, n)).ByDomain[0]
-	p := lb.Payback{Near: alone(int(own[len(own)-1])), Far: alone(n - 1)}
-	users := map[topology.LinkID]float64{}
-	var route []topology.LinkID
-	for from := range n {
-		route = t.Route(route[:0], topology.Flow{Src: int32(from), Dst: int32((from + n/2) % n), Channel: MigrationChannel})
-		for _, link := range route {
-			users[link]++
-			p.Far = max(p.Far, users[link]*t.Link(link).Bandwidth.PerByte().Seconds())
-		}
-	}
-	return p
+// What the balancer's own messages hold: two loads and a name for an object, a name and
+// a size for each of its peers, a load for a PE, and a name and a PE for a move.
+const (
+	objectBytes = 24
+	peerBytes   = 12
+	peBytes     = 8
+	moveBytes   = 12
+)
+
+// A step is the machine of a balancing step.
+type step struct {
+	run *Run
+	// rounds has one for each group, and roundOf that of each rank. Under a hierarchy, the
+	// first members of the groups meet in a further one.
+	rounds, roundOf []*round
+	top             *round
+	mover           mover
+	moves           bool
 }
 
-func (s *step) prepare(assignment []int32) {
-	r, p := s.run, s.run.Problem
-	s.reports, s.orders, s.moves = make([]sim.Bytes, len(r.ranks)), make([]sim.Bytes, len(r.ranks)), false
+var barrier = collective.Find(collective.Barrier, "tree").New(collective.Options{})
+
+// divide makes the rounds: one for all ranks, or one for each so many nodes.
+func (s *step) divide(r *Run) {
+	s.run, s.mover.run, s.roundOf = r, r, make([]*round, len(r.ranks))
+	if r.Balancer.GroupNodes > 0 {
+		s.top = &round{}
+	}
+	byKey := map[int]*round{}
+	for rank := range int32(len(r.ranks)) {
+		key := 0
+		if s.top != nil {
+			key = int(r.Topology.Node(rank)) / r.Balancer.GroupNodes
+		}
+		if byKey[key] == nil {
+			byKey[key] = &round{}
+			s.rounds = append(s.rounds, byKey[key])
+			if s.top != nil {
+				s.top.members = append(s.top.members, rank)
+			}
+		}
+		s.roundOf[rank] = byKey[key]
+		byKey[key].members = append(byKey[key].members, rank)
+	}
+	for _, round := range s.rounds { // a guess, until the first step
+		round.time = r.decisionTime(len(r.Problem.Objects) * len(round.members) / len(r.ranks))
+	}
+	if s.top != nil {
+		s.top.time = r.decisionTime(len(r.Problem.PEs))
+	}
+}
+
+func (s *step) groups() (groups [][]int32) {
+	for _, round := range s.rounds {
+		groups = append(groups, round.members)
+	}
+	return groups
+}
+
+func (r *Run) decisionTime(objects int) sim.Time {
+	return r.Balancer.Time.Add(r.Balancer.TimePerObject.Scale(float64(objects)))
+}
+
+// deciding returns the time that the last step's decisions took, one after another.
+func (s *step) deciding() (longest sim.Time) {
+	for _, round := range s.rounds {
+		longest = max(longest, round.time)
+	}
+	if s.top != nil {
+		return longest.Add(s.top.time)
+	}
+	return longest
+}
+
+// prepare sizes the messages and the decisions. The offered objects go on to the top round.
+func (s *step) prepare(transfers []lb.Transfer, offered []int32) {
+	r, p := s.run, s.run.parts
+	reports, offers, orders := make([]sim.Bytes, len(r.ranks)), make([]sim.Bytes, len(r.ranks)), make([]sim.Bytes, len(r.ranks))
 	for _, pe := range p.PEs {
-		s.reports[pe.GPU] += peBytes
+		reports[pe.GPU] += peBytes
 	}
-	for i, pe := range assignment {
-		from, to := p.PEs[r.assignment[i]].GPU, p.PEs[pe].GPU
-		s.reports[from] += objectBytes
-		if pe != r.assignment[i] {
-			s.orders[from] += moveBytes
-			s.moves = true
+	copy(offers, reports)
+	var peers []lb.Peer
+	report := func(bytes []sim.Bytes, object int32) {
+		if p.Traffic != nil && r.Balancer.Strategy == lb.Descent {
+			peers = p.Traffic(object, peers[:0])
 		}
+		bytes[p.PEs[r.assignment[object]].GPU] += objectBytes + peerBytes*sim.Bytes(len(peers))
+	}
+	for object := range int32(len(r.assignment)) {
+		report(reports, object)
+	}
+	for _, object := range offered {
+		report(offers, object)
+	}
+	for _, t := range transfers {
+		from, to := p.PEs[t.From].GPU, p.PEs[t.To].GPU
+		orders[from] += moveBytes
 		if to != from {
-			s.orders[to] += moveBytes
+			orders[to] += moveBytes
 		}
 	}
-	for rank := len(r.ranks) - 1; rank > 0; rank-- {
-		s.reports[tree.Parent(rank)] += s.reports[rank]
-		s.orders[tree.Parent(rank)] += s.orders[rank]
+	for _, round := range s.rounds {
+		objects := 0
+		for _, rank := range round.members {
+			objects += len(r.held.of(int(rank)))
+		}
+		round.prepare(reports, orders, r.decisionTime(objects))
+		for _, rank := range round.members[1:] {
+			offers[round.members[0]] += offers[rank]
+		}
+		orders[round.members[0]] = round.orders[0]
 	}
-	s.mover.prepare(assignment)
+	if s.top != nil {
+		s.top.prepare(offers, orders, r.decisionTime(len(offered)+len(p.PEs)))
+	}
+	s.moves = len(transfers) > 0
+	s.mover.prepare(transfers)
 }
 
 func (s *step) String() string { return "the balancing step" }
 
 func (s *step) React(c *patterns.Context, _ patterns.Wake) {
 	const (
-		gathering = iota
-		deciding
+		reporting = iota
+		offering
+		answering
 		ordering
 		moving
 		closing
 	)
-	me, children := c.Member(), tree.Children(c.Member(), c.Size())
-	blocks := s.moves && !s.run.Balancer.Overlap
+	own := s.roundOf[c.Member()]
+	leads, blocks := s.top != nil && int(own.members[0]) == c.Member(), s.moves && !s.run.Balancer.Overlap
 	for ; !c.Waiting() && c.State().Step <= closing; c.State().Step++ {
 		switch stage := c.State().Step; {
-		case stage == gathering:
-			for i := range children {
-				c.Recv(tree.Child(me, i), gathering)
-			}
-		case stage == deciding && me == 0:
-			c.Compute(s.run.decisionTime())
-		case stage == deciding:
-			c.Send(tree.Parent(me), gathering, s.reports[me])
-			c.Recv(tree.Parent(me), ordering)
+		case stage == reporting:
+			own.call(c, up)
+		case stage == offering && leads:
+			s.top.call(c, up)
+		case stage == answering && leads:
+			s.top.call(c, down)
 		case stage == ordering:
-			for i := children - 1; i >= 0; i-- {
-				c.Send(tree.Child(me, i), ordering, s.orders[tree.Child(me, i)])
-			}
+			own.call(c, down)
 		case stage == moving && blocks:
 			c.Call(&s.mover, c.Group()).On(MigrationChannel)
-		case blocks:
+		case stage == closing && blocks:
 			c.Call(barrier, c.Group())
 		}
 	}

@@ -2,22 +2,30 @@ package phases
 
 import (
 	"math"
+	"slices"
 
+	"simrun/lb"
 	"simrun/patterns"
 	"simrun/sim"
 )
 
-// Traffic is what objects receive before they work, in each phase: Neighbours or
-// Experts. Nothing is sent inside a GPU.
+// Traffic is what objects receive before they work, in each phase: Neighbours, Recorded
+// or Experts. Nothing is sent inside a GPU.
 type Traffic interface {
 	// machine returns the traffic's machine for a run.
 	machine(r *Run) trafficMachine
+	// peers returns what so many objects send each other in a phase, if anything.
+	peers(phase, objects int) lb.Traffic
 }
 
 type trafficMachine interface {
 	patterns.Machine
 	// plan prepares a phase, before which objects may have moved.
 	plan(moved bool)
+	// waits estimates how long each GPU would wait for it under an assignment, and varies
+	// says whether that changes from phase to phase.
+	waits(p *lb.Problem, assignment []int32) []float64
+	varies() bool
 }
 
 // Neighbours has the objects stand in a ring, in order, and each send Size bytes
@@ -28,32 +36,57 @@ type Neighbours struct {
 	Size  sim.Bytes
 }
 
-func (n Neighbours) machine(r *Run) trafficMachine { return &neighbours{Neighbours: n, run: r} }
+func (n Neighbours) machine(r *Run) trafficMachine { return &neighbours{run: r} }
 
+func (n Neighbours) peers(_, objects int) lb.Traffic {
+	return lb.Ring(objects, n.Reach, float64(n.Size))
+}
+
+// Recorded gives the traffic of each phase. What one GPU has for another goes in one message.
+type Recorded func(phase int) lb.Traffic
+
+func (Recorded) machine(r *Run) trafficMachine { return &neighbours{run: r, recorded: true} }
+
+func (t Recorded) peers(phase, _ int) lb.Traffic { return t(phase) }
+
+// neighbours carries the traffic between peers.
 type neighbours struct {
-	Neighbours
-	run *Run
+	run      *Run
+	recorded bool
 	exchange
 }
 
+func (n *neighbours) varies() bool { return n.recorded }
+
 func (n *neighbours) plan(moved bool) {
-	if !moved {
-		return
+	if moved || n.varies() {
+		n.connect(n.run.parts, n.run.assignment, &n.run.held)
+		n.finish()
 	}
-	r, count := n.run, len(n.run.assignment)
-	n.begin(len(r.ranks))
-	for from := range r.ranks {
-		for _, i := range r.held.of(from) {
-			for d := 1; d <= min(n.Reach, count-1); d++ {
-				for _, j := range [...]int{int(i) + d, int(i) - d + count} {
-					if to := r.Problem.PEs[r.assignment[j%count]].GPU; int(to) != from {
-						n.add(int32(from), to, n.Size)
-					}
+}
+
+func (n *neighbours) waits(p *lb.Problem, assignment []int32) []float64 {
+	var e exchange
+	var held lists
+	held.hold(p, assignment)
+	e.connect(p, assignment, &held)
+	return e.waits(n.run.Topology, 0)
+}
+
+// connect makes the messages of the traffic between peers.
+func (e *exchange) connect(p *lb.Problem, assignment []int32, held *lists) {
+	var peers []lb.Peer
+	e.begin(len(p.GPUs))
+	for from := range int32(len(p.GPUs)) {
+		for _, i := range held.of(int(from)) {
+			peers = p.Traffic(i, peers[:0])
+			for _, peer := range peers {
+				if to := p.PEs[assignment[peer.Object]].GPU; to != from && peer.Out > 0 {
+					e.add(from, to, sim.Bytes(min(math.Ceil(peer.Out), lb.MaxBytes)))
 				}
 			}
 		}
 	}
-	n.finish()
 }
 
 func (n *neighbours) String() string { return "the exchange between neighbours" }
@@ -71,8 +104,10 @@ type Experts struct {
 }
 
 func (e Experts) machine(r *Run) trafficMachine {
-	return &experts{Experts: e, run: r, shares: make([]sim.Bytes, len(r.ranks))}
+	return &experts{Experts: e, run: r}
 }
+
+func (Experts) peers(int, int) lb.Traffic { return nil }
 
 type experts struct {
 	Experts
@@ -81,22 +116,33 @@ type experts struct {
 	shares []sim.Bytes
 }
 
-func (e *experts) plan(bool) {
-	r := e.run
-	loads := make([]float64, len(r.ranks))
+func (e *experts) varies() bool { return true }
+
+func (e *experts) plan(bool) { e.shares = e.shareOut(e.run.parts, e.run.assignment) }
+
+func (e *experts) shareOut(p *lb.Problem, assignment []int32) []sim.Bytes {
+	loads, shares := make([]float64, len(p.GPUs)), make([]sim.Bytes, len(p.GPUs))
 	var total float64
-	for gpu := range loads {
-		for _, i := range r.held.of(gpu) {
-			loads[gpu] += r.Problem.Objects[i].GPULoad + r.Problem.Objects[i].CPULoad
-		}
-		total += loads[gpu]
+	for i, pe := range assignment {
+		loads[p.PEs[pe].GPU] += p.Objects[i].GPULoad + p.Objects[i].CPULoad
+	}
+	for _, load := range loads {
+		total += load
 	}
 	for gpu, load := range loads {
-		e.shares[gpu] = 0
 		if load > 0 {
-			e.shares[gpu] = sim.Bytes(math.Round(float64(e.Size) * (load / total)))
+			shares[gpu] = sim.Bytes(math.Round(float64(e.Size) * (load / total)))
 		}
 	}
+	return shares
+}
+
+// waits is the same for all, since all send to the GPU that gets most.
+func (e *experts) waits(p *lb.Problem, assignment []int32) []float64 {
+	n, prices := len(p.GPUs), e.run.prices
+	near := min(n, e.run.Topology.DomainSize())
+	perByte := max(float64(near-1)*prices.Near, float64(n-near)*prices.Far)
+	return slices.Repeat([]float64{float64(slices.Max(e.shareOut(p, assignment))) * perByte}, n)
 }
 
 func (e *experts) String() string { return "the traffic to the experts" }

@@ -1,21 +1,31 @@
 package phases
 
 import (
-	"cmp"
+	"slices"
 
 	"simrun/lb"
-	"simrun/sim"
 )
 
 // A trigger is the state of the automatic period.
 type trigger struct {
 	// lost is the seconds that imbalance has cost since the last step.
 	lost float64
-	// attained is the peak over the mean that the last step expected to leave, or
-	// 0 before the first. Imbalance up to there is not the balancer's to cure.
-	attained float64
-	// last is the phase that the last step followed.
-	last int
+	// incurable is the share above the floor that the last step expected to leave. It is
+	// forgotten as fast as the loads change, or as they did at that step, which is doubt.
+	incurable, doubt float64
+	// resumed is the phase that followed the last step, or 0 before the first.
+	resumed int
+}
+
+// left counts the phases to come.
+func (r *Run) left() int { return r.Phases - r.phase }
+
+// floor returns a peak that no placement of a problem would beat.
+func (r *Run) floor(p *lb.Problem, loads lb.Loads) float64 {
+	if r.Balancer.Slots > 0 {
+		return p.Mean(loads)
+	}
+	return p.LowerBound()
 }
 
 // due says whether a balancing step comes before r.phase.
@@ -28,37 +38,64 @@ func (r *Run) due() bool {
 		return r.phase%b.Period == 0
 	}
 	const rounding = 1e-6
+	if r.phase > t.resumed {
+		t.incurable *= max(1-max(t.doubt, r.forecast.miss), 0)
+	}
 	loads := r.slowed((*gauge).slowdown)
+	floor := r.floor(r.Problem, r.planned) * ratio(r.Problem.Mean(loads), r.Problem.Mean(r.planned))
 	peak := loads.Objective()
-	loss := peak - float64(cmp.Or(t.attained, 1)*r.Problem.Mean(loads))
+	if r.pilot != nil {
+		peak = r.pilot.time(r.pilot.stay, loads)
+	}
+	loss := peak - float64((1+t.incurable)*floor)
 	t.lost = max(t.lost+loss, 0)
-	if loss <= rounding*peak {
+	pays := false
+	if loss > rounding*peak && !r.forecast.surprised() {
+		cost := r.expectedCost(max(1-floor/loads.Objective(), 0)) * (1 - rounding)
+		pays = t.lost >= cost && loss*float64(r.left()) >= cost
+	}
+	if r.pilot == nil {
+		return pays
+	}
+	return r.pilot.due(pays)
+}
+
+// due has the last word on a step that seems to pay, or not to, by the last phase's loads.
+func (p *pilot) due(pays bool) bool {
+	const ample = 10 // phases that the cushion would pay for whole
+	r := p.run
+	if !pays && (p.stay == p.home || p.cushion() > ample*p.lastUnbalanced) {
 		return false
 	}
-	cost := r.expectedCost(loss/peak) * (1 - rounding)
-	return t.lost >= cost && loss*float64(r.Phases-r.phase) >= cost
+	seen := r.seen()
+	if p.stay != p.home && p.margin(seen, p.stay) < min(0, p.cushion()-p.wayHome(seen, p.stay)) {
+		return true
+	}
+	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
+	loss := p.time(p.stay, loads) - float64((1+r.trigger.incurable)*r.floor(seen, loads))
+	if overhead > p.cushion()/2 { // a step that finds nothing would be dear, so count only on the loads
+		loss = (loads.Objective() - float64((1+r.trigger.incurable)*r.floor(seen, loads))) / 2
+	}
+	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
 }
 
-// expectedCost is what the last step took. Before the first it is the decision,
-// and the time for the fullest GPU to send the share of its bytes that is too much.
+// expectedCost is what the last step took. Before the first it is the decision, and the
+// time for the fullest GPU to send the share of its bytes that is too much. Descent's
+// moves follow the imbalance, so it takes the lesser of the two.
 func (r *Run) expectedCost(excess float64) float64 {
-	if t := &r.trigger; t.attained > 0 {
-		step, next := &r.marks[t.last], &r.marks[t.last+1]
-		return (step.resumed - step.ended + next.ready - next.worked).Seconds()
-	}
-	var fullest int64
-	for gpu := range r.ranks {
-		var bytes int64
-		for _, i := range r.held.of(gpu) {
-			if o := &r.Problem.Objects[i]; !o.Pinned {
-				bytes += o.Size
-			}
+	bytes := make([]float64, len(r.ranks))
+	for i, pe := range r.assignment {
+		if o := &r.parts.Objects[i]; !o.Pinned {
+			bytes[r.parts.PEs[pe].GPU] += float64(o.Size)
 		}
-		fullest = max(fullest, bytes)
 	}
-	return r.decisionTime().Seconds() + float64(excess*float64(fullest)*r.prices.Far)
-}
-
-func (r *Run) decisionTime() sim.Time {
-	return r.Balancer.Time.Add(r.Balancer.TimePerObject.Scale(float64(len(r.assignment))))
+	estimate := r.stepOverhead() + float64(excess*slices.Max(bytes)*r.prices.Far)
+	switch resumed := r.trigger.resumed; {
+	case resumed == 0:
+		return estimate
+	case r.pilot != nil:
+		return min(estimate, r.stepTime(resumed-1))
+	default:
+		return r.stepTime(resumed - 1)
+	}
 }

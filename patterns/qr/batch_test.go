@@ -28,7 +28,7 @@ func TestMatricesShareLaunchesAndKeepTheirWork(t *testing.T) {
 			longest, tasks, flops = max(longest, l), tasks+n, flops+f
 		}
 		ranks := 1 + trial%7
-		_, r := workloadtest.Balance(t, problem, topology.Ideal(), ranks, 3, lb.Strategies[trial%len(lb.Strategies)])
+		_, r := workloadtest.Balance(t, problem, topology.Ideal(), ranks, 3, workloadtest.Strategies[trial%len(workloadtest.Strategies)])
 		if r.Tasks != tasks || r.Flops != flops || ranks == 1 && r.Launches != longest {
 			t.Fatalf("%+v on %d GPUs: %+v, want %v tasks and %v flops", problem, ranks, r, tasks, flops)
 		}

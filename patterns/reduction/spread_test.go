@@ -74,7 +74,7 @@ func TestWorkIsConserved(t *testing.T) {
 		ranks := 1 + random.IntN(24)
 		cluster := topology.Ideal()
 		cluster.PEsPerGPU = 1 + random.IntN(3)
-		_, r := workloadtest.Balance(t, p, cluster, ranks, 3, lb.Strategies[trial%len(lb.Strategies)])
+		_, r := workloadtest.Balance(t, p, cluster, ranks, 3, workloadtest.Strategies[trial%len(workloadtest.Strategies)])
 		if r.Flops < least || r.Flops > least+3*(pairs+float64(2*ranks)) {
 			t.Fatalf("%+v on %d GPUs: %v flops, want %v and %v pairs at most", p, ranks, r.Flops, least, pairs)
 		}

@@ -2,6 +2,7 @@ package workloadtest
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"simrun/lb"
@@ -32,6 +33,9 @@ func Simulate(t testing.TB, p Problem, cluster topology.Cluster, ranks int) (pat
 	})
 	return result, addsUp(t, result, run.Report(result))
 }
+
+// Strategies are those that make no replicas unasked.
+var Strategies = slices.DeleteFunc(slices.Clone(lb.Strategies), func(s lb.Strategy) bool { return s == lb.EPLB })
 
 // A Batched problem has objects that can migrate.
 type Batched interface {

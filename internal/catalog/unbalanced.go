@@ -1,0 +1,69 @@
+package catalog
+
+import (
+	"context"
+
+	"simrun/internal/experiment"
+	"simrun/internal/table"
+	"simrun/lb"
+	"simrun/patterns"
+	"simrun/patterns/phases"
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+// A loopStarter starts a sample of a phase loop.
+type loopStarter func(loop phases.Config, seed sim.Seed) (experiment.Instance, error)
+
+// compareWithNone completes a workload with objects. Each sample is also simulated with
+// no balancing, on the same loads and noise, so that its row says what balancing gained.
+func compareWithNone(p *experiment.Point, w *experiment.Workload, loop phases.Config, start loopStarter) {
+	balances := loop.Balancer.Strategy != lb.None
+	w.Columns = append(w.Columns, "none_s", "vs_none")
+	if balances {
+		w.Messages *= 2
+	}
+	w.Start = func(seed sim.Seed) (experiment.Instance, error) {
+		instance, err := start(loop, seed)
+		if err != nil {
+			return instance, err
+		}
+		var none sim.Time
+		return experiment.Instance{
+			Machine: instance.Machine,
+			StopOn: func(ctx context.Context) { // the first to know of ctx, whose end also fails the sample
+				instance.StopOn(ctx)
+				if balances {
+					none = timeUnbalanced(ctx, p, loop, seed, start)
+				}
+			},
+			Report: func(result patterns.Result, s *experiment.Sample) {
+				instance.Report(result, s)
+				var seconds, ratio table.Cell
+				if !balances {
+					none = result.Time
+				}
+				if none > 0 {
+					seconds, ratio = table.Seconds.Of(none.Seconds()), table.Number.Of(float64(result.Time)/float64(none))
+				}
+				s.Metrics = append(s.Metrics, table.Field{Name: "none_s", Cell: seconds}, table.Field{Name: "vs_none", Cell: ratio})
+			},
+		}, nil
+	}
+}
+
+// timeUnbalanced returns 0 if the run does not end, as when it would pass the end of time.
+func timeUnbalanced(ctx context.Context, p *experiment.Point, loop phases.Config, seed sim.Seed, start loopStarter) sim.Time {
+	loop.Balancer = phases.Balancer{Strategy: lb.None}
+	instance, err := start(loop, seed)
+	if err != nil {
+		return 0
+	}
+	instance.StopOn(ctx)
+	config := network.Config{Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed}
+	result, err := patterns.Run(ctx, patterns.Config{Config: config}, instance.Machine)
+	if err != nil {
+		return 0
+	}
+	return result.Time
+}

@@ -1,0 +1,196 @@
+package phases
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"simrun/lb"
+	"simrun/sim"
+)
+
+// A pilot keeps Descent from losing. It forecasts the loads, keeps account of what the
+// run has saved against the first placement, and takes only the risks that those savings
+// cover. When even staying is too risky, it takes the objects home.
+type pilot struct {
+	run        *Run
+	home, stay *option
+	// saved is the seconds that the run is ahead of one with no balancing, and unbalanced
+	// what each of that one's phases would take by now: in all, and the last.
+	saved, unbalanced, lastUnbalanced float64
+	// These are the traffic's measured time over its estimate, at home and elsewhere.
+	homeFactor, awayFactor float64
+}
+
+// An option is a placement, with how long each GPU waits for its traffic there.
+type option struct {
+	lb.Placement
+	waits []float64
+}
+
+// stake is the share of the run's time that may be risked beside the savings.
+const stake = 0.015
+
+// newPilot returns nil where the strategy is to be followed as it is: if it is another's,
+// if the loads are only estimates of a Work, or if objects must leave their first places.
+func newPilot(r *Run) *pilot {
+	p := r.Problem
+	if r.Balancer.Strategy != lb.Descent || r.Work != nil || slices.ContainsFunc(p.Objects, func(o lb.Object) bool { return p.PEs[o.PE].Unavailable }) {
+		return nil
+	}
+	home := &option{Placement: r.placement}
+	return &pilot{run: r, home: home, stay: home, homeFactor: 1}
+}
+
+// time estimates a phase's length under an option, from the loads that it gives.
+func (p *pilot) time(o *option, loads lb.Loads) float64 {
+	factor := p.homeFactor
+	if o != p.home {
+		factor = cmp.Or(p.awayFactor, factor)
+	}
+	busy := p.run.Problem.ByGPU(loads)
+	for gpu, wait := range o.waits {
+		busy[gpu] += float64(factor * wait)
+	}
+	return slices.Max(busy)
+}
+
+// timeOn is time with the loads of a problem.
+func (p *pilot) timeOn(problem *lb.Problem, o *option) float64 {
+	return p.time(o, problem.LoadsUnder(o.Placement))
+}
+
+// estimateTraffic fills in an option's waits.
+func (p *pilot) estimateTraffic(problem *lb.Problem, o *option) {
+	if t := p.run.traffic; t != nil && (o.waits == nil || t.varies()) {
+		o.waits = t.waits(problem.Split(o.Placement))
+	}
+}
+
+// account enters the phase that has just ended, and the step before it.
+func (p *pilot) account() {
+	r := p.run
+	var began sim.Time
+	if r.phase > 0 {
+		began = max(r.marks[r.phase-1].ended, r.marks[r.phase-1].resumed)
+		p.saved -= r.stepTime(r.phase - 1)
+	}
+	p.estimateTraffic(r.Problem, p.stay)
+	if p.stay.waits != nil {
+		factor := ratio(max(r.marks[r.phase].exchanged-began, 0).Seconds(), slices.Max(p.stay.waits))
+		if p.stay == p.home {
+			p.homeFactor = factor
+		} else {
+			p.awayFactor = factor
+		}
+	}
+	actual := p.time(p.stay, r.slowed((*gauge).lastSlowdown))
+	p.lastUnbalanced = actual
+	if p.stay != p.home {
+		p.estimateTraffic(r.Problem, p.home)
+		p.lastUnbalanced = p.time(p.home, r.slow(r.Problem.LoadsUnder(p.home.Placement), (*gauge).lastSlowdown))
+	}
+	p.saved, p.unbalanced = p.saved+p.lastUnbalanced-actual, p.unbalanced+p.lastUnbalanced
+}
+
+// cushion is the seconds that may yet be lost.
+func (p *pilot) cushion() float64 {
+	return p.saved + float64(stake*(p.unbalanced+float64(float64(p.run.left())*p.lastUnbalanced)))
+}
+
+// horizon returns for how many phases a gain over the present placement will hold.
+func (p *pilot) horizon(seen *lb.Problem, gain float64) int {
+	parts, at := seen.Split(p.stay.Placement)
+	squares := newSquares(seen)
+	for i, pe := range at {
+		squares.add(&parts.Objects[i], pe, 1)
+	}
+	// The largest of n normal errors is about the root of 2 ln n deviations.
+	stray := math.Sqrt(2 * sim.Log(float64(len(seen.GPUs)+1)) * seen.Mean(squares.Loads))
+	return p.run.forecast.horizon(gain, float64(p.run.forecast.miss*stray), p.run.left())
+}
+
+// squares sums the squares of loads on each processor. Times the square of a
+// forecast's miss, that is the variance of the processor's load.
+type squares struct {
+	lb.Loads
+	problem *lb.Problem
+}
+
+func newSquares(p *lb.Problem) squares {
+	return squares{lb.Loads{GPU: make([]float64, len(p.GPUs)), PE: make([]float64, len(p.PEs))}, p}
+}
+
+func (s squares) add(o *lb.Object, pe int32, share float64) {
+	gpu, cpu := s.problem.Times(o, pe)
+	s.GPU[s.problem.PEs[pe].GPU] += float64(share * gpu * gpu)
+	s.PE[pe] += float64(share * cpu * cpu)
+}
+
+// wayHome estimates a step that takes the objects home from an option.
+func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
+	return p.run.stepOverhead() + p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement))
+}
+
+// margin returns what would be left of the cushion under an option if the loads turned
+// against it: at the run's end, or after a step that takes the objects home.
+func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
+	const deviations, farthest = 2.0, 2
+	if o == p.home {
+		return p.cushion()
+	}
+	r, squares := p.run, newSquares(seen)
+	parts, at := seen.Split(o.Placement)
+	for c := range o.All { // only the objects that are away set the two placements apart
+		if home := p.home.PE[c.Object]; c.PE != home {
+			squares.add(&parts.Objects[c.Object], at[c.Object], 1)
+			squares.add(&parts.Objects[c.Object], home, 1)
+		}
+	}
+	stray := deviations * r.forecast.miss * math.Sqrt(squares.Objective())
+	past, age := r.forecast.past(seen)
+	lead := p.timeOn(seen, p.home) - p.timeOn(seen, o)
+	decay := max(lead-(p.timeOn(past, p.home)-p.timeOn(past, o)), 0)
+	won := func(phases int) float64 {
+		middle := (phases + 1) / 2
+		lost := max(float64(stray*r.forecast.spread(middle)), float64(decay*min(float64(middle)/float64(max(age, 1)), farthest)))
+		return float64(float64(phases) * (lead - lost))
+	}
+	most, back := won(r.left()), p.wayHome(seen, o)
+	for phases := max(r.Balancer.Period, 1); phases < r.left(); phases *= 2 {
+		most = max(most, won(phases)-back)
+	}
+	return p.cushion() + most
+}
+
+// choose takes the option that gains most over the horizon and leaves a margin: a proposal,
+// the present placement or the first. If none leaves any, it takes the one that lacks least.
+// It also returns the least time that a phase could have had.
+func (p *pilot) choose(seen *lb.Problem, proposal lb.Placement, horizon int) (chosen lb.Placement, attainable float64) {
+	options := []*option{p.stay}
+	if p.stay != p.home {
+		options = append(options, p.home)
+	}
+	if !slices.ContainsFunc(options, func(o *option) bool { return o.Equal(proposal) }) {
+		options = append(options, &option{Placement: proposal})
+	}
+	best, least, attainable := p.stay, []float64{math.Inf(1)}, math.Inf(1)
+	for _, o := range options {
+		p.estimateTraffic(seen, o)
+		transfers := seen.Transfers(p.stay.Placement, o.Placement)
+		if o == p.home && p.run.Balancer.Slots == 0 && len(transfers) > p.run.Balancer.MaxMigrations.Allowed(seen) {
+			continue
+		}
+		time, journey := p.timeOn(seen, o), p.run.migrationTime(transfers)
+		attainable = min(attainable, time)
+		lack := max(journey-p.margin(seen, o), 0)
+		if o != p.stay && o != p.home && p.cushion() < 0 { // no good money after bad
+			continue
+		}
+		if cost := []float64{lack, float64(float64(horizon)*time) + journey}; slices.Compare(cost, least) < 0 {
+			best, least = o, cost
+		}
+	}
+	p.stay = best
+	return best.Placement, attainable
+}
