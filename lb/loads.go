@@ -125,7 +125,18 @@ func (p *Problem) fixedLoads() Loads {
 // LowerBound returns an objective that no placement on the available PEs beats.
 // It looks at each side alone, so it may be out of reach.
 func (p *Problem) LowerBound() float64 {
-	gpus, pes := side{alone: math.Inf(1)}, side{alone: math.Inf(1)}
+	gpus, pes := p.sides()
+	return max(gpus.spread(), pes.spread(), gpus.alone, pes.alone)
+}
+
+// SpreadBound is LowerBound for objects that may have replicas.
+func (p *Problem) SpreadBound() float64 {
+	gpus, pes := p.sides()
+	return max(gpus.spread(), pes.spread())
+}
+
+func (p *Problem) sides() (gpus, pes side) {
+	gpus, pes = side{alone: math.Inf(1)}, side{alone: math.Inf(1)}
 	for i := range p.Objects {
 		if o := &p.Objects[i]; !o.Pinned {
 			gpus.addObject(o.GPULoad)
@@ -141,7 +152,7 @@ func (p *Problem) LowerBound() float64 {
 			pes.addProcessor(fixed.PE[pe], p.PEs[pe].Speed)
 		}
 	}
-	return max(gpus.bound(), pes.bound())
+	return gpus, pes
 }
 
 // A side sums up the GPUs or the PEs. It takes the objects first.
@@ -163,4 +174,4 @@ func (s *side) addProcessor(fixed, speed float64) {
 	s.alone = min(s.alone, fixed+s.largestObject/speed)
 }
 
-func (s *side) bound() float64 { return max(s.work/s.speed, s.largestFixed, s.alone) }
+func (s *side) spread() float64 { return max(s.work/s.speed, s.largestFixed) }

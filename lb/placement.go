@@ -16,6 +16,14 @@ type Replica struct{ Object, PE int32 }
 // Placement returns where the objects are now.
 func (p *Problem) Placement() Placement { return Placement{p.Assignment(), p.Replicas} }
 
+// Adopt puts the objects where a placement has them.
+func (p *Problem) Adopt(l Placement) {
+	p.Replicas = l.Replicas
+	for i, pe := range l.PE {
+		p.Objects[i].PE = pe
+	}
+}
+
 // Equal reports whether two placements list the same copies in the same order.
 func (l Placement) Equal(other Placement) bool {
 	return slices.Equal(l.PE, other.PE) && slices.Equal(l.Replicas, other.Replicas)

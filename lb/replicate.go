@@ -10,7 +10,11 @@ import (
 // that EPLB would reach, and then lower for as long as that is worth the copies. If it
 // cannot match EPLB from there, it goes on from EPLB's placement.
 func replicate(ctx context.Context, p *Problem, o Options) (Placement, error) {
-	const margin, halvings = 1.004, 4
+	const halvings, brief = 4, 24
+	margin, patience := 1.004, brief
+	if len(p.Replicas) > 0 { // those are worth keeping
+		margin, patience = 1.009, 4*len(p.GPUs)+100
+	}
 	loads, onGPUs, err := p.slotLoads(o.Slots)
 	if err != nil || len(loads) == 0 {
 		return p.Placement(), err
@@ -35,11 +39,11 @@ func replicate(ctx context.Context, p *Problem, o Options) (Placement, error) {
 	for _, start := range [][][]int32{t.present(), afresh} {
 		t.fill(start)
 		improves()
-		t.lower(ctx, max(rival, target*t.mean), margin*rival)
+		t.lower(ctx, max(rival, target*t.mean), margin*rival, patience)
 		matched := t.peak() <= margin*rival
 		for i := 0; improves() && i < halvings && t.peak() > margin*target*t.mean; i++ {
 			level := (t.peak() + t.mean) / 2
-			t.lower(ctx, level, margin*level)
+			t.lower(ctx, level, margin*level, brief)
 		}
 		if matched {
 			break
@@ -78,7 +82,8 @@ type slotTable struct {
 	objects []int32   // by slot
 	slots   [][]int32 // by object
 	homes   [][]int32 // by object: the GPUs that had it
-	level   float64
+	// A step aims at level, and must gain more than negligible.
+	level, negligible float64
 }
 
 func newSlotTable(p *Problem, loads []float64, onGPUs bool, each int) *slotTable {

@@ -12,14 +12,15 @@ type slotStep struct {
 }
 
 // lower takes steps that reduce the weighted squared excess over a level, as a descent
-// does, until the peak is low enough. It ends on the lowest peak that it has met.
-func (t *slotTable) lower(ctx context.Context, level, enough float64) {
-	const budget, patience = 200_000_000, 24
+// does, until the peak is low enough or it has been stuck so often. It ends on the lowest peak that it has met.
+func (t *slotTable) lower(ctx context.Context, level, enough float64, patience int) {
+	const budget = 200_000_000
 	t.level, t.weight = level, slices.Repeat([]float64{1}, len(t.busy))
 	least, best := t.peak(), slices.Clone(t.objects)
 	for work, stuck := 0, 0; least > enough && stuck < patience && work < budget && ctx.Err() == nil; work += int(t.each) * len(t.objects) {
 		gpu := int32(slices.Index(t.busy, t.peak()))
 		s := slotStep{}
+		t.negligible = 1e-9 * t.level * t.level * slices.Max(t.weight)
 		t.trySwaps(gpu, &s)
 		t.tryRecounts(gpu, &s)
 		if s.score == 0 {
@@ -68,7 +69,7 @@ const slotPrice = 0.5
 // that changes nothing look like a gain.
 func (t *slotTable) keep(best *slotStep, s slotStep, gain, fetches float64) {
 	s.score = gain / (slotPrice + max(fetches, 0))
-	if s.score > best.score && gain > 1e-12*t.level*t.level {
+	if s.score > best.score && gain > t.negligible {
 		*best = s
 	}
 }

@@ -38,10 +38,8 @@ func place(t testing.TB, s lb.Strategy, p *lb.Problem, o lb.Options) (peak float
 			t.Fatalf("%v gave GPU %d the objects %v for %d slots", s, gpu, held, o.Slots)
 		}
 	}
-	bytes, p.Replicas = lb.Bytes(p.Transfers(p.Placement(), l)), l.Replicas
-	for i, pe := range l.PE {
-		p.Objects[i].PE = pe
-	}
+	bytes = lb.Bytes(p.Transfers(p.Placement(), l))
+	p.Adopt(l)
 	return p.LoadsUnder(l).Objective(), bytes
 }
 
@@ -138,14 +136,14 @@ func TestAgainstEPLB(t *testing.T) {
 			drifted, copied, rivalCopied = append(drifted, peak/rivalPeak), copied+bytes, rivalCopied+rivalBytes
 		}
 		ours, theirs, shares = ours+copied, theirs+rivalCopied, append(shares, float64(copied)/float64(max(rivalCopied, 1)))
-		if shares[len(shares)-1] > 0.25 {
-			t.Logf("%+v: copied %d against %d", c, copied, rivalCopied)
-		}
 	}
 	var mean float64
 	for _, v := range logs {
 		mean += v / float64(len(logs))
 	}
+	slices.Sort(shares)
+	within, _ := slices.BinarySearch(shares, math.Nextafter(0.25, 1))
+	t.Logf("%d cases copy at most a quarter of EPLB's bytes", within)
 	t.Logf("%d global cases: %.4f of EPLB's peak, %.4f at worst. After drift: %.4f at worst, with %.3f of its bytes, %.3f at worst",
 		len(logs), math.Exp(mean), math.Exp(slices.Max(logs)), slices.Max(drifted), float64(ours)/float64(theirs), slices.Max(shares))
 	if mean >= 0 || slices.Max(logs) > math.Log(1.005) || slices.Max(drifted) > 1.01 || 4*ours > theirs {
@@ -158,7 +156,18 @@ func BenchmarkSlots(b *testing.B) {
 	for i := range loads {
 		loads[i] = sim.Exp(s.Normal())
 	}
-	for b.Loop() {
-		place(b, lb.Descent, experts(loads, 64, 8), lb.Options{Slots: 5})
-	}
+	p := experts(loads, 64, 8)
+	b.Run("first", func(b *testing.B) {
+		for b.Loop() {
+			place(b, lb.Descent, p.Clone(), lb.Options{Slots: 5})
+		}
+	})
+	b.Run("after drift", func(b *testing.B) {
+		for b.Loop() {
+			for i, load := range loads {
+				p.Objects[i].GPULoad = load * (1 + 0.07*s.Normal()) // 10% from one to the next
+			}
+			place(b, lb.Descent, p, lb.Options{Slots: 5})
+		}
+	})
 }

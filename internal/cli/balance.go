@@ -2,13 +2,17 @@ package cli
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"simrun/internal/balance"
 	"simrun/internal/catalog"
+	"simrun/internal/input"
 	"simrun/internal/loadfile"
 	"simrun/internal/report"
+	"simrun/lb"
 	"simrun/sim"
 )
 
@@ -21,7 +25,8 @@ balances each phase from where its objects were recorded, and prints the imbalan
 before and after. --format json, and the assignment and figure that are written to
 results/balance-NAME/, are of the last phase.`,
 		Example: `  simrun balance loads.json --max-migrations 20%
-  simrun balance tokens.csv --columns object=expert,gpu_load=tokens --where layer=0 --gpus 8`,
+  simrun balance tokens.csv --columns object=expert,gpu_load=tokens --where layer=0 --gpus 8
+  simrun balance experts.csv --gpus 16 --slots 5 --strategy descent,eplb`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a JSON or CSV file of loads, or a vt set")
@@ -30,14 +35,18 @@ results/balance-NAME/, are of the last phase.`,
 		},
 	}
 	b := &balance.Request{Reading: loadfile.Options{Unit: 1}}
-	strategy, format := choiceFlag(cmd, "strategy", "how to balance", c.Strategies()...), formatFlag(cmd, report.Formats...)
+	format := formatFlag(cmd, report.Formats...)
+	strategiesFlag(cmd, c, b)
 	balanceFlags(cmd, b)
 	chooseFolder, noFiles := folderFlags(cmd), cmd.Flags().Bool("no-files", false, "print the results and write nothing")
 	cmd.MarkFlagsMutuallyExclusive("no-files", "out")
 	cmd.MarkFlagsMutuallyExclusive("no-files", "force")
 	cmd.Flags().Lookup("out").Usage = "keep the results in `DIR` (default results/balance-NAME)"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		b.Paths, b.Strategy = args, c.Strategy(*strategy)
+		b.Paths = args
+		if b.Strategies == nil {
+			b.Strategies = []lb.Strategy{c.Strategy(lb.Descent.String())}
+		}
 		result, err := b.Run(cmd.Context())
 		if err != nil {
 			return err
@@ -53,6 +62,23 @@ results/balance-NAME/, are of the last phase.`,
 		return errors.Join(result.Print(cmd.OutOrStdout(), *format), err)
 	}
 	return cmd
+}
+
+func strategiesFlag(cmd *cobra.Command, c *catalog.Catalog, b *balance.Request) {
+	names := c.Strategies()
+	cmd.Flags().Func("strategy", "how to balance, as `NAME`,...: "+strings.Join(names, ", ")+" (default descent)", func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			i, err := input.Choose(strings.TrimSpace(name), names)
+			if err != nil {
+				return err
+			}
+			if s := c.Strategy(names[i]); !slices.Contains(b.Strategies, s) {
+				b.Strategies = append(b.Strategies, s)
+			}
+		}
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("strategy", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func balanceFlags(cmd *cobra.Command, b *balance.Request) {
@@ -76,6 +102,9 @@ func balanceFlags(cmd *cobra.Command, b *balance.Request) {
 	})
 	flags.Var((*count)(&b.GPUs), "gpus", "the GPUs of a CSV's machine (default: as many as its PEs take)")
 	flags.Var((*count)(&b.PEsPerGPU), "pes-per-gpu", "how many PEs of a CSV share a GPU (default 1)")
+	flags.Var((*count)(&b.Slots), "slots", "how many objects each GPU holds; descent and eplb fill spare slots with replicas")
+	flags.Var((*count)(&b.Nodes), "nodes", "how many nodes the GPUs are on (default 1, or the file's)")
+	flags.Var((*count)(&b.Groups), "groups", "how many groups of experts eplb deals to the nodes (default 1: its global policy)")
 	flags.StringVar(&b.Reading.Columns, "columns", "", "what a CSV calls its columns, as `COLUMN=HEADING`,...")
 	flags.StringVar(&b.Reading.Where, "where", "", "keep the rows of a CSV with `HEADING=VALUE`,...")
 }

@@ -81,7 +81,7 @@ func (r *Run) measure() {
 	believe(pes)
 	loads := r.slowed((*gauge).lastSlowdown)
 	r.record.Phases[r.phase].Imbalance = r.Problem.Imbalance(loads)
-	if r.pilot != nil || r.Balancer.Period == 0 && r.Balancer.Strategy != lb.None {
+	if r.Loads != nil && (r.pilot != nil || r.Balancer.Period == 0 && r.Balancer.Strategy != lb.None) {
 		r.forecast.observe(r.Problem.Objects)
 	}
 	if r.pilot != nil {

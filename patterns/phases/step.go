@@ -21,10 +21,9 @@ func (r *Run) balance(done *Phase) error {
 	seen, b := r.seen(), &r.Balancer
 	options := lb.Options{MaxMigrations: b.MaxMigrations, Payback: r.prices, Slots: b.Slots, Groups: b.Groups}
 	options.Payback.Phases = r.left()
-	loads := seen.LoadsUnder(r.placement)
-	floor := r.floor(seen, loads)
+	floor := r.floor(seen)
 	if r.pilot != nil {
-		options.Payback.Phases = r.pilot.horizon(seen, r.pilot.time(r.pilot.stay, loads)-floor)
+		options.Payback.Phases = r.pilot.horizon(seen, r.pilot.timeOn(seen, r.pilot.stay)-floor)
 	}
 	var placement lb.Placement
 	var offered []int32

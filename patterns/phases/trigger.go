@@ -21,9 +21,9 @@ type trigger struct {
 func (r *Run) left() int { return r.Phases - r.phase }
 
 // floor returns a peak that no placement of a problem would beat.
-func (r *Run) floor(p *lb.Problem, loads lb.Loads) float64 {
+func (r *Run) floor(p *lb.Problem) float64 {
 	if r.Balancer.Slots > 0 {
-		return p.Mean(loads)
+		return p.SpreadBound()
 	}
 	return p.LowerBound()
 }
@@ -42,7 +42,7 @@ func (r *Run) due() bool {
 		t.incurable *= max(1-max(t.doubt, r.forecast.miss), 0)
 	}
 	loads := r.slowed((*gauge).slowdown)
-	floor := r.floor(r.Problem, r.planned) * ratio(r.Problem.Mean(loads), r.Problem.Mean(r.planned))
+	floor := r.floor(r.Problem) * ratio(r.Problem.Mean(loads), r.Problem.Mean(r.planned))
 	peak := loads.Objective()
 	if r.pilot != nil {
 		peak = r.pilot.time(r.pilot.stay, loads)
@@ -72,9 +72,10 @@ func (p *pilot) due(pays bool) bool {
 		return true
 	}
 	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
-	loss := p.time(p.stay, loads) - float64((1+r.trigger.incurable)*r.floor(seen, loads))
+	reachable := float64((1 + r.trigger.incurable) * r.floor(seen))
+	loss := p.time(p.stay, loads) - reachable
 	if overhead > p.cushion()/2 { // a step that finds nothing would be dear, so count only on the loads
-		loss = (loads.Objective() - float64((1+r.trigger.incurable)*r.floor(seen, loads))) / 2
+		loss = (loads.Objective() - reachable) / 2
 	}
 	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
 }
