@@ -16,6 +16,8 @@ var (
 		"What ends each phase. It takes `pattern.algorithm`, `pattern.size` and the other keys of that kind.").Only(whenPhases)
 	objectTrafficKey = newKey("objects.traffic", config.Names("none", "neighbours", "experts", "recorded"), "(`\"recorded\"` where `objects.file` has communications, else `\"none\"`)",
 		"What objects receive before they work in each phase: messages from their neighbours in a ring, from all ranks in proportion to their load, or those of a vt set.").Only(whenPhases)
+	warmUpKey = newKey("balancer.warm_up", config.Integers(0, maxPhases), "(1 for a recording of several phases, else 0)",
+		"How many first phases are not typical of the run, so that no step follows them.").Only(whenPhases + ` and period = "auto"`)
 	objectReachKey       = newKey("objects.reach", config.Integers(1, 1024), "1", "How many neighbours an object has on each side.").Only(`with traffic = "neighbours"`)
 	objectTrafficSizeKey = newKey("objects.traffic_size", config.Sizes, `"1MiB"`,
 		"In each phase, what an object sends to each neighbour, or what a rank shares out among all experts.").Only(`with traffic = "neighbours" or "experts"`)
@@ -27,11 +29,15 @@ const FreeMigration = "the objects have no size, so migration was free"
 func readPhases(r *Reader, p *experiment.Point) experiment.Workload {
 	const usualPhases = 10
 	source := readObjects(r, p)
+	usualWarmUp := 1
 	if source.phases < 2 {
-		source.phases = usualPhases
+		source.phases, usualWarmUp = usualPhases, 0
 	}
 	c := readPhaseLoop(r, p, min(source.phases, maxPhases))
 	c.Balancer.MaxMigrations = cmp.Or(c.Balancer.MaxMigrations, source.maxMigrations)
+	if b := &c.Balancer; b.Strategy != lb.None && b.Period == 0 {
+		b.WarmUp = warmUpKey.GetOr(r, usualWarmUp)
+	}
 	readSlots(r, p, &c.Balancer, source.count)
 	if c.Balancer.Strategy != lb.None && source.sizeless {
 		r.Note("%s", FreeMigration+"; set objects.size to give them one")

@@ -18,6 +18,8 @@ type forecast struct {
 	// miss is the standard deviation of the last phase's errors as a share of the loads,
 	// and missBefore that of the phase before.
 	miss, missBefore float64
+	// jointMiss is larger than miss if the objects that began on one PE change together.
+	jointMiss float64
 	// Every so many phases, the newer of two snapshots becomes the older.
 	older, newer snapshot
 	every        int
@@ -37,10 +39,11 @@ const firstMiss = 0.2
 
 // observe takes in a phase's loads. A change of all by one factor is no error, since it
 // changes no placement.
-func (f *forecast) observe(objects []lb.Object) {
+func (f *forecast) observe(p *lb.Problem) {
 	const fading, longestMemory = 0.75, 10
 	const warmUp, upheaval = 4, 0.15 // the first phases are forgotten if the whole load changes so much
-	var total, missed, covariance, variance float64
+	objects, byPE := p.Objects, make([]float64, len(p.PEs))
+	var total, missed, missedSquares, squares, covariance, variance float64
 	for i := range objects {
 		total += objects[i].GPULoad + objects[i].CPULoad
 	}
@@ -57,7 +60,9 @@ func (f *forecast) observe(objects []lb.Object) {
 		h, load := &f.history[i], objects[i].GPULoad+objects[i].CPULoad
 		last, mean := float64(h.last*scale), float64(h.mean*scale)
 		before, now := last-mean, load-mean
-		missed += math.Abs(now - float64(persistence*before))
+		miss := now - float64(persistence*before)
+		byPE[objects[i].PE] += miss
+		missed, missedSquares, squares = missed+math.Abs(miss), missedSquares+float64(miss*miss), squares+float64(load*load)
 		if before != 0 { // in proportion to the load, so that the largest does not decide alone
 			weight := before / (last + mean)
 			covariance, variance = covariance+float64(weight*now), variance+float64(weight*before)
@@ -66,7 +71,13 @@ func (f *forecast) observe(objects []lb.Object) {
 	}
 	f.total, f.missBefore, f.miss = total, f.miss, firstMiss
 	if f.phases > 1 && total > 0 {
-		f.miss = math.Sqrt(math.Pi/2) * missed / total
+		// The two agree on normal errors. The second is larger if a few objects change much.
+		f.miss = max(math.Sqrt(math.Pi/2)*missed/total, math.Sqrt(missedSquares/squares))
+		var together float64
+		for _, miss := range byPE {
+			together += float64(miss * miss)
+		}
+		f.jointMiss = math.Sqrt(together / squares)
 		f.covariance, f.variance = float64(fading*f.covariance)+covariance/total, float64(fading*f.variance)+variance/total
 	}
 	f.older.age++
@@ -106,7 +117,9 @@ func (f *forecast) persistence() float64 {
 
 // surprised reports whether the last phase broke with those before. Only the next one
 // can tell a spike from a lasting change.
-func (f *forecast) surprised() bool { return f.miss > 3*f.missBefore+0.05 || f.remembered == 1 }
+func (f *forecast) surprised() bool {
+	return f.phases > 1 && (f.miss > 3*f.missBefore+0.05 || f.remembered == 1)
+}
 
 // apply turns the last phase's loads into their expected mean over so many phases.
 func (f *forecast) apply(objects []lb.Object, phases int) {
@@ -124,6 +137,16 @@ func (f *forecast) apply(objects []lb.Object, phases int) {
 			o.GPULoad, o.CPULoad = min(o.GPULoad*factor, lb.MaxLoad), min(o.CPULoad*factor, lb.MaxLoad)
 		}
 	}
+}
+
+// shifted returns a problem whose loads have passed on to other objects.
+func shifted(p *lb.Problem) *lb.Problem {
+	q := p.Clone()
+	for i := range q.Objects {
+		from := &p.Objects[(i+len(p.Objects)*3/8)%len(p.Objects)]
+		q.Objects[i].GPULoad, q.Objects[i].CPULoad = from.GPULoad, from.CPULoad
+	}
+	return q
 }
 
 // spread returns by how many times one phase's miss the loads will have strayed after

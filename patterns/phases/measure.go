@@ -82,7 +82,7 @@ func (r *Run) measure() {
 	loads := r.slowed((*gauge).lastSlowdown)
 	r.record.Phases[r.phase].Imbalance = r.Problem.Imbalance(loads)
 	if r.Loads != nil && (r.pilot != nil || r.Balancer.Period == 0 && r.Balancer.Strategy != lb.None) {
-		r.forecast.observe(r.Problem.Objects)
+		r.forecast.observe(r.Problem)
 	}
 	if r.pilot != nil {
 		r.pilot.account()

@@ -37,7 +37,9 @@ type Balancer struct {
 	Strategy lb.Strategy
 	// Period counts the phases between balancing steps. With 0, a step comes when
 	// the time lost to imbalance has grown to its cost.
-	Period        int
+	Period int
+	// WarmUp counts the first phases, after which the automatic period never balances.
+	WarmUp        int
 	MaxMigrations lb.Limit
 	// Overlap lets the next phase begin while objects are on their way. Each is
 	// worked on once it has arrived.

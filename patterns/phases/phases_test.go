@@ -112,9 +112,11 @@ func TestByHand(t *testing.T) {
 		"one at a time":     {phases.Balancer{Period: 1, MaxMigrations: lb.Count(1)}, 0, (40 + 30 + 8*20) * ms, 2},
 		"deciding":          {phases.Balancer{Period: 5, Time: 3 * ms, TimePerObject: ms}, 0, (300 + 3 + 4) * ms, 2},
 		// The second GPU gets its objects after 10 ms and then works for 20.
-		"overlapped": {phases.Balancer{Period: 1, Overlap: true}, sim.GB / 4, (40 + 30 + 8*20) * ms, 2},
+		"overlapped":        {phases.Balancer{Period: 1, Overlap: true}, sim.GB / 4, (40 + 30 + 8*20) * ms, 2},
+		"automatic descent": {phases.Balancer{}, sim.GB, (40 + 40 + 9*20) * ms, 2},
+		"warming up":        {phases.Balancer{WarmUp: 3}, sim.GB, (4*40 + 40 + 6*20) * ms, 2},
 		// 20 ms are lost in each phase, and the step costs 40.
-		"automatic":           {phases.Balancer{}, sim.GB, (2*40 + 40 + 8*20) * ms, 2},
+		"automatic":           {phases.Balancer{Strategy: lb.Refine}, sim.GB, (2*40 + 40 + 8*20) * ms, 2},
 		"automatic, too dear": {phases.Balancer{Strategy: lb.Greedy}, 100 * sim.GB, 400 * ms, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,7 +154,7 @@ func TestMigrationsShareLinks(t *testing.T) {
 }
 
 func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
-	c := config(3, phases.Balancer{Period: 1})
+	c := config(3, phases.Balancer{Strategy: lb.Greedy, Period: 1})
 	c.Loads = func(phase int, objects []lb.Object) {
 		for i := range objects {
 			if objects[i].GPULoad = 0.01; phase > 0 && i < 2 {
@@ -257,8 +259,14 @@ func TestAnyRunAddsUp(t *testing.T) {
 	s := sim.NewSeed(1, 0).Stream(0)
 	overhead := 2 * sim.Microsecond
 	for i := range 150 {
-		b := phases.Balancer{Strategy: lb.Strategies[i%5], Period: s.IntN(3), Overlap: s.IntN(2) == 0, TimePerObject: sim.Time(s.IntN(1e6))}
+		b := phases.Balancer{Strategy: lb.Strategies[i%len(lb.Strategies)], Period: s.IntN(3), Overlap: s.IntN(2) == 0, TimePerObject: sim.Time(s.IntN(1e6))}
 		tr := trial{Config: config(1+s.IntN(6), b), gpus: 1 + s.IntN(7), each: 1 + s.IntN(3)}
+		switch n := s.IntN(3); {
+		case n == 0 && b.Strategy != lb.EPLB:
+			tr.Balancer.GroupNodes = 1 + s.IntN(3)
+		case n == 1 && b.Strategy.Replicates():
+			tr.Balancer.Slots = 30/tr.gpus + 1
+		}
 		tr.objects = spread(s.IntN(30), 1+s.IntN(tr.gpus*tr.each), lb.Object{Size: int64(s.IntN(1e7))})
 		tr.generator = &loads.Generator{Shape: loads.Shape(i % 4), GPU: 1e-3 * float64(s.IntN(3)), CPU: 1e-3 * float64(s.IntN(3)), Spread: 0.5, Tail: 2, Factor: 3, Drift: 0.2}
 		tr.Traffic = []phases.Traffic{nil, phases.Neighbours{Reach: 2, Size: 1e5}, phases.Experts{Size: 1e6}}[s.IntN(3)]

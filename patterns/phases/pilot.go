@@ -127,6 +127,9 @@ func (s squares) add(o *lb.Object, pe int32, share float64) {
 	s.PE[pe] += float64(share * cpu * cpu)
 }
 
+// untested reports whether an automatic step would come before any forecast has held.
+func (p *pilot) untested() bool { return p.run.forecast.phases == 1 && p.run.Balancer.Period == 0 }
+
 // wayHome estimates a step that takes the objects home from an option.
 func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
 	return p.run.stepOverhead() + p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement))
@@ -135,7 +138,11 @@ func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
 // margin returns what would be left of the cushion under an option if the loads turned
 // against it: at the run's end, or after a step that takes the objects home.
 func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
-	const deviations, farthest = 2.0, 2
+	const farthest = 1.5 // how far a lead's decay is carried on
+	deviations := 2.5
+	if o == p.stay { // less, so that a step is not undone at once
+		deviations = 1.5
+	}
 	if o == p.home {
 		return p.cushion()
 	}
@@ -147,13 +154,17 @@ func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
 			squares.add(&parts.Objects[c.Object], home, 1)
 		}
 	}
-	stray := deviations * r.forecast.miss * math.Sqrt(squares.Objective())
+	stray := deviations * max(r.forecast.miss, r.forecast.jointMiss) * math.Sqrt(squares.Objective())
 	past, age := r.forecast.past(seen)
+	if p.untested() {
+		past = shifted(seen)
+	}
 	lead := p.timeOn(seen, p.home) - p.timeOn(seen, o)
 	decay := max(lead-(p.timeOn(past, p.home)-p.timeOn(past, o)), 0)
 	won := func(phases int) float64 {
 		middle := (phases + 1) / 2
-		lost := max(float64(stray*r.forecast.spread(middle)), float64(decay*min(float64(middle)/float64(max(age, 1)), farthest)))
+		decayed := min(decay*float64(middle)/float64(max(age, 1)), farthest*max(decay, lead))
+		lost := max(float64(stray*r.forecast.spread(middle)), decayed)
 		return float64(float64(phases) * (lead - lost))
 	}
 	most, back := won(r.left()), p.wayHome(seen, o)

@@ -50,9 +50,10 @@ func (r *Run) due() bool {
 	loss := peak - float64((1+t.incurable)*floor)
 	t.lost = max(t.lost+loss, 0)
 	pays := false
-	if loss > rounding*peak && !r.forecast.surprised() {
+	if loss > rounding*peak && r.phase > b.WarmUp && !r.forecast.surprised() {
 		cost := r.expectedCost(max(1-floor/loads.Objective(), 0)) * (1 - rounding)
-		pays = t.lost >= cost && loss*float64(r.left()) >= cost
+		// Waiting longer spreads the cost of a step that will recur. The first one will not.
+		pays = (t.lost >= cost || r.pilot != nil && t.resumed == 0) && loss*float64(r.left()) >= cost
 	}
 	if r.pilot == nil {
 		return pays
@@ -74,7 +75,8 @@ func (p *pilot) due(pays bool) bool {
 	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
 	reachable := float64((1 + r.trigger.incurable) * r.floor(seen))
 	loss := p.time(p.stay, loads) - reachable
-	if overhead > p.cushion()/2 { // a step that finds nothing would be dear, so count only on the loads
+	if overhead > p.cushion()/4 { // a step that finds nothing would be dear, so count only on the loads
+		pays = pays && !p.untested()
 		loss = (loads.Objective() - reachable) / 2
 	}
 	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
