@@ -56,7 +56,7 @@ func readPhases(r *Reader, p *experiment.Point) experiment.Workload {
 	// The loop's own estimate has a tree for the end of a phase.
 	w.Messages, w.InFlight = float64(c.Phases)*(messages+max(end.Messages-2*float64(p.Ranks-1), 0)), w.InFlight+messages
 	addPhaseLoopCost(r, p, c, source.count, &w)
-	compareWithNone(p, &w, c, func(c phases.Config, seed sim.Seed) (experiment.Instance, error) {
+	compareWithNone(r, p, &w, c, func(c phases.Config, seed sim.Seed) (experiment.Instance, error) {
 		ending, err := end.Start(seed)
 		if err != nil {
 			return experiment.Instance{}, err

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 
+	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/table"
 	"simrun/lb"
@@ -12,15 +13,19 @@ import (
 	"simrun/topology/network"
 )
 
+var compareKey = newKey("balancer.compare", config.Flags, "true",
+	"Whether each sample is also simulated with no balancing, for the columns `none_s` and `vs_none`.").Only(whenBalancing)
+
 // A loopStarter starts a sample of a phase loop.
 type loopStarter func(loop phases.Config, seed sim.Seed) (experiment.Instance, error)
 
 // compareWithNone completes a workload with objects. Each sample is also simulated with
 // no balancing, on the same loads and noise, so that its row says what balancing gained.
-func compareWithNone(p *experiment.Point, w *experiment.Workload, loop phases.Config, start loopStarter) {
+func compareWithNone(r *Reader, p *experiment.Point, w *experiment.Workload, loop phases.Config, start loopStarter) {
 	balances := loop.Balancer.Strategy != lb.None
+	compares := balances && compareKey.Get(r)
 	w.Columns = append(w.Columns, "none_s", "vs_none")
-	if balances {
+	if compares {
 		w.Messages *= 2
 	}
 	w.Start = func(seed sim.Seed) (experiment.Instance, error) {
@@ -33,7 +38,7 @@ func compareWithNone(p *experiment.Point, w *experiment.Workload, loop phases.Co
 			Machine: instance.Machine,
 			StopOn: func(ctx context.Context) { // the first to know of ctx, whose end also fails the sample
 				instance.StopOn(ctx)
-				if balances {
+				if compares {
 					none = timeUnbalanced(ctx, p, loop, seed, start)
 				}
 			},
@@ -60,8 +65,8 @@ func timeUnbalanced(ctx context.Context, p *experiment.Point, loop phases.Config
 		return 0
 	}
 	instance.StopOn(ctx)
-	config := network.Config{Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed}
-	result, err := patterns.Run(ctx, patterns.Config{Config: config}, instance.Machine)
+	c := network.Config{Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed}
+	result, err := patterns.Run(ctx, patterns.Config{Config: c}, instance.Machine)
 	if err != nil {
 		return 0
 	}

@@ -87,7 +87,7 @@ func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, o
 	if loop.Balancer.Strategy == lb.EPLB {
 		strategyKey.Refuse(r, `eplb makes replicas, which only kind = "phases" has; choose another strategy`)
 	}
-	compareWithNone(p, w, loop, func(loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
+	compareWithNone(r, p, w, loop, func(loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
 		b, err := plan.get()
 		if err != nil {
 			return experiment.Instance{}, input.Bad(err)

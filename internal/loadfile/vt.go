@@ -96,7 +96,7 @@ func readVT(paths []string, o Options, open Opener) (*Recording, error) {
 	}
 	rec := &Recording{Machine: lb.Machine(len(paths), 1), PEs: len(paths), Names: set.names, Phases: set.dense(), HasSizes: set.hasSizes, numbered: true}
 	if set.strays > 0 {
-		rec.Notes = []string{fmt.Sprintf("%d communications are left out, since one of their ends is not among the tasks", set.strays)}
+		rec.Notes = []string{fmt.Sprintf("%d communications are left out, since they are broadcasts or have an end that is no task", set.strays)}
 	}
 	return rec, nil
 }
@@ -197,7 +197,8 @@ func (s *vtSet) edges(phase uint64) (edges []lb.Edge) {
 	for _, c := range s.messages[phase] {
 		from, sends := s.objects[c.From.name()]
 		to, receives := s.objects[c.To.name()]
-		if sends && receives {
+		// vt records a broadcast once for each object that it reaches, not as it travels.
+		if sends && receives && c.Type != "Broadcast" {
 			edges = append(edges, lb.Edge{From: int32(from), To: int32(to), Bytes: float64(c.Bytes)})
 		} else {
 			s.strays++

@@ -43,6 +43,7 @@ type vtTask struct {
 }
 
 type vtCommunication struct {
+	Type     string
 	From, To vtEntity
 	Bytes    number
 }

@@ -154,7 +154,7 @@ func TestMigrationsShareLinks(t *testing.T) {
 }
 
 func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
-	c := config(3, phases.Balancer{Strategy: lb.Greedy, Period: 1})
+	c := config(10, phases.Balancer{Period: 1})
 	c.Loads = func(phase int, objects []lb.Object) {
 		for i := range objects {
 			if objects[i].GPULoad = 0.01; phase > 0 && i < 2 {
@@ -162,7 +162,8 @@ func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
 			}
 		}
 	}
-	trial{Config: c, gpus: 2, objects: spread(4, 2, lb.Object{})}.run(t).takes(t, (20+60+40)*ms)
+	// It acts once the change has lasted for a second phase.
+	trial{Config: c, gpus: 2, objects: spread(4, 2, lb.Object{})}.run(t).takes(t, (20+2*60+7*40)*ms)
 }
 
 func TestTheBalancerLearnsOfASlowGPU(t *testing.T) {
@@ -214,6 +215,42 @@ func TestTraffic(t *testing.T) {
 	o := trial{Config: c, gpus: 3, objects: []lb.Object{{GPULoad: 0.03}, {GPULoad: 0.01, PE: 1}}}.run(t)
 	if o.takes(t, (30+30)*ms); o.Bytes != 2e9+4*8 {
 		t.Errorf("sent %v bytes", o.Bytes)
+	}
+}
+
+func TestReplicasShareLoadAndTraffic(t *testing.T) {
+	// The first GPU has 70 ms of the 80, and receives that share of 1 GB. A copy of its
+	// large object takes 20 ms to fetch, and then each GPU has half of both.
+	c := config(11, phases.Balancer{Period: 1, Slots: 2})
+	c.Traffic = phases.Experts{Size: sim.GB}
+	size := int64(sim.GB)
+	objects := []lb.Object{{GPULoad: 0.06, Size: size}, {GPULoad: 0.01, Size: size}, {GPULoad: 0.01, Size: size, PE: 1}}
+	o := trial{Config: c, gpus: 2, objects: objects}.run(t)
+	if o.takes(t, 87500*sim.Microsecond+(20+10*(40+10))*ms); o.bytes != size {
+		t.Errorf("copied %d bytes, want %d", o.bytes, size)
+	}
+}
+
+func TestAHierarchyDecidesSideBySide(t *testing.T) {
+	// 400 objects at 1 ms each; or 200 in each group, and then one sum for each of 4 PEs.
+	for nodes, deciding := range map[int]sim.Time{0: 400 * ms, 2: (200 + 4) * ms} {
+		b := phases.Balancer{Period: 1, TimePerObject: ms, GroupNodes: nodes}
+		trial{Config: config(2, b), gpus: 4, objects: spread(400, 4, lb.Object{GPULoad: 1.0 / 64})}.run(t).takes(t, 3125*ms+deciding)
+	}
+}
+
+func TestAutoRecoversFromAChangeOfRegime(t *testing.T) {
+	c := config(20, phases.Balancer{})
+	c.Loads = func(phase int, objects []lb.Object) {
+		for i := range objects {
+			objects[i].GPULoad = 0.01
+		}
+		if phase < 5 { // no placement cures this
+			objects[0].GPULoad = 1
+		}
+	}
+	if o := (trial{Config: c, gpus: 2, objects: spread(8, 2, lb.Object{})}).run(t); o.Phases[3].Imbalance < 0.8 || o.Phases[8].Imbalance > 1e-9 {
+		t.Errorf("got the phases %+v", o.Phases)
 	}
 }
 

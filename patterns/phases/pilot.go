@@ -127,9 +127,6 @@ func (s squares) add(o *lb.Object, pe int32, share float64) {
 	s.PE[pe] += float64(share * cpu * cpu)
 }
 
-// untested reports whether an automatic step would come before any forecast has held.
-func (p *pilot) untested() bool { return p.run.forecast.phases == 1 && p.run.Balancer.Period == 0 }
-
 // wayHome estimates a step that takes the objects home from an option.
 func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
 	return p.run.stepOverhead() + p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement))
@@ -139,6 +136,7 @@ func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
 // against it: at the run's end, or after a step that takes the objects home.
 func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
 	const farthest = 1.5 // how far a lead's decay is carried on
+	const erratic = 0.7
 	deviations := 2.5
 	if o == p.stay { // less, so that a step is not undone at once
 		deviations = 1.5
@@ -156,8 +154,8 @@ func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
 	}
 	stray := deviations * max(r.forecast.miss, r.forecast.jointMiss) * math.Sqrt(squares.Objective())
 	past, age := r.forecast.past(seen)
-	if p.untested() {
-		past = shifted(seen)
+	if r.forecast.phases == 1 || r.forecast.miss > erratic { // any object may be the next to be heavy
+		past, age = shifted(seen), 1
 	}
 	lead := p.timeOn(seen, p.home) - p.timeOn(seen, o)
 	decay := max(lead-(p.timeOn(past, p.home)-p.timeOn(past, o)), 0)

@@ -18,6 +18,7 @@ func (r *Run) StopOn(ctx context.Context) { r.ctx = ctx }
 
 // balance decides on the step after a phase, and records it there.
 func (r *Run) balance(done *Phase) error {
+	const longestPause = 15
 	seen, b := r.seen(), &r.Balancer
 	options := lb.Options{MaxMigrations: b.MaxMigrations, Payback: r.prices, Slots: b.Slots, Groups: b.Groups}
 	options.Payback.Phases = r.left()
@@ -36,6 +37,7 @@ func (r *Run) balance(done *Phase) error {
 	if err != nil {
 		return err
 	}
+	last := r.trigger
 	r.trigger = trigger{resumed: r.phase}
 	var attained float64
 	if r.pilot != nil {
@@ -47,6 +49,9 @@ func (r *Run) balance(done *Phase) error {
 	r.trigger.incurable = max(ratio(attained, floor)-1, 0)
 	transfers := seen.Transfers(r.placement, placement)
 	done.Migrations, done.Bytes = len(transfers), lb.Bytes(transfers)
+	if len(transfers) == 0 && last.resumed > 0 {
+		r.trigger.pause = min(2*last.pause+1, longestPause)
+	}
 	r.step.prepare(transfers, offered)
 	r.placement = placement
 	return nil

@@ -15,6 +15,8 @@ type trigger struct {
 	incurable, doubt float64
 	// resumed is the phase that followed the last step, or 0 before the first.
 	resumed int
+	// pause is how many phases to let pass. It doubles with each step that changes nothing.
+	pause int
 }
 
 // left counts the phases to come.
@@ -38,9 +40,7 @@ func (r *Run) due() bool {
 		return r.phase%b.Period == 0
 	}
 	const rounding = 1e-6
-	if r.phase > t.resumed {
-		t.incurable *= max(1-max(t.doubt, r.forecast.miss), 0)
-	}
+	t.incurable *= max(1-max(t.doubt, r.forecast.miss), 0)
 	loads := r.slowed((*gauge).slowdown)
 	floor := r.floor(r.Problem) * ratio(r.Problem.Mean(loads), r.Problem.Mean(r.planned))
 	peak := loads.Objective()
@@ -50,7 +50,7 @@ func (r *Run) due() bool {
 	loss := peak - float64((1+t.incurable)*floor)
 	t.lost = max(t.lost+loss, 0)
 	pays := false
-	if loss > rounding*peak && r.phase > b.WarmUp && !r.forecast.surprised() {
+	if loss > rounding*peak && r.phase > max(b.WarmUp, t.resumed+t.pause) && !r.forecast.surprised() {
 		cost := r.expectedCost(max(1-floor/loads.Objective(), 0)) * (1 - rounding)
 		// Waiting longer spreads the cost of a step that will recur. The first one will not.
 		pays = (t.lost >= cost || r.pilot != nil && t.resumed == 0) && loss*float64(r.left()) >= cost
@@ -76,7 +76,7 @@ func (p *pilot) due(pays bool) bool {
 	reachable := float64((1 + r.trigger.incurable) * r.floor(seen))
 	loss := p.time(p.stay, loads) - reachable
 	if overhead > p.cushion()/4 { // a step that finds nothing would be dear, so count only on the loads
-		pays = pays && !p.untested()
+		pays = pays && r.forecast.phases != 1
 		loss = (loads.Objective() - reachable) / 2
 	}
 	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
