@@ -91,9 +91,12 @@ func (f *forecast) observe(p *lb.Problem) {
 }
 
 // past returns a problem with its loads as they were some phases ago, and how many. A
-// placement that does badly on those is likely to as many phases ahead. The age is 0 if
-// there is no such phase yet.
+// placement that does badly on those is likely to as many phases ahead. That does not hold
+// of a trend, so then it returns the present.
 func (f *forecast) past(p *lb.Problem) (*lb.Problem, int) {
+	if f.trending() {
+		return p, 0
+	}
 	s := f.older
 	if len(s.shares) == 0 {
 		s = f.newer
@@ -107,13 +110,19 @@ func (f *forecast) past(p *lb.Problem) (*lb.Problem, int) {
 	return p, s.age
 }
 
+// negligible is a variance that only rounding would give.
+const negligible = 1e-12
+
 // persistence is the share of a deviation from the mean that is left a phase later.
 func (f *forecast) persistence() float64 {
-	if f.variance < 1e-12 {
+	if f.variance < negligible {
 		return 1
 	}
 	return max(0, min(f.covariance/f.variance, 1))
 }
+
+// trending reports whether deviations grow from phase to phase.
+func (f *forecast) trending() bool { return f.variance >= negligible && f.covariance > 1.03*f.variance }
 
 // surprised reports whether the last phase broke with those before. Only the next one
 // can tell a spike from a lasting change.

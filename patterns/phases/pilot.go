@@ -18,6 +18,8 @@ type pilot struct {
 	// saved is the seconds that the run is ahead of one with no balancing, and unbalanced
 	// what each of that one's phases would take by now: in all, and the last.
 	saved, unbalanced, lastUnbalanced float64
+	// imposed is what the steps of a fixed period would have cost with no moves.
+	imposed float64
 	// These are the traffic's measured time over its estimate, at home and elsewhere.
 	homeFactor, awayFactor float64
 }
@@ -74,6 +76,9 @@ func (p *pilot) account() {
 	if r.phase > 0 {
 		began = max(r.marks[r.phase-1].ended, r.marks[r.phase-1].resumed)
 		p.saved -= r.stepTime(r.phase - 1)
+		if r.Balancer.Period > 0 && r.record.Phases[r.phase-1].Balanced {
+			p.imposed += r.stepOverhead()
+		}
 	}
 	p.estimateTraffic(r.Problem, p.stay)
 	if p.stay.waits != nil {
@@ -193,7 +198,7 @@ func (p *pilot) choose(seen *lb.Problem, proposal lb.Placement, horizon int) (ch
 		time, journey := p.timeOn(seen, o), p.run.migrationTime(transfers)
 		attainable = min(attainable, time)
 		lack := max(journey-p.margin(seen, o), 0)
-		if o != p.stay && o != p.home && p.cushion() < 0 { // no good money after bad
+		if o != p.stay && o != p.home && p.cushion()+p.imposed < 0 { // no good money after bad
 			continue
 		}
 		if cost := []float64{lack, float64(float64(horizon)*time) + journey}; slices.Compare(cost, least) < 0 {
