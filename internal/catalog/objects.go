@@ -170,7 +170,14 @@ func readRecordedObjects(r *Reader, p *experiment.Point) objectSource {
 	source := objectSource{
 		count: count, phases: timeline.Phases, maxMigrations: rec.MaxMigrations, sizeless: !rec.HasSizes && !resized,
 		traffic: func(phase int) lb.Traffic { return lb.Graph(count, rec.Phases[timeline.At(phase)].Edges) },
-		start:   func(sim.Seed) (*lb.Problem, func(int, []lb.Object)) { return problem(), setLoads },
+		start: func(sim.Seed) (*lb.Problem, func(int, []lb.Object)) {
+			p := problem()
+			if len(rec.Phases) > 1 {
+				return p, setLoads
+			}
+			setLoads(0, p.Objects)
+			return p, nil
+		},
 	}
 	for _, phase := range rec.Phases {
 		source.edges = max(source.edges, len(phase.Edges))

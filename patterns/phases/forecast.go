@@ -148,11 +148,11 @@ func (f *forecast) apply(objects []lb.Object, phases int) {
 	}
 }
 
-// shifted returns a problem whose loads have passed on to other objects.
-func shifted(p *lb.Problem) *lb.Problem {
+// shifted returns a problem whose loads have passed on by a share of the objects.
+func shifted(p *lb.Problem, share float64) *lb.Problem {
 	q := p.Clone()
 	for i := range q.Objects {
-		from := &p.Objects[(i+len(p.Objects)*3/8)%len(p.Objects)]
+		from := &p.Objects[(i+int(share*float64(len(p.Objects))))%len(p.Objects)]
 		q.Objects[i].GPULoad, q.Objects[i].CPULoad = from.GPULoad, from.CPULoad
 	}
 	return q

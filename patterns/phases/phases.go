@@ -22,6 +22,7 @@ type Config struct {
 	Problem *lb.Problem
 	Phases  int
 	// Loads, if set, is called for each phase in turn and sets the objects' loads.
+	// Otherwise the balancer knows that they never change.
 	Loads func(phase int, objects []lb.Object)
 	// Work, if set, stands in for the sum of the GPU loads.
 	Work    Work

@@ -1,0 +1,111 @@
+package phases
+
+import (
+	"math"
+
+	"simrun/lb"
+	"simrun/sim"
+)
+
+// horizon returns for how many phases a gain over the present placement will hold.
+func (p *pilot) horizon(seen *lb.Problem, gain float64) int {
+	// The largest of n normal errors is about the root of 2 ln n deviations.
+	stray := math.Sqrt(2 * sim.Log(float64(len(seen.GPUs)+1)) * seen.Mean(squaresUnder(seen, p.stay.Placement)))
+	return p.run.forecast.horizon(gain, float64(p.run.forecast.miss*stray), p.run.left())
+}
+
+// squares sums the squares of loads on each processor. Times the square of a
+// forecast's miss, that is the variance of the processor's load.
+type squares struct {
+	lb.Loads
+	problem *lb.Problem
+}
+
+func newSquares(p *lb.Problem) squares {
+	return squares{lb.Loads{GPU: make([]float64, len(p.GPUs)), PE: make([]float64, len(p.PEs))}, p}
+}
+
+func squaresUnder(p *lb.Problem, l lb.Placement) lb.Loads {
+	parts, at := p.Split(l)
+	s := newSquares(p)
+	for i, pe := range at {
+		s.add(&parts.Objects[i], pe)
+	}
+	return s.Loads
+}
+
+func (s squares) add(o *lb.Object, pe int32) {
+	gpu, cpu := s.problem.Times(o, pe)
+	s.GPU[s.problem.PEs[pe].GPU] += float64(gpu * gpu)
+	s.PE[pe] += float64(cpu * cpu)
+}
+
+// wayHome estimates a step that takes the objects home from an option.
+func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
+	return p.run.stepOverhead() + p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement))
+}
+
+// An outlook says how the time that an option saves in each phase could shrink.
+type outlook struct {
+	lead float64
+	// away and all are how far the busiest processor strays in a phase, through the objects
+	// that are away from home and through all. Only the former can turn the lead into a loss.
+	away, all float64
+	// decay is how much less the lead would have been so many phases ago.
+	decay float64
+	age   int
+}
+
+func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
+	const erratic = 0.6 // a miss past which any object may be the next to be heavy
+	f, deviations := &p.run.forecast, 2.5
+	if o == p.stay { // fewer, so that a step is not undone at once
+		deviations = 1.5
+	}
+	parts, at := seen.Split(o.Placement)
+	away := newSquares(seen)
+	for c := range o.All {
+		if home := p.home.PE[c.Object]; c.PE != home {
+			away.add(&parts.Objects[c.Object], at[c.Object])
+			away.add(&parts.Objects[c.Object], home)
+		}
+	}
+	leadOn := func(problem *lb.Problem) float64 { return p.timeOn(problem, p.home) - p.timeOn(problem, o) }
+	past, age := f.past(seen)
+	lead, worst := leadOn(seen), leadOn(past)
+	if f.phases == 1 || f.miss > erratic {
+		age = 1
+		for _, share := range [...]float64{0.15, 0.38, 0.61, 0.84} {
+			worst = min(worst, leadOn(shifted(seen, share)))
+		}
+	}
+	return outlook{
+		lead: lead, decay: max(lead-worst, 0), age: max(age, 1),
+		away: deviations * max(f.miss, f.jointMiss) * math.Sqrt(away.Objective()),
+		all:  deviations * f.miss * math.Sqrt(squaresUnder(seen, o.Placement).Objective()),
+	}
+}
+
+// won returns the seconds that so many phases save if the loads turn against the option.
+func (o outlook) won(f *forecast, phases int) float64 {
+	const farthest = 1.5 // how far a decay is carried on
+	middle := (phases + 1) / 2
+	decayed := min(o.decay*float64(middle)/float64(o.age), farthest*max(o.decay, o.lead))
+	lost := max(decayed, o.away*f.spread(middle), min(o.all*f.spread(middle), o.lead))
+	return float64(float64(phases) * (o.lead - lost))
+}
+
+// margin returns what would be left of the cushion under an option if the loads turned
+// against it: at the run's end, or after a step that takes the objects home.
+func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
+	if o == p.home {
+		return p.cushion()
+	}
+	r, outlook, back := p.run, p.outlook(seen, o), p.wayHome(seen, o)
+	most := outlook.won(&r.forecast, r.left())
+	for phases := max(r.Balancer.Period, 1); phases < r.left(); phases *= 2 {
+		most = max(most, outlook.won(&r.forecast, phases)-back)
+	}
+	const distrust = 10 // the more that forecasts miss, the less is staked on what is only expected
+	return p.cushion() + min(most, most/(1+float64(distrust*r.forecast.miss)))
+}
