@@ -16,6 +16,9 @@ var (
 		"What ends each phase. It takes `pattern.algorithm`, `pattern.size` and the other keys of that kind.").Only(whenPhases)
 	objectTrafficKey = newKey("objects.traffic", config.Names("none", "neighbours", "experts", "recorded"), "(`\"recorded\"` where `objects.file` has communications, else `\"none\"`)",
 		"What objects receive before they work in each phase: messages from their neighbours in a ring, from all ranks in proportion to their load, or those of a vt set.").Only(whenPhases)
+	forecastKey = newKey("balancer.forecast", config.Flags, "true",
+		"Whether `descent` forecasts loads and risks only the time that it has saved. Otherwise it takes the last phase's loads to last.").
+		Only(whenPhases + ` and strategy = "descent"`)
 	warmUpKey = newKey("balancer.warm_up", config.Integers(0, maxPhases), "(1 for a recording of several phases, else 0)",
 		"How many first phases are not typical of the run, so that no step follows them.").Only(whenPhases + ` and period = "auto"`)
 	objectReachKey       = newKey("objects.reach", config.Integers(1, 1024), "1", "How many neighbours an object has on each side.").Only(`with traffic = "neighbours"`)
@@ -37,6 +40,9 @@ func readPhases(r *Reader, p *experiment.Point) experiment.Workload {
 	c.Balancer.MaxMigrations = cmp.Or(c.Balancer.MaxMigrations, source.maxMigrations)
 	if b := &c.Balancer; b.Strategy != lb.None && b.Period == 0 {
 		b.WarmUp = warmUpKey.GetOr(r, usualWarmUp)
+	}
+	if c.Balancer.Strategy == lb.Descent {
+		c.Balancer.NoForecast = !forecastKey.Get(r)
 	}
 	readSlots(r, p, &c.Balancer, source.count)
 	if c.Balancer.Strategy != lb.None && source.sizeless {

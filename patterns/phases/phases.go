@@ -42,6 +42,8 @@ type Balancer struct {
 	// WarmUp counts the first phases, after which the automatic period never balances.
 	WarmUp        int
 	MaxMigrations lb.Limit
+	// NoForecast makes Descent act on the last phase's loads, as the other strategies do.
+	NoForecast bool
 	// Overlap lets the next phase begin while objects are on their way. Each is
 	// worked on once it has arrived.
 	Overlap bool

@@ -37,7 +37,8 @@ const stake = 0.015
 // if the loads are only estimates of a Work, or if objects must leave their first places.
 func newPilot(r *Run) *pilot {
 	p := r.Problem
-	if r.Balancer.Strategy != lb.Descent || r.Work != nil || slices.ContainsFunc(p.Objects, func(o lb.Object) bool { return p.PEs[o.PE].Unavailable }) {
+	stranded := func(o lb.Object) bool { return p.PEs[o.PE].Unavailable }
+	if b := &r.Balancer; b.Strategy != lb.Descent || b.NoForecast || r.Work != nil || slices.ContainsFunc(p.Objects, stranded) {
 		return nil
 	}
 	home := &option{Placement: r.placement}
