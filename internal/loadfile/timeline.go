@@ -1,6 +1,7 @@
 package loadfile
 
 import (
+	"math"
 	"slices"
 	"strconv"
 )
@@ -19,12 +20,13 @@ func (r *Recording) Timeline(fillGaps bool) Timeline {
 	for i := range r.Phases {
 		span := 1
 		if fillGaps && r.numbered && i+1 < len(r.Phases) {
-			this, thisErr := strconv.ParseUint(r.Phases[i].Name, 10, 64)
-			next, nextErr := strconv.ParseUint(r.Phases[i+1].Name, 10, 64)
-			if thisErr != nil || nextErr != nil || next <= this {
+			this, thisErr := strconv.ParseFloat(r.Phases[i].Name, 64)
+			next, nextErr := strconv.ParseFloat(r.Phases[i+1].Name, 64)
+			gap := next - this
+			if thisErr != nil || nextErr != nil || gap < 1 || gap != math.Trunc(gap) {
 				return r.Timeline(false)
 			}
-			span = int(min(next-this, MaxPhases))
+			span = int(min(gap, MaxPhases))
 		} else if i > 0 {
 			span = shortest
 		}

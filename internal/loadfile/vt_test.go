@@ -55,7 +55,7 @@ func TestVTRepeatsSizesAndCommunications(t *testing.T) {
 }
 
 func TestASampleStandsForThePhasesUpToTheNext(t *testing.T) {
-	rec, err := readText(t, "loads.csv", "object,phase,gpu_load\na,10,1\na,13,1\na,15,1\n")
+	rec, err := readText(t, "loads.csv", "object,phase,gpu_load\na,10,1\na,13.0,1\na,15,1\n")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -121,6 +121,9 @@ func (f *forecast) persistence() float64 {
 	return max(0, min(f.covariance/f.variance, 1))
 }
 
+// discount returns how much of an expected gain may be staked: the less, the more that forecasts miss.
+func (f *forecast) discount(gain float64) float64 { return gain / (1 + float64(10*f.miss)) }
+
 // trending reports whether deviations grow from phase to phase.
 func (f *forecast) trending() bool { return f.variance >= negligible && f.covariance > 1.03*f.variance }
 

@@ -106,6 +106,5 @@ func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
 	for phases := max(r.Balancer.Period, 1); phases < r.left(); phases *= 2 {
 		most = max(most, outlook.won(&r.forecast, phases)-back)
 	}
-	const distrust = 10 // the more that forecasts miss, the less is staked on what is only expected
-	return p.cushion() + min(most, most/(1+float64(distrust*r.forecast.miss)))
+	return p.cushion() + min(most, r.forecast.discount(most))
 }

@@ -77,7 +77,7 @@ func (p *pilot) due(pays bool) bool {
 	loss := p.time(p.stay, loads) - reachable
 	if overhead > p.cushion()/4 { // a step that finds nothing would be dear, so count only on the loads
 		pays = pays && r.forecast.phases != 1
-		loss = (loads.Objective() - reachable) / 2
+		loss = r.forecast.discount(loads.Objective()-reachable) / 2
 	}
 	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
 }
