@@ -104,6 +104,26 @@ func (p *pilot) cushion() float64 {
 	return p.saved + float64(stake*(p.unbalanced+float64(float64(p.run.left())*p.lastUnbalanced)))
 }
 
+// scattered deals the objects out in turn if those that began together change together, as
+// under a hot spot that moves too fast to follow. Otherwise it is the first placement.
+func (p *pilot) scattered(seen *lb.Problem) lb.Placement {
+	const together = 1.5
+	f, gpus := &p.run.forecast, len(seen.GPUs)
+	unlike := func(o lb.Object) bool { return o.Pinned || o.Size != seen.Objects[0].Size } // equal counts must mean equal bytes
+	if b := &p.run.Balancer; f.jointMiss <= together*f.miss || b.Slots > 0 || b.GroupNodes > 0 || slices.ContainsFunc(seen.Objects, unlike) {
+		return p.home.Placement
+	}
+	pes, l := make([][]int32, gpus), lb.Placement{PE: slices.Clone(p.home.PE)}
+	for i, pe := range seen.PEs {
+		pes[pe.GPU] = append(pes[pe.GPU], int32(i))
+	}
+	for i := range l.PE {
+		own := pes[i%gpus]
+		l.PE[i] = own[i/gpus%len(own)]
+	}
+	return l
+}
+
 // choose takes the option that gains most over the horizon and leaves a margin: a proposal,
 // the present placement or the first. If none leaves any, it takes the one that lacks least.
 // It also returns the least time that a phase could have had.
@@ -112,23 +132,26 @@ func (p *pilot) choose(seen *lb.Problem, proposal lb.Placement, horizon int) (ch
 	if p.stay != p.home {
 		options = append(options, p.home)
 	}
-	if !slices.ContainsFunc(options, func(o *option) bool { return o.Equal(proposal) }) {
-		options = append(options, &option{Placement: proposal})
+	for _, l := range [...]lb.Placement{proposal, p.scattered(seen)} {
+		if !slices.ContainsFunc(options, func(o *option) bool { return o.Equal(l) }) {
+			options = append(options, &option{Placement: l})
+		}
 	}
 	best, least, attainable := p.stay, []float64{math.Inf(1)}, math.Inf(1)
 	for _, o := range options {
 		p.estimateTraffic(seen, o)
 		transfers := seen.Transfers(p.stay.Placement, o.Placement)
-		if o == p.home && p.run.Balancer.Slots == 0 && len(transfers) > p.run.Balancer.MaxMigrations.Allowed(seen) {
+		if o != p.stay && p.run.Balancer.Slots == 0 && len(transfers) > p.run.Balancer.MaxMigrations.Allowed(seen) {
 			continue
 		}
 		time, journey := p.timeOn(seen, o), p.run.migrationTime(transfers)
 		attainable = min(attainable, time)
-		lack := max(journey-p.margin(seen, o), 0)
 		if o != p.stay && o != p.home && p.cushion()+p.imposed < 0 { // no good money after bad
 			continue
 		}
-		if cost := []float64{lack, float64(float64(horizon)*time) + journey}; slices.Compare(cost, least) < 0 {
+		margin, lasting := p.margin(seen, o)
+		later := float64(float64(p.run.left()-horizon) * lasting)
+		if cost := []float64{max(journey-margin, 0), float64(float64(horizon)*time) + journey - later}; slices.Compare(cost, least) < 0 {
 			best, least = o, cost
 		}
 	}

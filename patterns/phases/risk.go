@@ -54,6 +54,8 @@ type outlook struct {
 	// decay is how much less the lead would have been so many phases ago.
 	decay float64
 	age   int
+	// lasting is the lead that it keeps wherever the heavy loads fall, if that was tried.
+	lasting float64
 }
 
 func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
@@ -73,14 +75,16 @@ func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
 	leadOn := func(problem *lb.Problem) float64 { return p.timeOn(problem, p.home) - p.timeOn(problem, o) }
 	past, age := f.past(seen)
 	lead, worst := leadOn(seen), leadOn(past)
-	if f.phases == 1 || f.miss > erratic {
+	var lasting float64
+	if f.phases == 1 || max(f.miss, f.jointMiss) > erratic {
 		age = 1
 		for _, share := range [...]float64{0.15, 0.38, 0.61, 0.84} {
 			worst = min(worst, leadOn(shifted(seen, share)))
 		}
+		lasting = max(min(worst, lead), 0)
 	}
 	return outlook{
-		lead: lead, decay: max(lead-worst, 0), age: max(age, 1),
+		lead: lead, lasting: lasting, decay: max(lead-worst, 0), age: max(age, 1),
 		away: deviations * max(f.miss, f.jointMiss) * math.Sqrt(away.Objective()),
 		all:  deviations * f.miss * math.Sqrt(squaresUnder(seen, o.Placement).Objective()),
 	}
@@ -92,19 +96,23 @@ func (o outlook) won(f *forecast, phases int) float64 {
 	middle := (phases + 1) / 2
 	decayed := min(o.decay*float64(middle)/float64(o.age), farthest*max(o.decay, o.lead))
 	lost := max(decayed, o.away*f.spread(middle), min(o.all*f.spread(middle), o.lead))
+	if o.lasting > 0 {
+		lost = min(lost, o.lead-o.lasting/2)
+	}
 	return float64(float64(phases) * (o.lead - lost))
 }
 
 // margin returns what would be left of the cushion under an option if the loads turned
-// against it: at the run's end, or after a step that takes the objects home.
-func (p *pilot) margin(seen *lb.Problem, o *option) float64 {
+// against it: at the run's end, or after a step that takes the objects home. It also returns
+// the lasting lead.
+func (p *pilot) margin(seen *lb.Problem, o *option) (margin, lasting float64) {
 	if o == p.home {
-		return p.cushion()
+		return p.cushion(), 0
 	}
 	r, outlook, back := p.run, p.outlook(seen, o), p.wayHome(seen, o)
 	most := outlook.won(&r.forecast, r.left())
 	for phases := max(r.Balancer.Period, 1); phases < r.left(); phases *= 2 {
 		most = max(most, outlook.won(&r.forecast, phases)-back)
 	}
-	return p.cushion() + min(most, r.forecast.discount(most))
+	return p.cushion() + min(most, r.forecast.discount(most)), outlook.lasting
 }

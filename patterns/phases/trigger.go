@@ -69,7 +69,7 @@ func (p *pilot) due(pays bool) bool {
 		return false
 	}
 	seen := r.seen()
-	if p.stay != p.home && p.margin(seen, p.stay) < min(0, p.cushion()-p.wayHome(seen, p.stay)) {
+	if margin, _ := p.margin(seen, p.stay); p.stay != p.home && margin < min(0, p.cushion()-p.wayHome(seen, p.stay)) {
 		return true
 	}
 	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
