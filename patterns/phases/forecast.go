@@ -18,7 +18,7 @@ type forecast struct {
 	// miss is the standard deviation of the last phase's errors as a share of the loads,
 	// and missBefore that of the phase before.
 	miss, missBefore float64
-	// jointMiss is larger than miss if the objects that began on one PE change together.
+	// jointMiss is larger than miss if consecutive objects change together.
 	jointMiss float64
 	// Every so many phases, the newer of two snapshots becomes the older.
 	older, newer snapshot
@@ -42,7 +42,7 @@ const firstMiss = 0.2
 func (f *forecast) observe(p *lb.Problem) {
 	const fading, longestMemory = 0.75, 10
 	const warmUp, upheaval = 4, 0.15 // the first phases are forgotten if the whole load changes so much
-	objects, byPE := p.Objects, make([]float64, len(p.PEs))
+	objects, byRun := p.Objects, make([]float64, len(p.PEs)) // a run of objects for each PE
 	var total, missed, missedSquares, squares, covariance, variance float64
 	for i := range objects {
 		total += objects[i].GPULoad + objects[i].CPULoad
@@ -61,7 +61,7 @@ func (f *forecast) observe(p *lb.Problem) {
 		last, mean := float64(h.last*scale), float64(h.mean*scale)
 		before, now := last-mean, load-mean
 		miss := now - float64(persistence*before)
-		byPE[objects[i].PE] += miss
+		byRun[i*len(byRun)/len(objects)] += miss
 		missed, missedSquares, squares = missed+math.Abs(miss), missedSquares+float64(miss*miss), squares+float64(load*load)
 		if before != 0 { // in proportion to the load, so that the largest does not decide alone
 			weight := before / (last + mean)
@@ -74,7 +74,7 @@ func (f *forecast) observe(p *lb.Problem) {
 		// The two agree on normal errors. The second is larger if a few objects change much.
 		f.miss = max(math.Sqrt(math.Pi/2)*missed/total, math.Sqrt(missedSquares/squares))
 		var together float64
-		for _, miss := range byPE {
+		for _, miss := range byRun {
 			together += float64(miss * miss)
 		}
 		f.jointMiss = math.Sqrt(together / squares)

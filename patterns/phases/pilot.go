@@ -83,11 +83,14 @@ func (p *pilot) account() {
 	}
 	p.estimateTraffic(r.Problem, p.stay)
 	if p.stay.waits != nil {
-		factor := ratio(max(r.marks[r.phase].exchanged-began, 0).Seconds(), slices.Max(p.stay.waits))
-		if p.stay == p.home {
-			p.homeFactor = factor
-		} else {
-			p.awayFactor = factor
+		measured, estimated := max(r.marks[r.phase].exchanged-began, 0).Seconds(), slices.Max(p.stay.waits)
+		switch {
+		case r.Balancer.Overlap && r.phase > 0 && r.record.Phases[r.phase-1].Migrations > 0:
+			p.saved -= max(measured-estimated, 0) // the moves took their share of the links
+		case p.stay == p.home:
+			p.homeFactor = ratio(measured, estimated)
+		default:
+			p.awayFactor = ratio(measured, estimated)
 		}
 	}
 	actual := p.time(p.stay, r.slowed((*gauge).lastSlowdown))
@@ -104,7 +107,7 @@ func (p *pilot) cushion() float64 {
 	return p.saved + float64(stake*(p.unbalanced+float64(float64(p.run.left())*p.lastUnbalanced)))
 }
 
-// scattered deals the objects out in turn if those that began together change together, as
+// scattered deals the objects out in turn if consecutive ones change together, as
 // under a hot spot that moves too fast to follow. Otherwise it is the first placement.
 func (p *pilot) scattered(seen *lb.Problem) lb.Placement {
 	const together = 1.5
