@@ -9,7 +9,7 @@ import (
 
 var (
 	modelKey = newKey("network.model", config.Names("flow", "hop", "loggops"), `"flow"`, "How long messages take.")
-	exactKey = newKey("network.exact", config.Flags, "false", "Whether to simulate every message. Otherwise NCCL's long pipelines send most chunks as one; see [nccl](nccl.md).")
+	exactKey = newKey("network.exact", config.Flags, "false", "Whether to rule out the [shortcuts](performance.md#shortcuts) that are not exact. The column `shortcuts` names those that a row took.")
 
 	models = map[string]struct {
 		read     func(r *Reader) network.Described

@@ -88,7 +88,7 @@ func (c *count) Set(text string) error {
 
 func workersFlag(cmd *cobra.Command) *int {
 	workers := runtime.GOMAXPROCS(0)
-	cmd.Flags().Var((*count)(&workers), "workers", "how many points to simulate at once")
+	cmd.Flags().Var((*count)(&workers), "workers", "how many points, or sets of one, to simulate at once")
 	return &workers
 }
 

@@ -153,7 +153,7 @@ func (p *Place) Reread(read func(*Reader)) error {
 	kept := d.problems
 	defer func() { d.problems = kept }()
 	d.problems = problems{}
-	r := d.newReader([]*layer{p.reader.given})
+	r := d.newReader(p.reader.layers)
 	r.path, r.depth = slices.Clone(p.branches), len(p.branches)
 	read(r)
 	return d.err()

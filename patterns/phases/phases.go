@@ -22,6 +22,7 @@ type Config struct {
 	Problem *lb.Problem
 	Phases  int
 	// Loads, if set, is called for each phase in turn and sets the objects' loads.
+	// Otherwise the balancer knows that they never change.
 	Loads func(phase int, objects []lb.Object)
 	// Work, if set, stands in for the sum of the GPU loads.
 	Work    Work
@@ -37,13 +38,22 @@ type Balancer struct {
 	Strategy lb.Strategy
 	// Period counts the phases between balancing steps. With 0, a step comes when
 	// the time lost to imbalance has grown to its cost.
-	Period        int
+	Period int
+	// WarmUp counts the first phases, after which the automatic period never balances.
+	WarmUp        int
 	MaxMigrations lb.Limit
+	// NoForecast makes Descent act on the last phase's loads, as the other strategies do.
+	NoForecast bool
 	// Overlap lets the next phase begin while objects are on their way. Each is
 	// worked on once it has arrived.
 	Overlap bool
-	// Deciding takes rank 0 Time, and TimePerObject for each object.
+	// A decision takes Time, and TimePerObject for each object that it is about.
 	Time, TimePerObject sim.Time
+	// Slots and Groups are those of lb.Options.
+	Slots, Groups int
+	// GroupNodes, if not 0, makes a hierarchy: each so many nodes balance among themselves,
+	// and rank 0 then places only what they have too much.
+	GroupNodes int
 }
 
 // A Record is what a run measured.

@@ -112,9 +112,11 @@ func TestByHand(t *testing.T) {
 		"one at a time":     {phases.Balancer{Period: 1, MaxMigrations: lb.Count(1)}, 0, (40 + 30 + 8*20) * ms, 2},
 		"deciding":          {phases.Balancer{Period: 5, Time: 3 * ms, TimePerObject: ms}, 0, (300 + 3 + 4) * ms, 2},
 		// The second GPU gets its objects after 10 ms and then works for 20.
-		"overlapped": {phases.Balancer{Period: 1, Overlap: true}, sim.GB / 4, (40 + 30 + 8*20) * ms, 2},
+		"overlapped":        {phases.Balancer{Period: 1, Overlap: true}, sim.GB / 4, (40 + 30 + 8*20) * ms, 2},
+		"automatic descent": {phases.Balancer{}, sim.GB, (40 + 40 + 9*20) * ms, 2},
+		"warming up":        {phases.Balancer{WarmUp: 3}, sim.GB, (4*40 + 40 + 6*20) * ms, 2},
 		// 20 ms are lost in each phase, and the step costs 40.
-		"automatic":           {phases.Balancer{}, sim.GB, (2*40 + 40 + 8*20) * ms, 2},
+		"automatic":           {phases.Balancer{Strategy: lb.Refine}, sim.GB, (2*40 + 40 + 8*20) * ms, 2},
 		"automatic, too dear": {phases.Balancer{Strategy: lb.Greedy}, 100 * sim.GB, 400 * ms, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,7 +154,7 @@ func TestMigrationsShareLinks(t *testing.T) {
 }
 
 func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
-	c := config(3, phases.Balancer{Period: 1})
+	c := config(10, phases.Balancer{Period: 1})
 	c.Loads = func(phase int, objects []lb.Object) {
 		for i := range objects {
 			if objects[i].GPULoad = 0.01; phase > 0 && i < 2 {
@@ -160,7 +162,8 @@ func TestTheBalancerNeverSeesTheFuture(t *testing.T) {
 			}
 		}
 	}
-	trial{Config: c, gpus: 2, objects: spread(4, 2, lb.Object{})}.run(t).takes(t, (20+60+40)*ms)
+	// It acts once the change has lasted for a second phase.
+	trial{Config: c, gpus: 2, objects: spread(4, 2, lb.Object{})}.run(t).takes(t, (20+2*60+7*40)*ms)
 }
 
 func TestTheBalancerLearnsOfASlowGPU(t *testing.T) {
@@ -215,6 +218,42 @@ func TestTraffic(t *testing.T) {
 	}
 }
 
+func TestReplicasShareLoadAndTraffic(t *testing.T) {
+	// The first GPU has 70 ms of the 80, and receives that share of 1 GB. A copy of its
+	// large object takes 20 ms to fetch, and then each GPU has half of both.
+	c := config(11, phases.Balancer{Period: 1, Slots: 2})
+	c.Traffic = phases.Experts{Size: sim.GB}
+	size := int64(sim.GB)
+	objects := []lb.Object{{GPULoad: 0.06, Size: size}, {GPULoad: 0.01, Size: size}, {GPULoad: 0.01, Size: size, PE: 1}}
+	o := trial{Config: c, gpus: 2, objects: objects}.run(t)
+	if o.takes(t, 87500*sim.Microsecond+(20+10*(40+10))*ms); o.bytes != size {
+		t.Errorf("copied %d bytes, want %d", o.bytes, size)
+	}
+}
+
+func TestAHierarchyDecidesSideBySide(t *testing.T) {
+	// 400 objects at 1 ms each; or 200 in each group, and then one sum for each of 4 PEs.
+	for nodes, deciding := range map[int]sim.Time{0: 400 * ms, 2: (200 + 4) * ms} {
+		b := phases.Balancer{Period: 1, TimePerObject: ms, GroupNodes: nodes}
+		trial{Config: config(2, b), gpus: 4, objects: spread(400, 4, lb.Object{GPULoad: 1.0 / 64})}.run(t).takes(t, 3125*ms+deciding)
+	}
+}
+
+func TestAutoRecoversFromAChangeOfRegime(t *testing.T) {
+	c := config(20, phases.Balancer{})
+	c.Loads = func(phase int, objects []lb.Object) {
+		for i := range objects {
+			objects[i].GPULoad = 0.01
+		}
+		if phase < 5 { // no placement cures this
+			objects[0].GPULoad = 1
+		}
+	}
+	if o := (trial{Config: c, gpus: 2, objects: spread(8, 2, lb.Object{})}).run(t); o.Phases[3].Imbalance < 0.8 || o.Phases[8].Imbalance > 1e-9 {
+		t.Errorf("got the phases %+v", o.Phases)
+	}
+}
+
 // batch is a Work whose one launch costs 5 ms beside 10 ms for each object.
 type batch struct{ times []sim.Time }
 
@@ -257,8 +296,14 @@ func TestAnyRunAddsUp(t *testing.T) {
 	s := sim.NewSeed(1, 0).Stream(0)
 	overhead := 2 * sim.Microsecond
 	for i := range 150 {
-		b := phases.Balancer{Strategy: lb.Strategies[i%5], Period: s.IntN(3), Overlap: s.IntN(2) == 0, TimePerObject: sim.Time(s.IntN(1e6))}
+		b := phases.Balancer{Strategy: lb.Strategies[i%len(lb.Strategies)], Period: s.IntN(3), Overlap: s.IntN(2) == 0, TimePerObject: sim.Time(s.IntN(1e6))}
 		tr := trial{Config: config(1+s.IntN(6), b), gpus: 1 + s.IntN(7), each: 1 + s.IntN(3)}
+		switch n := s.IntN(3); {
+		case n == 0 && b.Strategy != lb.EPLB:
+			tr.Balancer.GroupNodes = 1 + s.IntN(3)
+		case n == 1 && b.Strategy.Replicates():
+			tr.Balancer.Slots = 30/tr.gpus + 1
+		}
 		tr.objects = spread(s.IntN(30), 1+s.IntN(tr.gpus*tr.each), lb.Object{Size: int64(s.IntN(1e7))})
 		tr.generator = &loads.Generator{Shape: loads.Shape(i % 4), GPU: 1e-3 * float64(s.IntN(3)), CPU: 1e-3 * float64(s.IntN(3)), Spread: 0.5, Tail: 2, Factor: 3, Drift: 0.2}
 		tr.Traffic = []phases.Traffic{nil, phases.Neighbours{Reach: 2, Size: 1e5}, phases.Experts{Size: 1e6}}[s.IntN(3)]
