@@ -110,13 +110,14 @@ func (t *slotTable) tryRecounts(gpu int32, best *slotStep) {
 	for _, object := range all {
 		wins[object] = reliefOf(object, 1)
 	}
+	own := distinct(t.objects[gpu*t.each:][:t.each], 1)
 	for _, loser := range all {
 		if len(t.slots[loser]) < 2 {
 			continue
 		}
 		loss, share := reliefOf(loser, -1), t.share(loser, 0)
-		for _, slot := range slices.Clone(t.slots[loser]) { // trying a step reorders them
-			there, winners := slot/t.each, t.objects[gpu*t.each:][:t.each]
+		for _, slot := range distinct(t.slots[loser], t.each) { // those of one GPU are alike
+			there, winners := slot/t.each, own
 			if there == gpu {
 				winners = all
 			}
@@ -133,6 +134,16 @@ func (t *slotTable) tryRecounts(gpu int32, best *slotStep) {
 			}
 		}
 	}
+}
+
+// distinct copies the first of the numbers that give each quotient.
+func distinct(numbers []int32, divisor int32) (first []int32) {
+	for _, n := range numbers {
+		if !slices.ContainsFunc(first, func(m int32) bool { return m/divisor == n/divisor }) {
+			first = append(first, n)
+		}
+	}
+	return first
 }
 
 // gainOf tries a slot out on an object.

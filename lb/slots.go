@@ -7,13 +7,13 @@ import (
 	"slices"
 )
 
-// MaxSlots bounds the slots of all GPUs together.
-const MaxSlots = 1 << 20
+// MaxSlots bounds the slots of one GPU, and maxAllSlots those of all. A step of the search costs their product.
+const MaxSlots, maxAllSlots = 512, 1 << 20
 
 // CheckSlots refuses so many slots on each GPU if they are too few or too many.
 func CheckSlots(objects, gpus, slots int) error {
-	if slots > MaxSlots/gpus {
-		return fmt.Errorf("%d slots on each of %d GPUs pass the limit of %d in all; write at most %d", slots, gpus, MaxSlots, MaxSlots/gpus)
+	if most := min(MaxSlots, maxAllSlots/gpus); slots > most {
+		return fmt.Errorf("%d slots on each of %d GPUs pass the limit of %d on one and %d in all; write at most %d", slots, gpus, MaxSlots, maxAllSlots, most)
 	}
 	if objects > gpus*slots {
 		return fmt.Errorf("%d objects do not fit in %d slots on each of %d GPUs; write at least %d", objects, slots, gpus, (objects+gpus-1)/gpus)

@@ -28,14 +28,18 @@ func ncclSuite(b *bench) error {
 		}
 		b.row(c.name, figure(took.cpu), figure(took.mib))
 	}
-	for _, preset := range []string{"dgx-h100", "dgx-a100"} {
-		name := "1 GiB allreduce on 16,384 GPUs of " + preset
+	for _, c := range []struct {
+		kind  string
+		nodes int
+	}{{"allreduce", 2048}, {"allgather", 2048}, {"reduce-scatter", 2048}, {"broadcast", 2048}, {"alltoall", 128}} {
+		name := fmt.Sprintf("1 GiB %s on %d GPUs of dgx-h100", c.kind, 8*c.nodes)
 		if !b.wants(name) {
 			continue
 		}
 		s, err := b.simulate(`
-sweep = { nnodes = 2048, num_sets = 1, timing = "single" }
-pattern = { algorithm = "nccl", size = "1GiB" }`, "cluster.preset="+preset)
+cluster.preset = "dgx-h100"
+sweep = { num_sets = 1, timing = "single" }
+pattern.size = "1GiB"`, "pattern.kind="+c.kind, fmt.Sprint("sweep.nnodes=", c.nodes))
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,12 @@
 package cli_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,7 +36,7 @@ func TestRunsOfAnEarlierReleaseOpenWhole(t *testing.T) {
 			t.Errorf("%s has the tables %v, and drew %s", name, files, drawn)
 		}
 		// The step of CHANGELOG.md gives the stored scenario its old results, before any new columns.
-		again := "simrun scenario.toml --no-files --set network.stack=none" + map[string]string{"sequence": oldChunks(t, dir)}[name]
+		again := "simrun scenario.toml --no-files --set network.stack=none" + map[string]string{"sequence": oldChunks(t, dir), "phases": " --set balancer.forecast=false"}[name]
 		rows, old := strings.Fields(shell(t, dir, again+" --format csv")), strings.Fields(readText(t, filepath.Join(dir, "summary.csv")))
 		if !slices.EqualFunc(rows, old, func(row, old string) bool { return strings.HasPrefix(row+",", old+",") }) {
 			t.Errorf("%s now gives\n%s", name, rows)
@@ -53,8 +55,20 @@ func oldChunks(t *testing.T, dir string) (flags string) {
 	return flags
 }
 
-func TestAClusterThatAnEarlierReleaseFittedPredictsTheSame(t *testing.T) {
-	if got, want := shell(t, released, "simrun validate small.csv --cluster fitted.toml --no-files --format csv"), readText(t, released+"/predicted.csv"); got != want {
-		t.Errorf("got\n%swant\n%s", got, want)
+// NCCL's choices and chunks are modelled more closely than in 0.1.0. Under the algorithm that
+// it chose for the last row, its fitted costs still give its times to within 1.5%.
+func TestAClusterThatAnEarlierReleaseFittedKeepsItsCosts(t *testing.T) {
+	for i, row := range strings.Fields(readText(t, released+"/predicted.csv"))[1:] {
+		cells := strings.Split(row, ",")
+		command := "simrun fitted.toml --no-files --format csv --set pattern.algorithm=nccl --set sweep.nnodes=" + cells[1] + " --set pattern.size=" + cells[3]
+		if i == 8 {
+			command += " --set pattern.nccl_algorithm=nvls"
+		}
+		lines := strings.Fields(shell(t, released, command))
+		got, gotErr := strconv.ParseFloat(strings.Split(lines[1], ",")[slices.Index(strings.Split(lines[0], ","), "mean_s")], 64)
+		want, wantErr := strconv.ParseFloat(cells[6], 64)
+		if gotErr != nil || wantErr != nil || math.Abs(got*1e6/want-1) > 0.015 {
+			t.Errorf("%s now takes %v s", row, got)
+		}
 	}
 }

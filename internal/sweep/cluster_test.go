@@ -69,6 +69,9 @@ func TestEveryPatternRunsAsAJob(t *testing.T) {
 		job := run(t, machine+`job = [{ nnodes = 3, pattern.size = "1GB" }, { start = "3ms", `+keys+" }]")[1]
 		expectNear(t, job, job.get("slowdown"), 1, 0)
 		for _, column := range alone.Columns {
+			if column == "none_s" || column == "vs_none" { // a job has no run without balancing
+				continue
+			}
 			expectNear(t, job, job.get(column), alone.get(column), 1e-9*alone.get(column))
 		}
 	}

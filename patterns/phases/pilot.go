@@ -18,6 +18,8 @@ type pilot struct {
 	// saved is the seconds that the run is ahead of one with no balancing, and unbalanced
 	// what each of that one's phases would take by now: in all, and the last.
 	saved, unbalanced, lastUnbalanced float64
+	// lead is a fading mean of what each phase has saved.
+	lead float64
 	// imposed is what the steps of a fixed period would have cost with no moves.
 	imposed float64
 	// These are the traffic's measured time over its estimate, at home and elsewhere.
@@ -99,12 +101,19 @@ func (p *pilot) account() {
 		p.estimateTraffic(r.Problem, p.home)
 		p.lastUnbalanced = p.time(p.home, r.slow(r.Problem.LoadsUnder(p.home.Placement), (*gauge).lastSlowdown))
 	}
+	p.lead += (p.lastUnbalanced - actual - p.lead) / 4
 	p.saved, p.unbalanced = p.saved+p.lastUnbalanced-actual, p.unbalanced+p.lastUnbalanced
 }
 
 // cushion is the seconds that may yet be lost.
 func (p *pilot) cushion() float64 {
 	return p.saved + float64(stake*(p.unbalanced+float64(float64(p.run.left())*p.lastUnbalanced)))
+}
+
+// ruinous reports whether a journey home would surely overdraw the cushion, to avoid a
+// loss that the recent phases do not show.
+func (p *pilot) ruinous(journey float64) bool {
+	return journey > p.cushion() && -p.lead*float64(p.run.left()) < journey
 }
 
 // scattered deals the objects out in turn if consecutive ones change together, as
@@ -150,6 +159,9 @@ func (p *pilot) choose(seen *lb.Problem, proposal lb.Placement, horizon int) (ch
 		time, journey := p.timeOn(seen, o), p.run.migrationTime(transfers)
 		attainable = min(attainable, time)
 		if o != p.stay && o != p.home && p.cushion()+p.imposed < 0 { // no good money after bad
+			continue
+		}
+		if o != p.stay && o == p.home && p.ruinous(journey) {
 			continue
 		}
 		margin, lasting := p.margin(seen, o)

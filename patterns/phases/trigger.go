@@ -69,8 +69,11 @@ func (p *pilot) due(pays bool) bool {
 		return false
 	}
 	seen := r.seen()
-	if margin, _ := p.margin(seen, p.stay); p.stay != p.home && margin < min(0, p.cushion()-p.wayHome(seen, p.stay)) {
-		return true
+	if p.stay != p.home {
+		margin, _ := p.margin(seen, p.stay)
+		if back := p.wayHome(seen, p.stay); margin < min(0, p.cushion()-back) && !p.ruinous(back) {
+			return true
+		}
 	}
 	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
 	reachable := float64((1 + r.trigger.incurable) * r.floor(seen))

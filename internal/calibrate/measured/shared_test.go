@@ -73,6 +73,7 @@ func TestLogAgreesWithCSV(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, row := range logs.Rows {
+		row.Version, row.Warm = 0, 0 // only a log has these
 		if !slices.Contains(table.Rows, row) {
 			t.Errorf("%+v is not in the CSV", row)
 		}
