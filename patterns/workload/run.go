@@ -35,6 +35,7 @@ type account struct {
 	since            sim.Time
 	passes           int32
 	launched         int32 // Kernels, in this pass
+	launching        *Kernels
 }
 
 // Start returns a machine for one simulation on the schedule's ranks.
@@ -79,10 +80,12 @@ type launcher Run
 
 func (l *launcher) React(c *patterns.Context, w patterns.Wake) {
 	a, state := &l.accounts[c.Rank()], c.State()
-	if w.Reason != patterns.Begin {
+	if w.Reason == patterns.Begin {
+		a.launching = l.kernels[c.Rank()][a.launched]
+	} else {
 		a.compute += c.Clock(network.DeviceLane) - a.since
 	}
-	k := l.kernels[c.Rank()][a.launched]
+	k := a.launching
 	if int(state.Step) < len(k.Times) {
 		a.since = max(c.Now(), c.Clock(network.DeviceLane))
 		c.Kernel(k.Times[state.Step])
@@ -97,18 +100,23 @@ func (l *launcher) React(c *patterns.Context, w patterns.Wake) {
 // A bookkeeper counts the part of each exchange that went by before the others came to it.
 type bookkeeper Run
 
-func (b *bookkeeper) Began(c *patterns.Context, _ graph.ID, n *graph.Node, _ sim.Time) {
+func (b *bookkeeper) Began(c *patterns.Context, id graph.ID, n *graph.Node, _ sim.Time) {
 	b.accounts[c.Rank()].since = c.Now()
 	if n.Tag != launchStep && n.Op != graph.Recv {
-		b.ready[n.Tag] = max(b.ready[n.Tag], c.Now())
+		ready := b.readyFor(c, id)
+		*ready = max(*ready, c.Now())
 	}
 }
 
-func (b *bookkeeper) Ended(c *patterns.Context, _ graph.ID, n *graph.Node, _ sim.Time) {
+func (b *bookkeeper) Ended(c *patterns.Context, id graph.ID, n *graph.Node, _ sim.Time) {
 	if a := &b.accounts[c.Rank()]; n.Tag != launchStep {
-		waited := max(0, min(b.ready[n.Tag], c.Now())-a.since)
+		waited := max(0, min(*b.readyFor(c, id), c.Now())-a.since)
 		a.waiting, a.since = a.waiting+waited, a.since+waited
 	}
+}
+
+func (b *bookkeeper) readyFor(c *patterns.Context, id graph.ID) *sim.Time {
+	return &b.ready[b.schedule.steps[c.Rank()][id-1]]
 }
 
 // waitBetweenPasses returns how much of the time since a rank's last pass went by

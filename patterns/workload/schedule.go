@@ -7,7 +7,9 @@
 package workload
 
 import (
+	"encoding/binary"
 	"slices"
+	"strconv"
 	"sync"
 
 	"simrun/patterns"
@@ -106,35 +108,51 @@ func (s *Schedule) Collective(a *collective.Algorithm, size sim.Bytes, g pattern
 // include makes the next exchange a step of the rank.
 func (s *Schedule) include(rank int) { s.steps[rank] = append(s.steps[rank], int32(len(s.exchanges))) }
 
-// build makes each launch and each collective a call. A node's Tag is its step.
+// build makes a node of each step. Ranks whose nodes are alike share a program, which keeps
+// a large run in the cache.
 func (s *Schedule) build() graph.Graph {
-	g := make(graph.Graph, len(s.steps))
-	isMessage := func(step int32) bool { return step != launchStep && s.exchanges[step].group.Size() == 0 }
+	g, programs := make(graph.Graph, len(s.steps)), map[string]*graph.Program{}
 	var b graph.Builder
 	var before, round []graph.ID
+	var key []byte
 	for rank, steps := range s.steps {
-		if rank > 0 && slices.Equal(steps, s.steps[rank-1]) && !slices.ContainsFunc(steps, isMessage) {
-			g[rank] = g[rank-1]
+		key = key[:0]
+		for i, step := range steps {
+			n := s.node(rank, step)
+			key = strconv.AppendBool(key, s.beginsRound(steps, i))
+			for _, field := range [...]int64{int64(n.Op), int64(n.Peer), n.Tag, n.Amount} {
+				key = binary.AppendVarint(key, field)
+			}
+		}
+		g[rank] = programs[string(key)]
+		if g[rank] != nil {
 			continue
 		}
 		round = round[:0]
 		for i, step := range steps {
-			if i == 0 || step == launchStep || steps[i-1] == launchStep || s.exchanges[step].round != s.exchanges[steps[i-1]].round {
+			if s.beginsRound(steps, i) {
 				before, round = append(before[:0], round...), round[:0]
 			}
 			round = append(round, b.Add(s.node(rank, step), before...))
 		}
 		g[rank], _ = b.Program() // steps wait only for earlier ones
+		programs[string(key)] = g[rank]
 	}
 	return g
 }
 
+func (s *Schedule) beginsRound(steps []int32, i int) bool {
+	return i == 0 || steps[i] == launchStep || steps[i-1] == launchStep || s.exchanges[steps[i]].round != s.exchanges[steps[i-1]].round
+}
+
+// node gives a call its step as its Tag. Messages need none, since both ends have them in one order.
 func (s *Schedule) node(rank int, step int32) graph.Node {
-	switch {
-	case step == launchStep || s.exchanges[step].group.Size() > 0:
+	if step == launchStep || s.exchanges[step].group.Size() > 0 {
 		return graph.Node{Op: graph.Call, Tag: int64(step)}
-	case int(s.exchanges[step].from) == rank:
-		return graph.Node{Op: graph.Send, Mode: graph.Detached, Peer: s.exchanges[step].to, Tag: int64(step), Amount: int64(s.exchanges[step].size)}
 	}
-	return graph.Node{Op: graph.Recv, Peer: s.exchanges[step].from, Tag: int64(step)}
+	e := &s.exchanges[step]
+	if int(e.from) == rank {
+		return graph.Node{Op: graph.Send, Mode: graph.Detached | graph.Relative, Peer: e.to - e.from, Amount: int64(e.size)}
+	}
+	return graph.Node{Op: graph.Recv, Mode: graph.Relative, Peer: e.from - e.to}
 }
