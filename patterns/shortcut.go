@@ -39,8 +39,8 @@ type meeting struct {
 // Meet is done when every member has called it. It takes no time and sends nothing.
 func (c *Context) Meet() {
 	e, key := c.engine, meeting{c.job, c.frame.instance}
-	waiters := append(e.meetings[key], c.join())
-	e.meetings[key] = waiters
+	e.meetings[key] = append(e.meetings[key], c.join())
+	waiters := e.meetings[key]
 	if len(waiters) < c.Size() {
 		return
 	}

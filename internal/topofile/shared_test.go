@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"simrun/internal/config"
+	"simrun/internal/testdir"
 	"simrun/internal/topofile"
 	"simrun/topology"
 )
@@ -63,11 +64,7 @@ func decode[T any](t *testing.T, data []byte) (v T) {
 }
 
 func TestRealFiles(t *testing.T) {
-	shared := os.Getenv("SIMRUN_SHARED")
-	if shared == "" {
-		t.Skip("SIMRUN_SHARED is not set")
-	}
-	dir := filepath.Join(shared, "data/formats/topology")
+	dir := testdir.Shared(t, "data/formats/topology")
 	data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
 	if err != nil {
 		t.Fatal(err)

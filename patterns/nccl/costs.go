@@ -130,10 +130,10 @@ func (p *Plan) price(c *Costs) price {
 // window returns the bytes that one connection can have under way between nodes.
 func (p *Plan) window() sim.Bytes {
 	slot, connections := largestChunks[p.Protocol-1], p.ways
-	switch {
-	case p.Algorithm == Direct:
+	switch p.Algorithm {
+	case Direct:
 		slot = min(slot, 128*sim.KiB)
-	case p.Algorithm == Tree || p.Algorithm == NVLS || p.Algorithm == Custom:
+	case Tree, NVLS, Custom:
 		connections = p.strands
 	}
 	return slots * slot * sim.Bytes(max(1, p.launched/max(connections, 1)))
