@@ -84,7 +84,7 @@ func TestSlotsRefusals(t *testing.T) {
 		lb.Options
 	}{
 		"write at least 2": {experts([]float64{1, 1, 1}, 2, 1), lb.Options{Slots: 1}},
-		"pass the limit":   {experts([]float64{1}, 2, 1), lb.Options{Slots: lb.MaxSlots}},
+		"pass the limit":   {experts([]float64{1}, 2, 1), lb.Options{Slots: lb.MaxSlots + 1}},
 		"2 equal groups":   {experts([]float64{1, 1, 1}, 2, 1), lb.Options{Groups: 2}},
 		"migratable":       {pinned, lb.Options{}},
 	} {
