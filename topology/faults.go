@@ -139,12 +139,16 @@ func (f *Faults) detour(route []LinkID, start int, flow Flow, relayed bool) []Li
 		return f.detour(route, start, flow, true)
 	}
 	route = route[:start]
+	salt := flow.hash()
+	if relayed { // spread over several GPUs, flows would have more than the link that failed
+		salt = 0
+	}
 	for at := flow.Src; at != flow.Dst; {
 		var best edge
 		var bestDraw uint64
 		for _, e := range g.edges[at] {
 			if distance[e.to] == distance[at]-1 && g.passes(e.to, flow.Dst, relayed) {
-				if draw := sim.Hash(flow.hash(), uint64(e.link)<<32|uint64(e.to)); draw >= bestDraw {
+				if draw := sim.Hash(salt, uint64(e.link)<<32|uint64(e.to)); draw >= bestDraw {
 					best, bestDraw = e, draw
 				}
 			}

@@ -225,3 +225,15 @@ func TestNeighbourStudy(t *testing.T) {
 		expectNear(t, r, r.get("slowdown"), (4+r.get("job.neighbour.nnodes")/8)/4, 1e-6)
 	}
 }
+
+// Node 0 has one NIC, and can reach those of two more nodes over NVLink.
+func TestANodeWithNoNICBorrowsOnlyOne(t *testing.T) {
+	both := run(t, `
+		sweep = { ranks = 33, timing = "single" }
+		cluster = { preset = "gb200-nvl72", intra.nodes = 3, nic.per_node = 1, fabric = { kind = "fat-tree", nodes_per_leaf = 1 } }
+		pattern = { kind = "scatter", size = "50MB" }
+		noise.failed_links = [[], ["nic0-leaf0"]]`)
+	if healthy, broken := both[0].get("mean_s"), both[1].get("mean_s"); broken < healthy {
+		t.Errorf("took %v s, and %v s with the NIC", broken, healthy)
+	}
+}

@@ -278,6 +278,8 @@ func (c *trial) excuse(healthy *explain.Explanation, point *experiment.Point, fa
 		return "the way round takes links that the fixed routes left idle, or is shorter"
 	case healthy.Critical.Path[network.Contention] >= gained:
 		return "under sharing, holding one message back lets a more urgent one through"
+	case c.keys["cluster.fabric.routing"] == "adaptive" && shorter:
+		return "adaptive routing sees less load, and takes no way round"
 	case c.keys["network.model"] != "flow":
 		return "a rank serves its messages as they come, and a late one changes their order"
 	}
