@@ -42,6 +42,15 @@ func TestTheDefaultIsWhatTheMachineDoes(t *testing.T) {
 	}
 }
 
+// MIT ORCD measured about these times on two B200 nodes.
+func TestAScatterLeavesByAllNICsAndAGatherEntersByOne(t *testing.T) {
+	for kind, want := range map[string]float64{"scatter": 13.5e-3, "gather": 43.5e-3} {
+		if got := seconds(t, "cluster.preset=dgx-b200", "sweep.nnodes=2", "pattern.size=4GiB", "pattern.kind="+kind)[0]; !within(got, want, 0.25) {
+			t.Errorf("a %s takes %v s, want about %v", kind, got, want)
+		}
+	}
+}
+
 func TestPointsThatShouldAgree(t *testing.T) {
 	for name, c := range map[string]struct {
 		share float64
