@@ -10,7 +10,6 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/phases"
 	"simrun/sim"
-	"simrun/topology/network"
 )
 
 var compareKey = newKey("balancer.compare", config.Flags, "true",
@@ -65,8 +64,7 @@ func timeUnbalanced(ctx context.Context, p *experiment.Point, loop phases.Config
 		return 0
 	}
 	instance.StopOn(ctx)
-	c := network.Config{Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed, Exact: p.Network.Exact}
-	result, err := patterns.Run(ctx, patterns.Config{Config: c}, instance.Machine)
+	result, err := patterns.Run(ctx, p.Config(seed, experiment.Watchers{}), instance.Machine)
 	if err != nil {
 		return 0
 	}

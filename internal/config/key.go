@@ -219,7 +219,7 @@ func Among(k *Key[string], choices ...string) *KeyInfo {
 	return narrowed.KeyInfo
 }
 
-// Offering is among for a key whose choices depend on the point, and which pick reads.
+// Offering is Among for a key whose choices depend on the point, and which Pick reads.
 func Offering(k *Key[string], choices ...string) *KeyInfo {
 	info := *k.KeyInfo
 	info.names = choices

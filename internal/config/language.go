@@ -31,7 +31,7 @@ type Migration struct {
 	Add     func(r *Reader) []Setting
 }
 
-// NewLanguage fails if two different keys have one name. A key from among or offering
+// NewLanguage fails if two different keys have one name. A key from Among or Offering
 // takes the place of the one that it was made from, if it comes later.
 func NewLanguage(keys ...*KeyInfo) (*Language, error) {
 	l := &Language{keys: make(map[string]*KeyInfo, len(keys))}

@@ -10,7 +10,7 @@ import (
 	"simrun/sim"
 )
 
-// A Scope is a keyReader, or anything that embeds one.
+// A Scope is a Reader, or anything that embeds one.
 type Scope interface{ scope() *Reader }
 
 func (r *Reader) scope() *Reader { return r }

@@ -147,8 +147,13 @@ type Watchers struct {
 }
 
 func (p *Point) config(set int, w Watchers) patterns.Config {
+	return p.Config(sim.NewSeed(p.Seed, set), w)
+}
+
+// Config returns that of a simulation on the point's machine, with its model and noise.
+func (p *Point) Config(seed sim.Seed, w Watchers) patterns.Config {
 	return patterns.Config{Config: network.Config{
-		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: sim.NewSeed(p.Seed, set),
+		Topology: p.Topology, Model: p.Network.Spec, Noise: p.Noise, Seed: seed,
 		Exact: p.Network.Exact, Taken: new(network.Shortcuts), Observer: w.Observer, Progress: w.Progress,
 	}}
 }
