@@ -51,6 +51,14 @@ func TestAScatterLeavesByAllNICsAndAGatherEntersByOne(t *testing.T) {
 	}
 }
 
+func TestAShortLoopPaysTheLatencyBetweenNodes(t *testing.T) {
+	const keys = `cluster={preset=tesla-c2070,gpus_per_node=2,intra.kind=full-mesh,nic={per_node=3,latency=1us}} network.model=hop
+		sweep={ranks=3,num_ops=1} pattern={kind=allgather,algorithm=recursive-doubling,size=1001}`
+	if got := seconds(t, strings.Fields(keys)...)[0]; got < 2e-6 {
+		t.Errorf("took %v s, but the links of two NICs take 2 us", got)
+	}
+}
+
 func TestPointsThatShouldAgree(t *testing.T) {
 	for name, c := range map[string]struct {
 		share float64

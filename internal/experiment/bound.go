@@ -56,5 +56,9 @@ func (p *Point) LeastTime(inSwitches bool, messages float64) (best Bound) {
 		outside.Bandwidth *= sim.Rate(c.NIC.PerNode * sim.CeilDiv(inDomain, c.GPUsPerNode))
 		consider(inDomain, outside, "one node's NICs")
 	}
+	// Under any model, something has to cross from one domain to another.
+	if least := model.Carry(outside, 0); p.Ranks > inDomain && least > best.Time {
+		best = Bound{least, least, 0, "one node's NICs"}
+	}
 	return best
 }
