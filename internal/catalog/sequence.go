@@ -80,7 +80,9 @@ func (s *stepReader) readSteps(times float64) (steps []sequence.Step) {
 	var background []int
 	for name := range s.Steps() {
 		step := s.readStep(times, names, background)
-		step.Name = s.reported(name)
+		if !numbered(name) {
+			step.Name, step.Title = s.reported(name), name
+		}
 		if step.Background {
 			background = append(background, len(steps))
 		}
@@ -89,11 +91,11 @@ func (s *stepReader) readSteps(times float64) (steps []sequence.Step) {
 	return steps
 }
 
+// numbered reports whether a step was given no name.
+func numbered(name string) bool { return strings.Trim(name, "0123456789-") == "" }
+
 // reported returns the name of a step that gets columns of its own, or "".
 func (s *stepReader) reported(name string) string {
-	if strings.Trim(name, "0123456789-") == "" { // it has only its number
-		return ""
-	}
 	s.named++
 	if s.named == mostNamedSteps+1 {
 		s.Note("only the first %d named steps have their times in the table", mostNamedSteps)
@@ -137,7 +139,7 @@ func (s *stepReader) readStep(times float64, earlier []string, background []int)
 		step.Transfer, s.transfers = &sequence.Transfer{Offset: exchangeOffsetKey.Get(s), Size: readPayload(s.Reader, 8)}, true
 		s.addCost(experiment.Workload{Messages: 1, InFlight: 1}, float64(p.Ranks), times, step.Background)
 	default:
-		step.Machine = s.readOperation(s.catalog.patterns[kind], step, times)
+		step.Machine, step.Title = s.readOperation(s.catalog.patterns[kind], step, times), kind
 	}
 	return step
 }

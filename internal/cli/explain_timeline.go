@@ -17,7 +17,6 @@ import (
 	"simrun/internal/output"
 	"simrun/internal/report/explain"
 	"simrun/internal/report/timeline"
-	"simrun/topology/network"
 )
 
 // timelineFiles are the timelines that explain is asked to write.
@@ -41,7 +40,7 @@ func timelineFlags(cmd *cobra.Command) *timelineFiles {
 
 // prepare checks the flags before anything is simulated. It returns what must
 // watch the first run, if anything.
-func (t *timelineFiles) prepare(p *experiment.Point, inputs []string) (_ network.Observer, err error) {
+func (t *timelineFiles) prepare(p *experiment.Point, inputs []string) (_ *timeline.Survey, err error) {
 	switch {
 	case t.trace+t.gantt == "" && t.rankList != "":
 		return nil, input.Bad(errors.New("--ranks limits a timeline; add --trace FILE or --gantt FILE"))
@@ -101,12 +100,12 @@ func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set in
 		ranks := t.ranks
 		if ranks == nil {
 			ranks = t.survey.Choose(e.Latest, most)
-			if len(ranks) < p.Ranks {
-				cmd.PrintErrf("simrun: %s has room for %d of the %d ranks: the first ones and the latest; --ranks chooses others\n", path, len(ranks), p.Ranks)
+			if left := t.survey.LeftOut(ranks, most); left != "" {
+				cmd.PrintErrf("simrun: %s has room for %s; --ranks chooses others\n", path, left)
 			}
 		}
 		line := t.survey.Timeline(p.Topology, e.Critical, ranks, most)
-		if _, _, err := p.Single(cmd.Context(), set, experiment.Watchers{Observer: line}); err != nil {
+		if _, _, err := p.Single(cmd.Context(), set, line.Watchers()); err != nil {
 			return err
 		}
 		if line.Cut {

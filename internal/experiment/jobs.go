@@ -76,6 +76,7 @@ func (p *Point) runJobs(ctx context.Context, set int, w Watchers, alone bool) ([
 		}
 		if i == s.Own && w.Observer != nil {
 			config.Observer = jobObserver{w.Observer, int32(first), int32(j.Topology.Ranks()), j.Start}
+			w.meet(instances[i].Machine)
 		}
 		jobs[i], first = patterns.Job{Topology: j.Topology, Machine: instances[i].Machine, Start: j.Start}, first+j.Topology.Ranks()
 	}

@@ -13,6 +13,7 @@ import (
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/graph"
 	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
@@ -140,10 +141,18 @@ type Sample struct {
 	Details map[string]*table.Table `json:"details,omitempty"`
 }
 
-// Watchers follow a simulation without changing it. Either may be nil.
+// Watchers follow a simulation without changing it. Any may be nil.
 type Watchers struct {
 	Observer network.Observer
 	Progress func(messages int64)
+	// Graph is given the graph of a pattern whose nodes have names, before a single run.
+	Graph func(*graph.Run)
+}
+
+func (w Watchers) meet(m patterns.Machine) {
+	if g, ok := m.(graph.Machine); ok && w.Graph != nil && g.Executor().Names != nil {
+		w.Graph(g.Executor())
+	}
 }
 
 func (p *Point) config(set int, w Watchers) patterns.Config {
@@ -236,6 +245,7 @@ func (p *Point) Single(ctx context.Context, set int, w Watchers) (Sample, patter
 	if err != nil {
 		return Sample{}, patterns.Result{}, err
 	}
+	w.meet(instance.Machine)
 	result, err := patterns.Run(ctx, config, instance.Machine)
 	if err != nil {
 		return Sample{}, result, err

@@ -34,6 +34,9 @@ const (
 	// Call runs a machine on a group. All members give it the same Tag, and one that no
 	// other call on the group has at the same time.
 	Call
+	// Pause takes its Time and occupies nothing, so no noise lengthens it. Give it a Lane
+	// that is idle when it begins.
+	Pause
 	// Repeat heads the nodes that Builder.Repeat repeats.
 	Repeat
 	repeatEnd
@@ -60,8 +63,8 @@ type Node struct {
 	Tag    int64
 	// Peer is the other end of a message, or the builder's own number for a Call.
 	Peer int32
-	// Name is the number under which a Profile reports the node, and Line is where a
-	// file has it. Either may be zero.
+	// Name is its place in the Run's Names and in a Profile, and Line is where a file
+	// has it. Either may be zero.
 	Name, Line int32
 
 	needs, edges int32 // how many dependencies, and where its dependants begin
@@ -72,7 +75,7 @@ type Node struct {
 	Lane, Channel uint8
 }
 
-// Time returns the length of a Compute or a Kernel.
+// Time returns the length of a Compute, a Kernel or a Pause.
 func (n *Node) Time() sim.Time { return sim.Time(n.Amount) }
 
 // Size returns the length of a message.

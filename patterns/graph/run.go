@@ -16,7 +16,10 @@ type Run struct {
 	Message func(c *patterns.Context, id ID, n *Node)
 	// Watcher, if set, is told when each node but a Join begins and ends.
 	Watcher Watcher
+	// Names, if set, holds the text of each Node.Name. Lanes may name the lanes too.
+	Names, Lanes []string
 
+	follower *follower
 	// partial holds the nodes that still lack some dependencies, and under a Repeat the
 	// times that it has run.
 	partial map[place]progress
@@ -70,7 +73,7 @@ func (r *Run) React(c *patterns.Context, w patterns.Wake) {
 			r.end(c, p, id, c.Clock(n.Lane))
 		}
 	case n.Mode&Foreseen != 0:
-	case n.Op == Compute || n.Op == Kernel:
+	case n.Computes() || n.Op == Pause:
 		r.end(c, p, id, 0)
 	default: // a receive may be done while its lane is still taking the bytes in
 		r.end(c, p, id, c.Clock(n.Lane))
@@ -99,9 +102,11 @@ func (r *Run) drain(c *patterns.Context, p *Program) {
 	}
 }
 
+func (r *Run) watched() bool { return r.Watcher != nil || r.follower != nil }
+
 func (r *Run) end(c *patterns.Context, p *Program, id ID, at sim.Time) {
-	if r.Watcher != nil {
-		r.Watcher.Ended(c, id, &p.nodes[id], max(at, c.Instant()))
+	if r.watched() {
+		r.ended(c, id, &p.nodes[id], at)
 	}
 	r.release(c, p, id, false, at)
 }
@@ -147,8 +152,8 @@ func (r *Run) begin(c *patterns.Context, p *Program, id ID, ready sim.Time) {
 	case n.Op != Repeat && ready > c.Clock(n.Lane): // one ended on another lane
 		c.PauseUntil(ready).OnLane(n.Lane).Notify(uint32(id) | paused)
 	default:
-		if r.Watcher != nil {
-			r.Watcher.Began(c, id, n, max(ready, c.Instant()))
+		if r.watched() {
+			r.began(c, id, n, ready)
 		}
 		r.issue(c, p, id, ready)
 	}
@@ -161,8 +166,8 @@ func (r *Run) repeat(c *patterns.Context, p *Program, end ID, at sim.Time) {
 		r.instant = append(r.instant, ending{head, at})
 		return
 	}
-	if r.Watcher != nil {
-		r.Watcher.Ended(c, head, &p.nodes[head], max(at, c.Instant()))
+	if r.watched() {
+		r.ended(c, head, &p.nodes[head], at)
 	}
 	r.instant = append(r.instant, ending{end, at})
 }
@@ -176,6 +181,9 @@ func (r *Run) issue(c *patterns.Context, p *Program, id ID, ready sim.Time) {
 		p.notify(c.Compute(n.Time()).OnLane(n.Lane), id)
 	case n.Op == Kernel:
 		p.notify(c.Kernel(n.Time()), id)
+	case n.Op == Pause:
+		c.PauseUntil(max(ready, c.Instant()).Add(n.Time())).OnLane(n.Lane).Notify(token)
+		r.release(c, p, id, true, 0)
 	case n.Op == Call:
 		machine, group := r.Resolve(c, n)
 		c.CallAs(machine, group, n.Tag).Notify(token)

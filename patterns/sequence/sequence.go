@@ -36,6 +36,8 @@ type Step struct {
 	After []int
 	// Name, if set, has the step's time reported.
 	Name string
+	// Title stands for the Name in explanations and timelines.
+	Title string
 }
 
 // A Transfer is a message from each member of a group to the like member of the group
@@ -50,7 +52,22 @@ type Transfer struct {
 // New returns a machine for one simulation, to be run on all ranks, that goes
 // through the steps so many times. A rank finishes the background steps of a list
 // before it leaves the list or begins it again.
-func New(steps []Step, repeat int) *Run { return &Run{root: Step{Steps: steps, Repeat: repeat}} }
+func New(steps []Step, repeat int) *Run {
+	r := &Run{root: Step{Steps: steps, Repeat: repeat}}
+	r.name(&r.root)
+	return r
+}
+
+// name goes through the steps in the order of list.
+func (r *Run) name(s *Step) {
+	r.graph.Names = append(r.graph.Names, cmp.Or(s.Title, s.Name))
+	for i := range s.Steps {
+		r.name(&s.Steps[i])
+	}
+}
+
+// Executor implements graph.Machine.
+func (r *Run) Executor() *graph.Run { return &r.graph }
 
 // A Run is a sequence's machine.
 type Run struct {

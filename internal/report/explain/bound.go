@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"simrun/internal/experiment"
-	"simrun/internal/report/timeline"
 	"simrun/sim"
 )
 
@@ -25,7 +24,7 @@ func (t *tally) bounds(p *experiment.Point, links []LinkUse) []Bound {
 	least := p.LeastTime(t.inSwitches, float64(t.messages))
 	all := []Bound{
 		{"any algorithm", least.Time, fmt.Sprintf("%v through %s, and one latency", bytesCell(math.Floor(least.Bytes)), least.Through)},
-		{"busiest processor", work, fmt.Sprintf("the work of rank %d's %s", rank, timeline.LaneName(uint8(lane)))},
+		{"busiest processor", work, fmt.Sprintf("the work of rank %d's %s", rank, t.survey.LaneName(uint8(lane)))},
 		{"longest message", t.longest, "its latency and transfer, alone on its route"},
 	}
 	if t.physics.SharesLinks && len(links) > 0 {

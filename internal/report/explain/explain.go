@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"simrun/internal/experiment"
+	"simrun/internal/report/timeline"
 	"simrun/internal/table"
 	"simrun/patterns"
+	"simrun/patterns/graph"
 	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
@@ -26,6 +28,8 @@ type Explanation struct {
 	AsBusy int
 	// Bounds begins with the highest.
 	Bounds []Bound
+	// Steps is set for a graph whose nodes have names, and begins with the most critical.
+	Steps []timeline.StepTotal
 }
 
 // LinkUse is what one direction of a cable carried.
@@ -46,20 +50,26 @@ func Largest(points []*experiment.Point) int {
 	}))
 }
 
-// Run simulates one set of a point. The other observer, if any, watches too.
-func Run(ctx context.Context, p *experiment.Point, set int, other network.Observer) (*Explanation, error) {
+// Run simulates one set of a point. The survey, if any, watches too.
+func Run(ctx context.Context, p *experiment.Point, set int, survey *timeline.Survey) (*Explanation, error) {
 	p, err := p.In(set)
 	if err != nil {
 		return nil, err
 	}
-	t := &tally{topology: p.Topology, reroutes: network.Reroutes(p.Topology, p.Noise), physics: p.Network.Physics, other: other, links: make([]linkTally, p.Topology.Links())}
-	sample, result, err := p.Single(ctx, set, experiment.Watchers{Observer: t})
+	t := &tally{topology: p.Topology, reroutes: network.Reroutes(p.Topology, p.Noise), physics: p.Network.Physics, survey: survey, links: make([]linkTally, p.Topology.Links())}
+	sample, result, err := p.Single(ctx, set, experiment.Watchers{Observer: t, Graph: func(r *graph.Run) {
+		t.survey = cmp.Or(t.survey, timeline.NewSurvey(p.Ranks))
+		t.survey.Follow(r)
+	}})
 	if err != nil {
 		return nil, err
 	}
 	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics, Shortcuts: sample.Shortcuts}
 	e.Links, e.AsBusy = t.busiestLinks()
 	e.Bounds = t.bounds(p, e.Links)
+	if t.survey != nil {
+		e.Steps = t.survey.Steps(result.Critical)
+	}
 	return e, nil
 }
 
@@ -67,7 +77,7 @@ func Run(ctx context.Context, p *experiment.Point, set int, other network.Observ
 type tally struct {
 	topology *topology.Topology
 	physics  network.Physics
-	other    network.Observer
+	survey   *timeline.Survey
 	route    []topology.LinkID
 	// reroutes is set if the model says which links each message crossed.
 	reroutes bool
@@ -110,8 +120,8 @@ func (t *tally) Activity(a network.Activity) {
 	if a.Part == network.Compute && !a.Message || a.Part == network.Overhead && a.Message && t.physics.OverheadOnLane {
 		t.lanes.add(a.Lane, a.Rank, t.topology.Ranks(), a.End-a.Start)
 	}
-	if t.other != nil {
-		t.other.Activity(a)
+	if t.survey != nil {
+		t.survey.Activity(a)
 	}
 }
 
@@ -135,8 +145,8 @@ func (t *tally) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Tim
 		t.longest = max(t.longest, p.Alone)
 		t.ports.add(p.Port, f.Dst, t.topology.Ranks(), p.Receiving)
 	}
-	if t.other != nil {
-		t.other.Message(f, size, issued, arrived)
+	if t.survey != nil {
+		t.survey.Message(f, size, issued, arrived)
 	}
 }
 

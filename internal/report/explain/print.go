@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"simrun/internal/report/timeline"
 	"simrun/internal/table"
 	"simrun/sim"
 	"simrun/topology/network"
@@ -43,6 +44,12 @@ func (e *Explanation) Table() *table.Table {
 	for part, d := range e.Critical.Path {
 		add("critical_path", network.Part(part).String(), d)
 	}
+	for _, s := range e.Steps {
+		add("critical_step", s.Name, s.Critical)
+	}
+	for _, s := range e.Steps {
+		add("step", s.Name, sim.Time(s.Total/float64(len(e.Finish))))
+	}
 	for _, link := range e.Links {
 		add("link", link.Name, link.Busy, bytesCell(link.Bytes), table.Number.Of(float64(link.Messages)))
 		if !e.Point.Network.SharesLinks {
@@ -77,6 +84,7 @@ func (e *Explanation) Print(w io.Writer) error {
 		b.WriteString("Many messages are simulated as one, whose transfer includes their latencies; network.exact = true sends them all.\n")
 	}
 	e.printPath(&b)
+	e.printSteps(&b)
 	e.printLinks(&b)
 	finish := slices.Sorted(slices.Values(e.Finish))
 	fmt.Fprintf(&b, "\nLatest rank: %d, on %s. The first finishes at %s and the median at %s.\n",
@@ -128,6 +136,26 @@ func (e *Explanation) printPath(b *strings.Builder) {
 		rows = append(rows, network.Part(part).String()+"\t"+exact(d))
 	}
 	align(b, append(rows, "total\t"+exact(e.Time)))
+}
+
+func (e *Explanation) printSteps(b *strings.Builder) {
+	const shown = 15
+	if len(e.Steps) == 0 {
+		return
+	}
+	b.WriteString("\nSteps\n")
+	rows, rest := []string{"on the critical path\t\truns\tmean time\tname"}, e.Time
+	for _, s := range e.Steps[:min(shown, len(e.Steps))] {
+		mean := sim.Time(s.Total / float64(s.Runs))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name))))
+		rest -= s.Critical
+	}
+	if more := len(e.Steps) - shown; more > 0 {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t\t\t(%d others, which --format csv lists)", rest.Rounded(), e.percent(rest), more))
+	} else if rest > 0 {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t\t\t(not traced to a step)", rest.Rounded(), e.percent(rest)))
+	}
+	align(b, rows)
 }
 
 func (e *Explanation) printLinks(b *strings.Builder) {

@@ -13,16 +13,19 @@ import (
 )
 
 // GanttLimit is about what can be told apart on a page.
-var GanttLimit = Limit{Ranks: 64, Events: 6000}
+var GanttLimit = Limit{Ranks: 64, Events: 6000, Columns: 1000}
 
 // Gantt draws a row for each rank, the first on top, with its messages as lines.
 func (t *Timeline) Gantt() *chart.Chart {
+	if t.graph != nil {
+		return t.graphGantt()
+	}
 	rows := &chart.Axis{Label: "Rank", Ordered: true}
 	for _, rank := range slices.Backward(t.ranks) {
 		rows.Names = append(rows.Names, strconv.Itoa(rank))
 	}
 	c := &chart.Chart{Width: chart.TwoColumns, Height: 60 + max(60, min(14*vg.Length(len(t.ranks)), 360))}
-	var marks []chart.Mark
+	c.Panels = []chart.Panel{{X: timeAxis(), Y: rows}}
 	for _, kind := range []struct {
 		name, work string
 		onGPU      bool
@@ -36,27 +39,28 @@ func (t *Timeline) Gantt() *chart.Chart {
 		boxes := t.boxes(func(a network.Activity) bool {
 			return workName(a) == kind.work && (a.Part != network.Compute || kind.onGPU == (a.Lane == network.DeviceLane))
 		})
-		if len(boxes) > 0 {
-			marks = append(marks, chart.Boxes{Style: kind.style, Boxes: boxes})
-			c.Legend = append(c.Legend, chart.Entry{Name: kind.name, Style: kind.style, Form: chart.Area})
-		}
+		addBoxes(c, kind.name, kind.style, boxes)
 	}
-	for _, kind := range []struct {
-		name  string
-		lines []chart.Box
-		style chart.Style
-	}{
-		{"message", t.lines(false), chart.Faint},
-		{"migration", t.lines(true), chart.Neutral},
-		{"critical path", t.criticalLines(), chart.Emphasis},
-	} {
-		if len(kind.lines) > 0 {
-			marks = append(marks, chart.Segments{Style: kind.style, Segments: kind.lines})
-			c.Legend = append(c.Legend, chart.Entry{Name: kind.name, Style: kind.style, Form: chart.Line})
-		}
-	}
-	c.Panels = []chart.Panel{{X: &chart.Axis{Label: "Time", Unit: table.Seconds, FromZero: true}, Y: rows, Marks: marks}}
+	addLines(c, "message", chart.Faint, t.lines(false))
+	addLines(c, "migration", chart.Neutral, t.lines(true))
+	addLines(c, "critical path", chart.Emphasis, t.criticalLines())
 	return c
+}
+
+func timeAxis() *chart.Axis { return &chart.Axis{Label: "Time", Unit: table.Seconds, FromZero: true} }
+
+func addBoxes(c *chart.Chart, name string, style chart.Style, boxes []chart.Box) {
+	if len(boxes) > 0 {
+		c.Panels[0].Marks = append(c.Panels[0].Marks, chart.Boxes{Style: style, Boxes: boxes})
+		c.Legend = append(c.Legend, chart.Entry{Name: name, Style: style, Form: chart.Area})
+	}
+}
+
+func addLines(c *chart.Chart, name string, style chart.Style, lines []chart.Box) {
+	if len(lines) > 0 {
+		c.Panels[0].Marks = append(c.Panels[0].Marks, chart.Segments{Style: style, Segments: lines})
+		c.Legend = append(c.Legend, chart.Entry{Name: name, Style: style, Form: chart.Line})
+	}
 }
 
 func (t *Timeline) height(rank int32) float64 {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"simrun/patterns/graph"
 	"simrun/sim"
 )
 
@@ -56,8 +57,9 @@ func (t *Timeline) slices() []slice {
 	}
 	for _, a := range t.work {
 		e := event{Name: workName(a), Category: "work", Process: int(a.Rank) + firstRank}
-		all = append(all, slice{e, LaneName(a.Lane), a.Start, a.End})
+		all = append(all, slice{e, t.survey.LaneName(a.Lane), a.Start, a.End})
 	}
+	all = t.appendSteps(all)
 	for i, m := range t.messages {
 		e := event{Category: "message", Args: args{Bytes: &t.messages[i].size}}
 		if m.isMigration() {
@@ -74,6 +76,26 @@ func (t *Timeline) slices() []slice {
 			e.Name, e.Process, e.FlowIn = fmt.Sprintf("%s from %d", e.Category, m.Src), int(m.Dst)+firstRank, e.Bind != 0
 			all = append(all, slice{e, "arrivals", m.arrived, m.arrived})
 		}
+	}
+	return all
+}
+
+func (t *Timeline) appendSteps(all []slice) []slice {
+	if t.graph == nil {
+		return all
+	}
+	for _, s := range t.graph.critical[max(0, len(t.graph.critical)-PerfettoLimit.Events):] {
+		e := event{Name: t.graph.run.NameOf(s.node), Category: "critical", Process: pathProcess, Args: args{Rank: new(s.rank)}}
+		all = append(all, slice{e, "critical steps", s.start, s.end})
+	}
+	for _, s := range t.graph.steps {
+		track := "communication"
+		if s.node.Computes() {
+			track = t.survey.LaneName(s.node.Processor())
+		} else if s.node.Op == graph.Repeat {
+			track = "sections"
+		}
+		all = append(all, slice{event{Name: t.graph.run.NameOf(s.node), Category: "step", Process: int(s.rank) + firstRank}, track, s.start, s.end})
 	}
 	return all
 }

@@ -7,8 +7,11 @@ package timeline
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
+	"simrun/internal/experiment"
+	"simrun/patterns/graph"
 	"simrun/patterns/phases"
 	"simrun/sim"
 	"simrun/topology"
@@ -23,6 +26,8 @@ type Survey struct {
 	events []int64 // by rank
 	// causes holds that of each activity, by its ID less 1.
 	causes []uint32
+	// steps is nil unless the pattern is a graph with names.
+	steps *stepSurvey
 }
 
 // NewSurvey prepares for a run on so many ranks.
@@ -33,7 +38,7 @@ func onProcessor(a network.Activity) bool { return !a.Message || a.Part == netwo
 
 // Activity implements network.Observer.
 func (s *Survey) Activity(a network.Activity) {
-	if onProcessor(a) {
+	if onProcessor(a) && (s.steps == nil || a.Part == network.Disturbance) {
 		s.events[a.Rank]++
 	}
 	if a.ID <= mostTraced {
@@ -49,10 +54,19 @@ func (s *Survey) Message(f topology.Flow, _ sim.Bytes, _, _ sim.Time) {
 }
 
 // A Limit is the most that a timeline holds.
-type Limit struct{ Ranks, Events int }
+type Limit struct {
+	Ranks, Events int
+	// Columns, if set, is how many moments can be told apart. A graph's steps and messages
+	// that lie closer are then merged, so that any run fits.
+	Columns int
+}
 
-// Choose returns the latest rank and as many of the first as fit, in order.
+// Choose returns the latest rank and as many of the first as fit, in order. Of a graph, a
+// figure has one rank of each kind, and a trace has those first.
 func (s *Survey) Choose(latest int, most Limit) []int {
+	if s.steps != nil {
+		return s.chooseKinds(most)
+	}
 	ranks, events := []int{latest}, s.events[latest]
 	for rank, own := range s.events {
 		if rank == latest {
@@ -73,6 +87,7 @@ type Timeline struct {
 	// Cut says that the chosen ranks did more than the limit, so that the end is missing.
 	Cut bool
 
+	survey   *Survey
 	topology *topology.Topology
 	ranks    []int
 	room     int
@@ -81,6 +96,8 @@ type Timeline struct {
 
 	work, critical []network.Activity
 	messages       []message
+	// graph is nil unless the pattern is a graph with names.
+	graph *graphLine
 	// flight is the last stretch of a message's way; departures holds when each
 	// one that is known to end at some time began.
 	flight     network.Activity
@@ -101,15 +118,32 @@ type arrival struct {
 // Timeline prepares to record some ranks, which are in order, given the end of
 // the first run's critical path.
 func (s *Survey) Timeline(t *topology.Topology, critical network.Mark, ranks []int, most Limit) *Timeline {
-	line := &Timeline{topology: t, ranks: ranks, room: most.Events, departures: map[arrival]sim.Time{}}
-	if critical.ID <= mostTraced {
-		for id := uint32(critical.ID); id != 0 && int(id) <= len(s.causes); id = s.causes[id-1] {
-			line.path = append(line.path, id)
-		}
+	line := &Timeline{survey: s, topology: t, ranks: ranks, room: most.Events, departures: map[arrival]sim.Time{}}
+	if s.steps != nil {
+		line.graph = s.steps.line(ranks, critical.End, most)
 	}
+	line.path = slices.Collect(s.chain(critical))
 	// The path gets room of its own, since it may be on other ranks.
 	line.path = line.path[max(0, len(line.path)-2*most.Events):]
 	return line
+}
+
+// chain yields the IDs of the activities that lead to a mark, last first.
+func (s *Survey) chain(end network.Mark) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for id := end.ID; id != 0 && id <= uint64(len(s.causes)) && yield(uint32(id)); {
+			id = uint64(s.causes[id-1])
+		}
+	}
+}
+
+// Watchers returns what must watch the second run.
+func (t *Timeline) Watchers() experiment.Watchers {
+	return experiment.Watchers{Observer: t, Graph: func(r *graph.Run) {
+		if t.graph != nil {
+			r.Follow(t.step)
+		}
+	}}
 }
 
 // row returns a rank's place among the chosen ones.
@@ -130,6 +164,9 @@ func (t *Timeline) admit() bool {
 
 // Activity implements network.Observer.
 func (t *Timeline) Activity(a network.Activity) {
+	if t.graph.isSketch() {
+		return
+	}
 	if last := len(t.path) - 1; last >= 0 && uint64(t.path[last]) < a.ID { // the wait for a job's start is left out
 		t.path = t.path[:last]
 	}
@@ -142,7 +179,8 @@ func (t *Timeline) Activity(a network.Activity) {
 	switch {
 	case t.Cut:
 	case onProcessor(a):
-		if t.has(a.Rank) && t.admit() {
+		// A graph's steps show its computations, and its messages their overhead.
+		if (t.graph == nil || a.Part == network.Disturbance) && t.has(a.Rank) && t.admit() {
 			t.work = append(t.work, a)
 		}
 	case a.Rank == a.Flow.Src && t.has(a.Flow.Src) && t.has(a.Flow.Dst):
@@ -162,6 +200,10 @@ func continues(before, a network.Activity) bool {
 
 // Message implements network.Observer.
 func (t *Timeline) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.Time) {
+	if t.graph.isSketch() {
+		t.sketchMessage(f, issued, arrived)
+		return
+	}
 	if (t.has(f.Src) || t.has(f.Dst)) && t.admit() {
 		t.messages = append(t.messages, message{f, size, issued, max(issued, t.departures[arrival{f, arrived}]), arrived})
 	}
@@ -170,12 +212,14 @@ func (t *Timeline) Message(f topology.Flow, size sim.Bytes, issued, arrived sim.
 
 func (m message) isMigration() bool { return m.Channel == phases.MigrationChannel }
 
-// LaneName names one of a rank's processors.
-func LaneName(lane uint8) string {
-	switch lane {
-	case network.HostLane:
+// LaneName names one of a rank's processors. The Survey may be nil.
+func (s *Survey) LaneName(lane uint8) string {
+	switch {
+	case s != nil && s.steps != nil && int(lane) < len(s.steps.run.Lanes):
+		return s.steps.run.Lanes[lane]
+	case lane == network.HostLane:
 		return "host"
-	case network.DeviceLane:
+	case lane == network.DeviceLane:
 		return "GPU"
 	}
 	return fmt.Sprint("lane ", lane)

@@ -23,13 +23,14 @@ func record(t *testing.T, most timeline.Limit, keys ...string) (*timeline.Timeli
 	}
 	p := s.Points[0]
 	survey := timeline.NewSurvey(p.Ranks)
-	_, result, err := p.Single(t.Context(), 0, experiment.Watchers{Observer: survey})
+	_, result, err := p.Single(t.Context(), 0, experiment.Watchers{Observer: survey, Graph: survey.Follow})
 	if err != nil {
 		t.Fatal(err)
 	}
+	survey.Steps(result.Critical)
 	ranks := survey.Choose(result.Latest, most)
 	line := survey.Timeline(p.Topology, result.Critical, ranks, most)
-	if _, _, err := p.Single(t.Context(), 0, experiment.Watchers{Observer: line}); err != nil {
+	if _, _, err := p.Single(t.Context(), 0, line.Watchers()); err != nil {
 		t.Fatal(err)
 	}
 	return line, ranks, result
@@ -121,5 +122,49 @@ func TestGanttDrawsAMessageFromItsDeparture(t *testing.T) {
 	}
 	if got, want := marks[2].(chart.Segments).Segments, []chart.Box{{Y0: 1, X1: us(3), Y1: 1}, way}; !slices.Equal(got, want) {
 		t.Errorf("the critical path is %v, want %v", got, want)
+	}
+}
+
+// pipeline has five stages of two ranks, of which the middle three run one program.
+func pipeline(batches string) []string {
+	return []string{
+		"cluster.preset=ideal", "sweep.ranks=10", "pattern.kind=sequence", "pattern.repeat=" + batches,
+		`pattern.step=[{kind="receive", group={size=2}}, {name="work", time="1ms"}, {name="pass", kind="send", size="50kB", group={size=2}}]`,
+	}
+}
+
+func TestTraceHasTheNamesOfSteps(t *testing.T) {
+	line, ranks, result := record(t, timeline.PerfettoLimit, pipeline("3")...)
+	count, critical := map[string]int{}, 0.0
+	for _, e := range events(t, line, "") {
+		count[e.Cat+" "+e.Name]++
+		if e.Cat == "critical" && e.Name == "work" {
+			critical += e.Dur
+		}
+	}
+	if len(ranks) != 10 || count["step work"] != 30 || count["step pass"] != 24 || count["step receive"] != 24 || critical != (5+3-1)*1000 {
+		t.Errorf("%d ranks have %v, and %g us of %v are critical work", len(ranks), count, critical, result.Time)
+	}
+}
+
+func TestGanttOfAGraphHasARankOfEachKindAndAllItsTime(t *testing.T) {
+	line, ranks, result := record(t, timeline.GanttLimit, append(pipeline("5000"), "noise.slow_gpus=[5]", "noise.slowdown=2")...)
+	if len(ranks) != 3 || ranks[1] != 5 || line.Cut {
+		t.Fatalf("chose %v (cut: %v), want one of each kind, with the slow rank 5", ranks, line.Cut)
+	}
+	c := line.Gantt()
+	var names []string
+	for _, e := range c.Legend {
+		names = append(names, e.Name)
+	}
+	if want := []string{"work", "pass", "receive", "message", "critical path"}; !slices.Equal(names, want) || c.Panels[0].Y.Names[1] != "5 (×6)" {
+		t.Errorf("the legend is %q and the rows %q, want %q", names, c.Panels[0].Y.Names, want)
+	}
+	boxes, end := c.Panels[0].Marks[0].(chart.Boxes).Boxes, 0.0
+	for _, b := range boxes {
+		end = max(end, b.X1)
+	}
+	if len(boxes) > 3*timeline.GanttLimit.Columns || end != result.Time.Seconds() {
+		t.Errorf("%d boxes reach %g s of %v", len(boxes), end, result.Time)
 	}
 }
