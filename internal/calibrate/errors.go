@@ -13,7 +13,7 @@ type Errors struct {
 }
 
 // Summarize needs at least one prediction.
-func Summarize(predictions []Prediction) Errors {
+func Summarize[P interface{ Error() float64 }](predictions []P) Errors {
 	sorted := make([]float64, len(predictions))
 	for i, p := range predictions {
 		sorted[i] = math.Abs(p.Error())

@@ -69,9 +69,12 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 }
 
 // With returns the cluster at the costs of a fit.
-func (c Cluster) With(fit *Fit) Cluster {
+func (c Cluster) With(fit *Fit) Cluster { return c.WithSettings(fit.Fitted) }
+
+// WithSettings returns the cluster under further overrides.
+func (c Cluster) WithSettings(settings []Setting) Cluster {
 	c.Overrides = slices.Clone(c.Overrides)
-	for _, s := range fit.Fitted {
+	for _, s := range settings {
 		c.Overrides = append(c.Overrides, s.Key+"="+s.Value)
 	}
 	return c
@@ -123,17 +126,23 @@ func (s *search) fit(x []float64) *Fit {
 }
 
 func setting(cost catalog.NCCLCost, value float64, digits int) Setting {
+	return settingOf(cost.Key, cost.Unit, value, digits)
+}
+
+func settingOf(key string, unit table.Unit, value float64, digits int) Setting {
 	rounded := func(v float64) float64 {
 		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64) // it reads what it writes
 		return v
 	}
-	switch cost.Unit {
+	switch unit {
 	case table.Seconds:
-		return Setting{cost.Key, sim.Time(rounded(value)).String()}
+		return Setting{key, sim.Time(rounded(value)).String()}
 	case table.Rate:
-		return Setting{cost.Key, sim.Rate(rounded(value)).String()}
+		return Setting{key, sim.Rate(rounded(value)).String()}
+	case table.Number:
+		return Setting{key, strconv.FormatFloat(rounded(value), 'f', -1, 64)}
 	}
-	return Setting{cost.Key, strconv.FormatFloat(rounded(100*value), 'f', -1, 64) + "%"}
+	return Setting{key, strconv.FormatFloat(rounded(100*value), 'f', -1, 64) + "%"}
 }
 
 // addNotes points to signs that the base file is not the machine that was measured.

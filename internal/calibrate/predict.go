@@ -68,9 +68,13 @@ func (c Cluster) scenario(r measured.Row) (*experiment.Scenario, error) {
 		Algorithm: r.Algorithm, Protocol: r.Protocol, Excluded: strings.Fields(r.Excluded), Version: r.Version, CollNet: r.CollNet,
 	}, c.Overrides)
 	if err == nil && len(s.Points) != 1 {
-		err = input.Bad(fmt.Errorf("%s describes %d machines, since it varies %s; give each key one value", c.Name, len(s.Points), strings.Join(s.Axes, " and ")))
+		err = c.varies(s)
 	}
 	return s, err
+}
+
+func (c Cluster) varies(s *experiment.Scenario) error {
+	return input.Bad(fmt.Errorf("%s describes %d machines, since it varies %s; give each key one value", c.Name, len(s.Points), strings.Join(s.Axes, " and ")))
 }
 
 // A trial holds the points that some rows need. Rows that differ only in their

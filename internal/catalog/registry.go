@@ -58,6 +58,7 @@ func Builtin() Registry {
 		{Name: "pingpong", Operation: readPingPong}, {Name: "exchange", Operation: readExchange}, {Name: "halo", Operation: readHalo},
 		{Name: "sequence", Read: readSequence}, {Name: "goal", Read: readGoal, sizes: true}, {Name: "phases", Read: readPhases, sizes: true},
 		{Name: "reduction", Read: readReduction}, {Name: "qr", Read: readQR}, {Name: "pscr", Read: readPSCR},
+		{Name: "training", Read: readTraining},
 	}}
 	for _, kind := range collective.Kinds() {
 		r.Algorithms = append(r.Algorithms, collective.Algorithms(kind)...)

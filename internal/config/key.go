@@ -82,6 +82,9 @@ func (k *Key[T]) Only(when string) *Key[T] {
 	return k
 }
 
+// AppliesOnly reports whether those are the words that Only was given.
+func (k *KeyInfo) AppliesOnly(when string) bool { return k.when == when }
+
 // Chooses names a key whose default changes if this one is given.
 func (k *Key[T]) Chooses(other string) *Key[T] {
 	k.chosen = other

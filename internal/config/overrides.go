@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -88,4 +89,14 @@ func (k *KeyInfo) To(items ...string) Setting {
 		list.Items = append(list.Items, textValue(item))
 	}
 	return Setting{k.Name, list}
+}
+
+// Latest keeps the last setting of each key.
+func Latest(settings []Setting) (kept []Setting) {
+	for i, s := range settings {
+		if !slices.ContainsFunc(settings[i+1:], func(later Setting) bool { return later.name == s.name }) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }

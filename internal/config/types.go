@@ -119,7 +119,7 @@ var (
 			i, err := input.Choose(s, []string{"false", "true"})
 			return i == 1, err
 		}),
-		Cell: func(b bool) table.Cell { return table.Label(strconv.FormatBool(b)) },
+		Cell: table.Flag,
 	}
 )
 
@@ -240,6 +240,18 @@ func (t Type[T]) Or(word string, meaning T) Type[T] {
 			return c
 		}
 		return table.Label(word)
+	}
+	return t
+}
+
+// Also adds another spelling for one of the type's values.
+func (t Type[T]) Also(word string, meaning T) Type[T] {
+	parse := t.Parse
+	t.Parse = func(v Value) (T, error) {
+		if input.Fold(v.text) == word {
+			return meaning, nil
+		}
+		return parse(v)
 	}
 	return t
 }

@@ -114,6 +114,8 @@ type Workload struct {
 	Backlog float64
 	// Start prepares one sample.
 	Start func(seed sim.Seed) (Instance, error)
+	// Training is set for the step of a transformer.
+	Training *Training
 	// Derive, if set, gives the columns that follow from the mean time.
 	Derive func(meanSeconds float64) []table.Field
 }

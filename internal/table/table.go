@@ -40,6 +40,9 @@ func Count(n int) Cell { return Number.Of(float64(n)) }
 // Label returns a cell that holds text.
 func Label(text string) Cell { return Cell{Unit: Text, Text: text} }
 
+// Flag returns a cell that says "true" or "false".
+func Flag(b bool) Cell { return Label(strconv.FormatBool(b)) }
+
 // Numeric reports whether the cell holds a number.
 func (c Cell) Numeric() bool { return c.Unit >= Number }
 

@@ -2,6 +2,7 @@ package nccl
 
 import (
 	"cmp"
+	"math"
 
 	"simrun/patterns"
 	"simrun/sim"
@@ -78,12 +79,23 @@ func (a *alltoallLane) React(c *patterns.Context, _ patterns.Wake) {
 			turn := (int(s.Step)*teams+i)*r.lanes + int(s.A)
 			for places := 0; places < r.team && turn < len(a.distances); places++ {
 				if to := peer(a.distances[turn], places); to != me {
-					parcel := patterns.Span{Size: a.size}.Piece(to, n)
-					parcel.Offset += a.size * sim.Bytes(me) // as collective.Check names it
-					a.send(c, to, parcel, int(s.A), protocol)
+					a.send(c, to, a.parcel(me, to), int(s.A), protocol)
 					a.receive(c, peer(-a.distances[turn], -places))
 				}
 			}
 		}
 	}
+}
+
+// parcel returns what one member sends to another.
+func (p *Plan) parcel(from, to int) patterns.Span {
+	switch {
+	case p.uneven != nil && p.transposed:
+		return patterns.Span{Size: sim.Bytes(math.Round(float64(p.size) * p.uneven[from]))}
+	case p.uneven != nil:
+		return patterns.Span{Size: sim.Bytes(math.Round(float64(p.size) * p.uneven[to]))}
+	}
+	parcel := patterns.Span{Size: p.size}.Piece(to, p.Ranks)
+	parcel.Offset += p.size * sim.Bytes(from) // as collective.Check names it
+	return parcel
 }

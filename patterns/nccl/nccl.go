@@ -158,6 +158,10 @@ type Call struct {
 	Operation Operation
 	// Size is as nccl-tests counts it.
 	Size sim.Bytes
+	// Shares, if set, make an all-to-all uneven: each member sends member i that share of Size
+	// or, if the call is Transposed, gets that share from it.
+	Shares     []float64
+	Transposed bool
 
 	// custom, if set, runs with its options in the place of NCCL's algorithms.
 	custom   *collective.Algorithm

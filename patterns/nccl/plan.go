@@ -22,6 +22,9 @@ type Plan struct {
 	hardware
 	operation Operation
 	size      sim.Bytes
+	// These are the Call's Shares and Transposed.
+	uneven     []float64
+	transposed bool
 	// launched is as many of the channels as have enough to move.
 	launched int
 	// chunk is NCCL's own, for one channel.
@@ -51,7 +54,7 @@ var (
 
 // Plan makes the choices for a group. It fails if what is forced cannot run there.
 func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
-	p := Plan{hardware: survey(t, s, &call.Config), operation: call.Operation, size: call.Size}
+	p := Plan{hardware: survey(t, s, &call.Config), operation: call.Operation, size: call.Size, uneven: call.Shares, transposed: call.Transposed}
 	if call.custom != nil {
 		err := p.planCustom(call)
 		return p, err

@@ -163,7 +163,7 @@ type computeState struct {
 }
 
 func newComputeState(z Noise, seed sim.Seed, ranks int) *computeState {
-	s := &computeState{Noise: z, slow: z.Slow.GPUs.draw(seed.For("slow GPUs"), ranks)}
+	s := &computeState{Noise: z, slow: z.Slow.drawGPUs(seed, ranks)}
 	if z.ComputeJitter.on() {
 		s.hostJitter, s.otherJitter = streams(seed.For("host jitter"), ranks), streams(seed.For("compute jitter"), ranks)
 	}

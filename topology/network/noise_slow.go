@@ -78,8 +78,8 @@ type SlowLink struct {
 
 // SlowLinks returns the slow links of this simulation, each once, in order of time.
 // One slow cable slows its whole bundle, whose flows are split evenly.
-func (n *Net) SlowLinks() []SlowLink {
-	s, t := n.Noise.Slow, n.Topology
+func (c *Config) SlowLinks() []SlowLink {
+	s, t := c.Noise.Slow, c.Topology
 	if s.Factor <= 1 {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (n *Net) SlowLinks() []SlowLink {
 		if !s.affects(parts) {
 			return
 		}
-		for i, slow := range parts.draw(n.Seed.For(purpose), count) {
+		for i, slow := range parts.draw(c.Seed.For(purpose), count) {
 			if slow {
 				forward = append(forward, link(i))
 			}
@@ -104,3 +104,26 @@ func (n *Net) SlowLinks() []SlowLink {
 	}
 	return links
 }
+
+func (s *Slow) drawGPUs(seed sim.Seed, ranks int) []bool {
+	return s.GPUs.draw(seed.For("slow GPUs"), ranks)
+}
+
+// DisturbedRanks marks those whose computations the noise of this simulation can delay.
+func (c *Config) DisturbedRanks() []bool {
+	z, ranks := &c.Noise, c.Topology.Ranks()
+	if z.DisturbsAll() {
+		return slices.Repeat([]bool{true}, ranks)
+	}
+	disturbed := make([]bool, ranks)
+	if z.Slow.affects(z.Slow.GPUs) {
+		disturbed = z.Slow.drawGPUs(c.Seed, ranks)
+	}
+	if z.LateBy > 0 {
+		disturbed[z.LateRank] = true
+	}
+	return disturbed
+}
+
+// DisturbsAll reports whether the noise can delay the computations of every rank.
+func (z Noise) DisturbsAll() bool { return z.ComputeJitter.on() || z.Stalls.on() || z.Detours.on() }

@@ -10,11 +10,13 @@ const (
 	BulkTransfers Shortcuts = 1 << iota
 	// BatchedRates share the links out again only after many messages have begun or ended.
 	BatchedRates
+	// RehearsedCollectives are simulated once on idle links, and then take that long at each call.
+	RehearsedCollectives
 )
 
 func (s Shortcuts) String() string {
 	var names []string
-	for i, name := range []string{"bulk-transfers", "batched-rates"} {
+	for i, name := range []string{"bulk-transfers", "batched-rates", "rehearsed-collectives"} {
 		if s&(1<<i) != 0 {
 			names = append(names, name)
 		}

@@ -21,13 +21,13 @@ var Columns = []string{"collective", "nodes", "gpus_per_node", "bytes", "time_us
 func columnName(cell string) string { return input.Fold(strings.Trim(cell, "\"\t \u00a0#")) }
 
 // findCSVHeader returns the first line that names two of the columns, or -1.
-func findCSVHeader(lines []string) (line int, comma rune) {
+func findCSVHeader(lines, columns []string) (line int, comma rune) {
 	const longestPreamble = 50
 	for i, text := range lines[:min(len(lines), longestPreamble)] {
 		for _, comma := range ",;\t|" {
 			known := 0
 			for cell := range strings.SplitSeq(text, string(comma)) {
-				if slices.ContainsFunc(Columns, func(name string) bool { return columnName(name) == columnName(cell) }) {
+				if slices.ContainsFunc(columns, func(name string) bool { return columnName(name) == columnName(cell) }) {
 					known++
 				}
 			}
@@ -39,14 +39,15 @@ func findCSVHeader(lines []string) (line int, comma rune) {
 	return -1, 0
 }
 
-func (c *collector) readCSV(lines []string, header int, comma rune) error {
+// readCSV hands each row to add. The column of times must have one kind of decimal point.
+func readCSV(lines []string, header int, comma rune, times string, add func(*csvRecord) error) error {
 	r := csv.NewReader(strings.NewReader(strings.Repeat("\n", header) + strings.Join(lines[header:], "\n")))
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = comma, -1, comma != '\t'
 	names, err := r.Read()
 	if err != nil {
 		return err
 	}
-	record := csvRecord{columns: map[string]int{}, decimalComma: comma == ';'}
+	record := csvRecord{names: names, columns: map[string]int{}, decimalComma: comma == ';'}
 	for i, name := range names {
 		if _, twice := record.columns[columnName(name)]; twice && columnName(name) != "" {
 			return fmt.Errorf("line %d: two columns are named %.40q; keep one", header+1, name)
@@ -57,26 +58,29 @@ func (c *collector) readCSV(lines []string, header int, comma rune) error {
 	for {
 		record.cells, err = r.Read()
 		if errors.Is(err, io.EOF) {
-			return record.times.Check("time_us", comma)
+			return record.times.Check(times, comma)
 		} else if err != nil {
 			return err
 		}
 		if strings.TrimSpace(strings.Join(record.cells, "")) == "" || slices.Equal(record.cells, names) {
 			continue
 		}
+		record.line, _ = r.FieldPos(0)
 		if strings.TrimSpace(strings.Join(record.cells[min(len(names), len(record.cells)):], "")) != "" {
 			err = fmt.Errorf("the row has %d cells and the header %d; write numbers without commas", len(record.cells), len(names))
 		} else {
-			err = c.addRecord(&record)
+			err = add(&record)
+			record.times.See(record.text(times))
 		}
 		if err != nil {
-			line, _ := r.FieldPos(0)
-			return fmt.Errorf("line %d: %w", line, err)
+			return fmt.Errorf("line %d: %w", record.line, err)
 		}
 	}
 }
 
 type csvRecord struct {
+	names        []string
+	line         int
 	columns      map[string]int
 	cells        []string
 	decimalComma bool
@@ -144,6 +148,5 @@ func (c *collector) addRecord(r *csvRecord) error {
 	if r.err != nil {
 		return r.err
 	}
-	r.times.See(r.text("time_us"))
 	return c.add(row, microseconds, settings{"ALGO": anyNVLS(r.text("algorithm"), row), "PROTO": r.text("protocol")})
 }

@@ -1,5 +1,7 @@
 // Package measured reads timings of collectives from nccl-tests logs and JSON,
-// OSU tables and CSV. It never guesses: a fact that a file lacks is an error that
+// OSU tables and CSV, and those of training steps from CSV.
+//
+// It never guesses: a fact that a file lacks is an error that
 // names the flag which supplies it.
 package measured
 
@@ -81,7 +83,9 @@ type Hints struct {
 
 // A Set is what some files held.
 type Set struct {
-	Rows []Row
+	// Rows are of collectives, and Steps of training. Only one of them is set.
+	Rows  []Row
+	Steps []Step
 	// Notes say what was left out, and why.
 	Notes []string
 }
@@ -96,11 +100,18 @@ func Load(paths []string, hints Hints) (Set, error) {
 			failures = append(failures, fmt.Errorf("%s: %w", path, err))
 		}
 		all.Rows = append(all.Rows, set.Rows...)
+		for _, step := range set.Steps {
+			step.Label = path + ": " + step.Label
+			all.Steps = append(all.Steps, step)
+		}
 		for _, note := range set.Notes {
 			all.Notes = append(all.Notes, path+": "+note)
 		}
 	}
-	if failures == nil && all.Rows == nil {
+	if all.Rows != nil && all.Steps != nil {
+		failures = append(failures, errors.New("the files have both collectives and training steps; calibrate on the collectives first, and then on the steps with that result as the cluster"))
+	}
+	if failures == nil && all.Rows == nil && all.Steps == nil {
 		failures = append(failures, errors.New(strings.Join(append(all.Notes, "no measurement is left; give a run that passed its check, on two GPUs or more and with an algorithm that the model has"), "\n")))
 	}
 	return all, input.Bad(errors.Join(failures...))
@@ -133,12 +144,14 @@ func read(r io.Reader, hints Hints) (Set, error) {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
 	if isJSON(text) {
 		err = c.readJSON(bytes.NewReader(text))
-	} else if header, comma := findCSVHeader(lines); header >= 0 {
-		err = c.readCSV(lines, header, comma)
+	} else if header, comma := findCSVHeader(lines, stepMarks); header >= 0 {
+		err = readCSV(lines, header, comma, stepTime, c.addStep)
+	} else if header, comma := findCSVHeader(lines, Columns); header >= 0 {
+		err = readCSV(lines, header, comma, "time_us", c.addRecord)
 	} else {
 		err = c.readLog(lines)
 	}
-	if err == nil && c.Rows == nil && c.Notes == nil {
+	if err == nil && c.Rows == nil && c.Steps == nil && c.Notes == nil {
 		err = errors.New("found no table of times; give a log of nccl-tests or OSU, or a CSV with the columns " + strings.Join(Columns, ","))
 	}
 	return c.Set, err

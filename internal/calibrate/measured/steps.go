@@ -1,0 +1,102 @@
+package measured
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"simrun/internal/catalog"
+	"simrun/internal/table"
+	"simrun/sim"
+)
+
+const (
+	stepTime = "step_s"
+	// MaxSteps bounds the rows of a table.
+	MaxSteps = 100_000
+)
+
+// stepMarks are columns of which a table of steps has at least two, and one of collectives none.
+var stepMarks = []string{stepTime, "global_batch", "micro_batch", "seq", "hidden", "layers", "tp", "pp"}
+
+var stepColumns = catalog.StepColumns()
+
+// A Step is one training run.
+type Step struct {
+	catalog.Step
+	// Seconds and PeakBytes are zero if they were not measured.
+	Seconds, PeakBytes float64
+	// Ran and OutOfMemory are both false if the table does not say how the run ended.
+	Ran, OutOfMemory bool
+	// Fields has the row as it was written.
+	Fields []table.Field
+}
+
+func (c *collector) addStep(r *csvRecord) error {
+	number := func(column string) float64 {
+		if r.text(column) == "" {
+			return 0
+		}
+		x := r.number(column, "", 0)
+		if !(x >= 0 && x < 1e9) {
+			r.err = cmp.Or(r.err, fmt.Errorf("%s: %.40q is not from 0 to a billion", column, r.text(column)))
+		}
+		return x
+	}
+	whole := func(column string) int {
+		if r.text(column) == "" {
+			return 0
+		}
+		return r.whole(column, "", 0)
+	}
+	s := Step{Seconds: number(stepTime), PeakBytes: number("peak_mem_gib") * float64(sim.GiB), Step: catalog.Step{
+		Label: fmt.Sprint("line ", r.line), Settings: map[string]string{}, Model: r.text("model"), GPU: r.text("gpu"),
+		GPUs: whole("gpus"), Nodes: cmp.Or(whole("nodes"), c.Nodes), GPUsPerNode: cmp.Or(whole("gpus_per_node"), c.GPUsPerNode), NICs: whole("nics_per_node"),
+		Memory: number("gpu_mem_gb"), NICRate: number("nic_gbps"), NodeRate: number("node_gbps"),
+	}}
+	s.OutOfMemory = whole("oom") == 1
+	s.Ran = !s.OutOfMemory && (s.Seconds > 0 || r.text("oom") != "")
+	for column := range stepColumns {
+		if text := r.text(column); text != "" {
+			s.Settings[column] = strings.TrimSuffix(text, ".0") // as a data frame writes a column that has blanks
+		}
+	}
+	product := whole("tp") * max(whole("cp"), 1) * whole("pp") * whole("dp")
+	s.GPUs = cmp.Or(s.GPUs, product, s.Nodes*s.GPUsPerNode)
+	switch {
+	case r.err != nil:
+		return r.err
+	case s.GPUs == 0:
+		return missing("gpus", "")
+	case product != 0 && product != s.GPUs:
+		return fmt.Errorf("tp x cp x pp x dp is %d, but gpus is %d; make them agree", product, s.GPUs)
+	case s.Settings["hidden"]+s.Settings["preset"]+s.Model == "":
+		return errors.New("the row has no model; give it the columns layers, hidden and heads, or a preset's name in a column named model")
+	case s.Settings["seq"] == "" || s.Settings["global_batch"] == "":
+		return errors.New("a step needs a value in each of the columns seq and global_batch")
+	case len(c.Steps) == MaxSteps:
+		return fmt.Errorf("the table passes the limit of %d steps", MaxSteps)
+	}
+	s.Fields = r.fields()
+	c.Steps = append(c.Steps, s)
+	return nil
+}
+
+// fields keeps as a number each cell that would be written back unchanged.
+func (r *csvRecord) fields() (fields []table.Field) {
+	for _, name := range r.names {
+		if columnName(name) == "" {
+			continue
+		}
+		f, text := table.Field{Name: strings.TrimSpace(name)}, r.text(name)
+		if x, err := strconv.ParseFloat(text, 64); err == nil && x >= 0 && x < 1e18 && table.Number.Of(x).Exact() == text {
+			f.Cell = table.Number.Of(x)
+		} else if text != "" {
+			f.Cell = table.Label(text)
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}

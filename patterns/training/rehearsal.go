@@ -1,0 +1,145 @@
+package training
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"simrun/patterns"
+	"simrun/patterns/nccl"
+	"simrun/sim"
+	"simrun/topology"
+	"simrun/topology/network"
+)
+
+// A Simulator runs the steps of one job on one machine, and remembers the collectives that it
+// has simulated. Several goroutines may use it.
+type Simulator struct {
+	job  *Job
+	nccl nccl.Config
+
+	mutex    sync.Mutex
+	tilings  map[tilingKey]*tiling
+	outcomes map[rehearsal]*outcome
+}
+
+// NewSimulator takes NCCL as it is in a benchmark.
+func NewSimulator(j *Job, library nccl.Config) *Simulator {
+	library.IntraEfficiency *= j.Costs.IntraShare
+	library.NVLSEfficiency *= j.Costs.IntraShare
+	library.NetworkEfficiency *= j.Costs.NetworkShare
+	return &Simulator{job: j, nccl: library, tilings: map[tilingKey]*tiling{}, outcomes: map[rehearsal]*outcome{}}
+}
+
+type tilingKey struct {
+	topology *topology.Topology
+	slow     uint64
+	grid     grid
+	over     dimension
+}
+
+// A rehearsal is a collective on a tile, alone on the machine.
+type rehearsal struct {
+	likeness uint64
+	collective
+	jitter  sim.Time
+	detours network.Detours
+	exact   bool
+}
+
+type outcome struct {
+	times []sim.Time // by group
+	// messages and bytes are for each rank.
+	messages, bytes float64
+	taken           network.Shortcuts
+}
+
+// library returns the machine of a collective on groups of some size.
+func (s *Simulator) library(c collective, members int) *nccl.Call {
+	call := &nccl.Call{Config: s.nccl, Operation: c.operation, Size: c.size}
+	if c.routing != 0 {
+		call.Shares, call.Transposed = s.job.rankShares(c.routing, members), c.returning
+	}
+	return call
+}
+
+// A studio is where one sample's rehearsals take place.
+type studio struct {
+	*Simulator
+	ctx    context.Context
+	config network.Config
+	site   *site
+	// err is the first failure, after which all prices are zero.
+	err error
+}
+
+// studio keeps of the noise what can slow a collective.
+func (s *Simulator) studio(ctx context.Context, c network.Config) *studio {
+	var slow []topology.LinkID
+	for _, l := range c.SlowLinks() {
+		if l.Link%2 == 0 && l.From == 0 {
+			slow = append(slow, l.Link)
+		}
+	}
+	noise := network.Noise{MessageJitter: c.Noise.MessageJitter, Detours: c.Noise.Detours, Slow: network.Slow{Factor: c.Noise.Slow.Factor, Links: slow}}
+	return &studio{Simulator: s, ctx: ctx, config: network.Config{Model: c.Model, Noise: noise, Exact: c.Exact}, site: newSite(c.Topology, slow)}
+}
+
+func (s *studio) tiling(g *grid, d dimension) *tiling {
+	key := tilingKey{s.site.Topology, s.site.hash, *g, d}
+	if s.tilings[key] == nil {
+		s.tilings[key] = s.site.tile(g, d)
+	}
+	return s.tilings[key]
+}
+
+func (s *studio) outcome(t *tile, c collective) *outcome {
+	c.over = 0
+	key := rehearsal{t.likeness, c, s.config.Noise.MessageJitter, s.config.Noise.Detours, s.config.Exact}
+	if known := s.outcomes[key]; known != nil {
+		return known
+	}
+	o := s.rehearse(t, c, 1)
+	// One draw of the noise would be repeated in every call of the step, so take the mean of several.
+	const enough, most = 50_000, 64 // messages, calls
+	if messages := o.messages * float64(len(t.gpus)); s.config.Noise.Random() && messages < enough/2 {
+		o = s.rehearse(t, c, int(min(enough/max(messages, 1), most)))
+	}
+	if s.err == nil {
+		s.outcomes[key] = o
+	}
+	return o
+}
+
+func (s *studio) rehearse(t *tile, c collective, repeats int) *outcome {
+	o := &outcome{times: make([]sim.Time, len(t.gpus)/t.members)}
+	if s.err != nil {
+		return o
+	}
+	config := patterns.Config{Config: s.config}
+	config.Topology, config.Taken = s.site.On(t.gpus), &o.taken
+	var result patterns.Result
+	result, s.err = patterns.Run(s.ctx, config, &sideBySide{s.library(c, t.members), t.members, repeats})
+	if s.err != nil {
+		return o
+	}
+	for i := range o.times {
+		o.times[i] = slices.Max(result.Finish[i*t.members:][:t.members]) / sim.Time(repeats)
+	}
+	each := float64(len(t.gpus) * repeats)
+	o.messages, o.bytes = float64(result.Messages)/each, result.Bytes/each
+	return o
+}
+
+// sideBySide repeats a call on each run of so many ranks.
+type sideBySide struct {
+	call             *nccl.Call
+	members, repeats int
+}
+
+func (m *sideBySide) React(c *patterns.Context, _ patterns.Wake) {
+	if s := c.State(); int(s.Step) < m.repeats {
+		s.Step++
+		c.Call(m.call, patterns.Range(c.Rank()-c.Rank()%m.members, 1, m.members))
+	}
+}

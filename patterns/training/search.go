@@ -1,0 +1,126 @@
+package training
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"simrun/sim"
+	"simrun/topology/network"
+)
+
+const (
+	// doubt is how far above a step's simulated time its closed form may be.
+	doubt = 1.005
+	// patience is how many simulations in a row may fail to improve the result.
+	patience = 40
+)
+
+// A Ranking is the fastest layouts that fit, the fastest first. If none fits, it has the one
+// that needs least memory.
+type Ranking struct {
+	Best []Outcome
+	// Valid counts the layouts that keep the rules, and Simulated those that were.
+	Valid, Simulated int
+}
+
+type candidate struct {
+	layout Layout
+	parts  *parts
+	// bound is no more than the step's time, as far as the closed forms can tell.
+	bound sim.Time
+	// step is set once the bound is its estimate.
+	step *Step
+}
+
+// Rank finds so many of the best ways to fill in a layout, for which there must be one.
+//
+// It takes the layouts in the order of a rough bound. Those that fit get a closed form, and are
+// simulated in the order of that, until no other could be among the best.
+func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wanted int) (Ranking, error) {
+	guess := s.guesser(c.Topology)
+	rough, err := s.bounded(ctx, asked, guess)
+	ranking := Ranking{Valid: len(rough)}
+	var estimated []candidate // the least last
+	for failures := 0; err == nil && failures < patience && len(rough)+len(estimated) > 0; err = cmp.Or(err, ctx.Err()) {
+		var next candidate
+		if last := len(estimated) - 1; last >= 0 && (len(rough) == 0 || estimated[last].bound <= rough[0].bound) {
+			next, estimated = estimated[last], estimated[:last]
+		} else {
+			next, rough = rough[0], rough[1:]
+		}
+		if len(ranking.Best) == wanted && next.bound > ranking.Best[wanted-1].Time.Scale(doubt) {
+			break
+		}
+		if next.step == nil {
+			next.step, next.bound = s.job.shard(next.layout).step(next.parts), 0
+			if !next.step.Fits() {
+				continue
+			}
+		}
+		// Each simulation teaches the guesser, so an estimate may have risen.
+		if estimate := next.step.estimate(s.job.timer(guess.price(&next.step.grid))); estimate > next.bound {
+			next.bound = estimate
+			i, _ := slices.BinarySearchFunc(estimated, estimate, func(c candidate, bound sim.Time) int { return cmp.Compare(bound, c.bound) })
+			estimated = slices.Insert(estimated, i, next)
+			continue
+		}
+		var o Outcome
+		o, err = s.learn(ctx, next.step, c, guess)
+		if failures++; ranking.add(o, wanted) {
+			failures = 0
+		}
+	}
+	if err == nil && len(ranking.Best) == 0 {
+		var o Outcome
+		o, err = s.Simulate(ctx, s.job.Roomiest(asked), c)
+		ranking.add(o, 1)
+	}
+	return ranking, err
+}
+
+// add reports whether the outcome is among so many best.
+func (r *Ranking) add(o Outcome, wanted int) bool {
+	r.Simulated++
+	i, _ := slices.BinarySearchFunc(r.Best, o.Time+1, func(o Outcome, t sim.Time) int { return cmp.Compare(o.Time, t) })
+	r.Best = slices.Insert(r.Best, i, o)[:min(len(r.Best)+1, wanted)]
+	return i < wanted
+}
+
+// bounded returns all valid layouts, in the order of the time that their layers alone need.
+func (s *Simulator) bounded(ctx context.Context, asked Layout, guess *guesser) (all []candidate, err error) {
+	var last Layout
+	var parts *parts
+	var passes sim.Time // of one micro-batch through the model
+	for l := range s.job.Layouts(asked) {
+		if [VirtualStages]int(l[:]) != [VirtualStages]int(last[:]) {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			shard := s.job.shard(l)
+			last, parts = l, shard.parts()
+			passes = parts.passes(s.job.timer(guess.price(&shard.grid)))
+		}
+		// Uneven chunks can shorten the pipeline's filling, so only half of it counts.
+		rounds := float64(s.job.microBatches(l)) + float64(l[PP]-1)/float64(2*l[VirtualStages])
+		all = append(all, candidate{layout: l, parts: parts, bound: passes.Scale(rounds / float64(l[PP]))})
+	}
+	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.bound, b.bound) })
+	return all, nil
+}
+
+func (p *parts) passes(t *timer) (sum sim.Time) {
+	for _, part := range slices.Concat(p.layers, []*part{p.embedding, p.head}) {
+		sum = sum.Add(t.total(part.forward)).Add(t.total(part.backward))
+	}
+	return sum
+}
+
+// learn simulates a step, and tells the guesser what its collectives took.
+func (s *Simulator) learn(ctx context.Context, step *Step, c network.Config, guess *guesser) (Outcome, error) {
+	o, err := s.Simulate(ctx, step, c)
+	for _, call := range o.calls {
+		guess.learn(&step.grid, call, slices.Min(o.prices[call]))
+	}
+	return o, err
+}

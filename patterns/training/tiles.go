@@ -1,0 +1,200 @@
+package training
+
+import (
+	"slices"
+
+	"simrun/sim"
+	"simrun/topology"
+)
+
+// A tile is groups of one dimension that may share links, and so must be simulated together.
+type tile struct {
+	// gpus has those of one group after another.
+	gpus    topology.Placement
+	members int
+	// likeness is equal for tiles whose groups lie alike on like links.
+	likeness uint64
+}
+
+// A seat is one of a tile's groups.
+type seat struct {
+	*tile
+	group int
+}
+
+// A tiling covers a dimension's groups with as few different tiles as it can.
+type tiling struct {
+	seats []seat
+	// seatOf has, for each rank, the seat that stands for its group.
+	seatOf []int32
+	// remote is set if any group needs a NIC.
+	remote bool
+}
+
+// A site is a machine with the links that are slow in one sample.
+type site struct {
+	*topology.Topology
+	slow map[topology.LinkID]bool
+	// blocking is set if groups with no NIC in common can still hold each other up.
+	blocking bool
+	hash     uint64
+}
+
+func newSite(t *topology.Topology, slow []topology.LinkID) *site {
+	s := &site{Topology: t, slow: map[topology.LinkID]bool{}, blocking: t.Blocking()}
+	for _, id := range slow {
+		s.slow[id], s.blocking, s.hash = true, s.blocking || t.InFabric(id), sim.Hash(s.hash, uint64(id))
+	}
+	return s
+}
+
+func (s *site) tile(g *grid, d dimension) *tiling {
+	t := &tiling{seatOf: make([]int32, g.stages*g.places)}
+	firstSeats := map[uint64]int{}
+	cover := func(groups [][]int) {
+		for _, together := range s.cluster(groups) {
+			tile := s.newTile(together)
+			first, known := firstSeats[tile.likeness]
+			if !known {
+				first, firstSeats[tile.likeness] = len(t.seats), len(t.seats)
+				for i := range together {
+					t.seats = append(t.seats, seat{tile, i})
+				}
+			}
+			for i, ranks := range together {
+				t.remote = t.remote || s.remote(ranks)
+				if d == onward || d == backward {
+					ranks = ranks[:1]
+				}
+				for _, rank := range ranks {
+					t.seatOf[rank] = int32(first + i)
+				}
+			}
+		}
+	}
+	var groups [][]int
+	for stage := 0; stage < g.stages && (stage == 0 || d != ends); stage++ {
+		for place := range g.places {
+			if g.leader(d, place) == place {
+				groups = append(groups, g.members(d, stage, place))
+			}
+		}
+		if d.acrossStages() { // the stages take turns at sending
+			cover(groups)
+			groups = nil
+		}
+	}
+	cover(groups)
+	return t
+}
+
+func (s *site) remote(ranks []int) bool {
+	return slices.ContainsFunc(ranks, func(rank int) bool { return !s.Local(int32(rank), int32(ranks[0])) })
+}
+
+// sharesInside reports whether two pairs of a node's GPUs may need the same link.
+func (s *site) sharesInside() bool {
+	return s.Cluster.Intra.Kind == topology.PCIe || s.Cluster.Intra.Kind == topology.IntraMesh
+}
+
+// cluster puts together the groups that may share a link.
+func (s *site) cluster(groups [][]int) (tiles [][][]int) {
+	type resource struct{ node, rail int32 }
+	sets, users := newUnions(len(groups)), map[resource]int{}
+	use := func(r resource, group int) {
+		if first, used := users[r]; used {
+			sets.join(first, group)
+		} else {
+			users[r] = group
+		}
+	}
+	for i, ranks := range groups {
+		var rails []int32 // a node may send on that of any member
+		remote := s.remote(ranks)
+		for _, rank := range ranks {
+			if rail := s.rail(rank); remote && !slices.Contains(rails, rail) {
+				rails = append(rails, rail)
+			}
+		}
+		if s.sharesInside() {
+			rails = []int32{0}
+		}
+		for _, rank := range ranks {
+			for _, rail := range rails {
+				use(resource{s.Node(int32(rank)), rail}, i)
+			}
+		}
+		if remote && s.blocking {
+			use(resource{node: -1}, i)
+		}
+	}
+	numbers, count := sets.numbers()
+	tiles = make([][][]int, count)
+	for i, ranks := range groups {
+		tiles[numbers[i]] = append(tiles[numbers[i]], ranks)
+	}
+	return tiles
+}
+
+func (s *site) rail(rank int) int32 { return s.NIC(int32(rank), 0) % int32(s.Cluster.NIC.PerNode) }
+
+func (s *site) newTile(groups [][]int) *tile {
+	t := &tile{members: len(groups[0]), likeness: uint64(len(groups[0]))}
+	// Domains, nodes and rails are numbered as they come, so that it does not matter which they are.
+	var domains, nodes, rails renumbering
+	for _, ranks := range groups {
+		remote := s.remote(ranks)
+		for i, rank := range ranks {
+			rank, next := int32(rank), int32(ranks[(i+1)%len(ranks)])
+			gpu := s.GPU(rank)
+			t.gpus = append(t.gpus, gpu)
+			t.note(domains.of(s.Domain(rank)), s.harm(rank, next, remote))
+			switch {
+			case remote && s.blocking:
+				t.note(uint64(gpu), s.hash)
+			case s.sharesInside():
+				t.note(nodes.of(s.Node(rank)), uint64(int(gpu)%s.Cluster.GPUsPerNode))
+			case remote:
+				t.note(nodes.of(s.Node(rank)), rails.of(s.rail(int(rank))))
+			}
+		}
+	}
+	return t
+}
+
+func (t *tile) note(a, b uint64) { t.likeness = sim.Hash(sim.Hash(t.likeness, a), b) }
+
+// harm sums up which of a member's links are slow or have failed, as a hash that is 0 for none.
+func (s *site) harm(rank, next int32, remote bool) (hash uint64) {
+	if len(s.slow) == 0 && s.Intact() == s.Topology {
+		return 0
+	}
+	flow := topology.Flow{Src: rank, Dst: next}
+	links := s.Route(nil, flow)
+	for channel := 0; remote && channel < sim.CeilDiv(s.Cluster.NIC.PerNode, s.Cluster.GPUsPerNode); channel++ {
+		links = append(links, s.NICLink(int(s.NIC(rank, uint8(channel)))))
+	}
+	for i, id := range links {
+		if s.slow[id] {
+			hash = sim.Hash(hash, uint64(i+1))
+		}
+	}
+	if path := s.Path(flow); path != s.Intact().Path(flow) {
+		hash = sim.Hash(hash^uint64(path.Latency), uint64(path.Bandwidth))
+	}
+	return hash
+}
+
+type renumbering map[int32]uint64
+
+func (r *renumbering) of(id int32) uint64 {
+	if *r == nil {
+		*r = renumbering{}
+	}
+	number, known := (*r)[id]
+	if !known {
+		number = uint64(len(*r))
+		(*r)[id] = number
+	}
+	return number
+}
