@@ -52,13 +52,9 @@ func (c Cluster) Check() error {
 	return nil
 }
 
-// Files returns those that are read to predict the rows, of which there must be one.
-func (c Cluster) Files(rows []measured.Row) []string {
-	s, err := c.scenario(rows[0])
-	if err != nil {
-		return []string{c.Name} // predicting reports the mistake, before anything is written
-	}
-	return s.Inputs()
+// Files returns those that describe the cluster.
+func (c Cluster) Files() []string {
+	return append(c.Catalog.OpenCluster(c.Name, c.isPreset(), c.Overrides).Inputs(), c.Name)
 }
 
 // scenario returns the scenario of one row.

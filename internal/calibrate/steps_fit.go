@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -23,14 +22,13 @@ import (
 type StepFit struct {
 	// Fitted has the costs that the rows moved, and Unfitted the others.
 	Fitted, Unfitted []Setting
-	// Predictions are of the rows that have a time, simulated at the fitted costs.
-	Predictions []StepPrediction
-	Notes       []string
+	// Predictions are of the rows that have a time, simulated at the fitted costs, and Base at the base's.
+	Predictions, Base []StepPrediction
+	Notes             []string
 }
 
 const (
-	dpOverlap = "training.dp_overlap"
-	// stepTolerance is to steps what tolerance is to collectives.
+	// stepTolerance is the least error past which a step counts for less and less.
 	stepTolerance = 0.04
 	// mostFitted bounds the rows that a fit simulates.
 	mostFitted = 400
@@ -51,14 +49,12 @@ func (c Cluster) FitSteps(ctx context.Context, steps []measured.Step, workers in
 		notes = append(notes, fmt.Sprintf("the fit uses %d of the %d timed rows, taken evenly through the table", mostFitted, len(steps)))
 	}
 	s := newStepSearch(Timed(predictions))
-	best, least := s.fit(), s.loss()
-	best.Predictions = s.rows
+	base, best := *s, s.fit()
+	s.explore()
+	base.scale, best.Predictions = s.scale, s.rows
+	least := base.loss()
 	const rounds, worthwhile = 4, 0.97
-	for round := range rounds {
-		before := s.loss()
-		if s.solve(round == 0); round > 0 && s.loss() > worthwhile*before {
-			break
-		}
+	for range rounds {
 		fit := s.fit()
 		fit.Predictions, _, err = c.WithSettings(fit.Fitted).PredictSteps(ctx, s.steps(), workers)
 		if err != nil {
@@ -67,8 +63,11 @@ func (c Cluster) FitSteps(ctx context.Context, steps []measured.Step, workers in
 		if s.correct(fit.Predictions); s.loss() < least {
 			best, least = fit, s.loss()
 		}
+		if s.x = s.regression().descend(s.x, s.scale); s.loss() > worthwhile*least {
+			break
+		}
 	}
-	best.Notes = notes
+	best.Base, best.Notes = base.rows, notes
 	return best, nil
 }
 
@@ -87,13 +86,14 @@ type stepSearch struct {
 	// ratios has each row's simulated time over its closed form, when last simulated.
 	ratios []float64
 
-	x        []float64
-	overlaps bool
+	x []float64
+	// habits are those that differ from the base's, and scale is that of the loss.
+	habits []habit
+	scale  float64
 }
 
 func newStepSearch(rows []StepPrediction) *stepSearch {
 	s := &stepSearch{base: *rows[0].Outcome.Step.Job, x: make([]float64, len(catalog.FrameworkCosts))}
-	s.overlaps = s.base.Overlap.DP
 	s.correct(rows)
 	return s
 }
@@ -132,8 +132,10 @@ func (s *stepSearch) regression() regression {
 			row := &s.rows[i]
 			job := *row.Outcome.Step.Job
 			job.Kernels.Efficiency, job.Costs = costs.Kernels.Efficiency, costs.Costs
-			if row.Settings["dp_overlap"] == "" {
-				job.Overlap.DP = s.overlaps
+			for _, h := range s.habits {
+				if row.Settings[h.column] == "" {
+					h.apply(&job)
+				}
 			}
 			misses[i] = sim.Log(s.ratios[i] * row.Outcome.Estimate(&job).Seconds() / row.Seconds)
 		}
@@ -141,11 +143,11 @@ func (s *stepSearch) regression() regression {
 	}}
 	// The larger runs say most about those that are to be predicted. A long table is no more
 	// trustworthy than a short one, since its rows share their errors.
-	const enough = 40
+	const enough = 100
 	var sum float64
 	for _, row := range s.rows {
-		r.weights = append(r.weights, math.Sqrt(float64(row.GPUs)))
-		sum += math.Sqrt(float64(row.GPUs))
+		weight := sim.Exp(0.75 * sim.Log(float64(row.GPUs)))
+		r.weights, sum = append(r.weights, weight), sum+weight
 	}
 	floats.Scale(min(float64(len(s.rows)), enough)/sum, r.weights)
 	for _, cost := range catalog.FrameworkCosts {
@@ -154,26 +156,56 @@ func (s *stepSearch) regression() regression {
 	return r
 }
 
-func (s *stepSearch) loss() float64 { return s.regression().loss(s.x, stepTolerance) }
+func (s *stepSearch) loss() float64 { return s.regression().loss(s.x, s.scale) }
 
-// solve first heeds all rows, and then lets the outliers go. It may also try the other way of
-// overlapping data parallelism, which tables seldom state.
-func (s *stepSearch) solve(afresh bool) {
-	other := *s
-	other.overlaps = !s.overlaps
-	for _, search := range []*stepSearch{s, &other} {
-		if !afresh {
-			s.x = s.regression().descend(s.x, stepTolerance)
-			return
+// A habit is a way of working in which frameworks differ, and which tables seldom state.
+type habit struct {
+	column, value string
+	apply         func(*training.Job)
+}
+
+// habits has the rivals for each column.
+var habits = [][]habit{
+	{
+		{"dp_overlap", "none", func(j *training.Job) { j.Overlap.DP = training.OverlapNone }},
+		{"dp_overlap", "gradients", func(j *training.Job) { j.Overlap.DP = training.OverlapGradients }},
+		{"dp_overlap", "all", func(j *training.Job) { j.Overlap.DP = training.OverlapAll }},
+	},
+	{{"gradient_bits", "16", func(j *training.Job) { j.GradientBytes = 2 }}, {"gradient_bits", "32", func(j *training.Job) { j.GradientBytes = 4 }}},
+	{{"ep_overlap", "true", func(j *training.Job) { j.Overlap.EP = true }}, {"ep_overlap", "false", func(j *training.Job) { j.Overlap.EP = false }}},
+}
+
+// explore first heeds all rows, and then lets go those that miss by far more than is usual.
+// Then it takes up the habits for which there is evidence.
+func (s *stepSearch) explore() {
+	const wide, evidence = 0.25, 0.5
+	s.x = s.regression().descend(s.x, wide)
+	s.narrow()
+	for _, rivals := range habits {
+		start, before := *s, s.loss()
+		least := before - evidence
+		for _, h := range rivals {
+			trial := start
+			if trial.habits = append(slices.Clip(start.habits), h); trial.loss() == before {
+				continue
+			}
+			if trial.x = trial.regression().descend(trial.x, s.scale); trial.loss() < least {
+				*s, least = trial, trial.loss()
+			}
 		}
-		for _, width := range []float64{4, 1} {
-			search.x = search.regression().descend(search.x, width*stepTolerance)
-		}
+		s.narrow()
 	}
-	const evidence = 0.5
-	if other.loss() < s.loss()-evidence {
-		*s = other
+}
+
+// narrow sets the scale of the loss by the usual miss, and fits at that.
+func (s *stepSearch) narrow() {
+	misses := s.regression().misses(s.x)
+	for i, miss := range misses {
+		misses[i] = math.Abs(miss)
 	}
+	slices.Sort(misses)
+	s.scale = max(stepTolerance, misses[len(misses)/2])
+	s.x = s.regression().descend(s.x, s.scale)
 }
 
 func (s *stepSearch) fit() *StepFit {
@@ -189,8 +221,8 @@ func (s *stepSearch) fit() *StepFit {
 	if factor, measured := s.activationFactor(); measured {
 		fit.Fitted = append(fit.Fitted, settingOf(catalog.ActivationFactor.Key, table.Number, factor, digits))
 	}
-	if s.overlaps != s.base.Overlap.DP {
-		fit.Fitted = append(fit.Fitted, Setting{dpOverlap, strconv.FormatBool(s.overlaps)})
+	for _, h := range s.habits {
+		fit.Fitted = append(fit.Fitted, Setting{"training." + h.column, h.value})
 	}
 	return fit
 }

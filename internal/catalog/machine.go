@@ -121,3 +121,19 @@ func (c *Catalog) Cluster(d *config.Document) (topology.Cluster, error) {
 	}
 	return p.Cluster, d.Err()
 }
+
+// OpenCluster reads a cluster, which is a preset or else a file, with the files that it names.
+func (c *Catalog) OpenCluster(cluster string, isPreset bool, overrides []string) *config.Document {
+	extends, settings := onCluster(cluster, isPreset)
+	d := c.Compose("the cluster", extends, settings, overrides)
+	_, _ = c.Cluster(d) // the document keeps its mistakes
+	return d
+}
+
+// onCluster returns what a composed scenario extends and sets to lie on a cluster.
+func onCluster(cluster string, isPreset bool) (extends string, settings []config.Setting) {
+	if isPreset {
+		return "", []config.Setting{presetKey.To(cluster)}
+	}
+	return cluster, nil
+}

@@ -22,12 +22,12 @@ var (
 		Cell: func(l vg.Length) table.Cell { return table.Number.Of(l.Points()) },
 	}
 
-	plotKindKey = newKey("plot.kind", config.Names(figure.Lines, figure.Bars, figure.Winner, figure.Distribution, figure.CDF, figure.Scaling, figure.Phases, figure.Loads),
+	plotKindKey = newKey("plot.kind", config.Names(figure.Lines, figure.Bars, figure.Winner, figure.Distribution, figure.CDF, figure.Scaling, figure.Phases, figure.Loads, figure.Causes),
 		`"lines"`, "What the main figure shows; see [figures](figures.md).")
 	plotXKey = newKey("plot.x", config.Texts, "(the nodes if they vary, else the longest axis)", "The axis or column drawn across.").
 			Only(`to a plot.kind other than "cdf", "phases" and "loads"`)
 	plotYKey = newKey("plot.y", config.Texts, "(`\"time\"`, or `\"speedup\"` with a baseline)",
-		"`time`, `busbw`, `algbw`, `speedup` or any column; on a map of winners, the axis drawn upwards.").
+		"`time`, `busbw`, `algbw`, `speedup` or any column; on a map of winners, the axis drawn upwards; for `causes`, `time` or `share`.").
 		Only(`to a plot.kind other than "scaling" and "loads"`)
 	plotSeriesKey = newKey("plot.series", config.ListsOf(config.Texts), "(the axes that are left)", "The axes that tell the curves of a panel apart.").Only(plotWithSeries)
 	plotPanelsKey = newKey("plot.panels", config.ListsOf(config.Texts), "(the axes that would give too many series)", "The axes that get a panel for each value.").Only(plotWithSeries)
@@ -47,7 +47,7 @@ var (
 	plotFormatsKey = newKey("plot.formats", config.ListsOf(config.Names(figure.Formats...)), `["pdf", "png"]`, "The files to write; `[]` draws nothing.")
 )
 
-const plotWithSeries = `to a plot.kind other than "loads"`
+const plotWithSeries = `to a plot.kind other than "loads" and "causes"`
 
 func parsePlotLength(text string) (vg.Length, error) {
 	switch strings.TrimSuffix(input.Fold(text), "s") {
@@ -76,7 +76,9 @@ func readPlot(r config.Scope) figure.Spec {
 	if p.Kind == figure.Loads {
 		return p
 	}
-	p.Series, p.Panels, p.SeriesLabels = plotSeriesKey.Get(r), plotPanelsKey.Get(r), plotLabelsKey.Get(r)
+	if p.Kind != figure.Causes {
+		p.Series, p.Panels, p.SeriesLabels = plotSeriesKey.Get(r), plotPanelsKey.Get(r), plotLabelsKey.Get(r)
+	}
 	if p.Kind != figure.CDF && p.Kind != figure.Phases {
 		p.X = plotXKey.Get(r)
 	}

@@ -71,16 +71,13 @@ func sheetOf(name string) *dataSheet {
 
 // OnSteps returns a function that gives the scenario of a step on a cluster: a preset, or else a file.
 func (c *Catalog) OnSteps(cluster string, isPreset bool, overrides []string) (func(Step) (*experiment.Scenario, error), error) {
-	var base []config.Setting
-	if isPreset {
-		base, cluster = []config.Setting{presetKey.To(cluster)}, ""
-	}
-	d := c.Compose("the cluster", cluster, base, overrides)
+	d := c.OpenCluster(cluster, isPreset, overrides)
 	machine, err := c.Cluster(d)
 	if err != nil {
 		return nil, err
 	}
 	r := d.FirstCase()
+	cluster, base := onCluster(cluster, isPreset)
 	r.UsePreset(presetKey.Get(r))
 	ownGPU, columns := gpuModelKey.Get(r), StepColumns()
 	return func(s Step) (*experiment.Scenario, error) {

@@ -8,6 +8,7 @@ import (
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
+	"simrun/internal/report/figure"
 	"simrun/internal/table"
 	"simrun/patterns"
 	"simrun/patterns/training"
@@ -44,7 +45,12 @@ var (
 	seqKey         = newKey("training.seq", config.Integers(1, 1<<24), "4096", "Tokens in a sequence.").Only(whenTraining)
 	globalBatchKey = newKey("training.global_batch", config.Integers(1, 1<<24), "1024", "Sequences in a step.").Only(whenTraining)
 	precisionKey   = newKey("training.precision", precisions, `"bf16"`,
-		"That of the layers' matrix products. Gradients have 32 bits, but 16 under `fp16`.").Only(whenTraining)
+		"That of the layers' matrix products.").Only(whenTraining)
+	gradientBitsKey = newKey("training.gradient_bits", config.Integers(16, 32).Where(func(n int) bool { return n%16 == 0 }, "write 16 or 32"),
+		"(32, but 16 under `fp16`)", "The width in which gradients are summed and sent.").Only(whenTraining)
+	segmentKey = newKey("placement.segment", counts, "(the most that divide the job's nodes, if that is over half a domain)",
+		"The nodes that a training job takes of each NVLink domain, as with Slurm's `--segment`, so that its groups do not straddle two.").
+		Only(whenTraining + ", to a lone packed job that spans NVLink domains of several nodes, without cluster.nnodes")
 
 	layoutKeys = [training.Choices]*config.Key[int]{
 		training.TP:               layoutKey(training.TP, counts, "Tensor parallelism: the GPUs that share each matrix. A key that is `auto` gets the fastest value that fits in memory."),
@@ -71,7 +77,9 @@ var (
 
 	tpOverlapKey = newKey("training.tp_overlap", flags, "false", "Whether the collectives of sequence parallelism are split to run beside their products.").Only(whenTraining)
 	ppOverlapKey = newKey("training.pp_overlap", flags, "false", "Whether a stage goes on while it sends in plain 1F1B too, as an interleaved one does.").Only(whenTraining)
-	dpOverlapKey = newKey("training.dp_overlap", flags, "true", "Whether gradients are reduced during the backward pass, and weights gathered during the forward pass. ZeRO-3 always does so.").Only(whenTraining)
+	epOverlapKey = newKey("training.ep_overlap", flags, "false", "Whether a layer's all-to-alls run beside its work on another micro-batch.").Only(whenExperts)
+	dpOverlapKey = newKey("training.dp_overlap", config.Enum(training.DPOverlaps...), `"all"`,
+		"`gradients` are reduced during the backward pass; with `all`, sharded weights are also gathered during the forward pass, as ZeRO-3 always does.").Only(whenTraining)
 )
 
 func parseOrder(text string) (o training.Order, err error) {
@@ -84,6 +92,7 @@ func parseOrder(text string) (o training.Order, err error) {
 }
 
 func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
+	readSegment(r, p)
 	j, name := readJob(r, p)
 	var asked training.Layout
 	for c, key := range layoutKeys {
@@ -93,7 +102,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 		modelKey.Refuse(r, ncclNeedsFlow+"another pattern.kind")
 	}
 	library := readNCCLConfig(r, p)
-	w := experiment.Workload{Name: "training " + name, Kernels: true}
+	w := experiment.Workload{Name: "training " + name, Kernels: true, Details: []string{figure.Causes}}
 	if r.Failed() {
 		return w
 	}
@@ -131,6 +140,26 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	return w
 }
 
+// readSegment leaves out of the machine the nodes of each NVLink domain that the job does not take.
+func readSegment(r *Reader, p *experiment.Point) {
+	domain := p.Cluster.Intra.Nodes
+	if domain <= 1 || p.Nodes <= domain || p.Cluster.Nodes > 0 || !p.Topology.Packed() || r.jobName != "" {
+		return
+	}
+	usual := domain
+	for p.Nodes%usual != 0 {
+		usual--
+	}
+	if 2*usual <= domain {
+		usual = domain
+	}
+	p.Cluster.Intra.Nodes = segmentKey.GetOr(r, usual)
+	if p.Cluster.Intra.Nodes > domain {
+		segmentKey.Refuse(r, fmt.Sprintf("an NVLink domain has %d nodes; write at most that", domain))
+	}
+	setSize(r, p, segmentKey.KeyInfo, p.Ranks)
+}
+
 func readJob(r *Reader, p *experiment.Point) (*training.Job, string) {
 	m, name := readModel(r)
 	j := &training.Job{
@@ -139,8 +168,13 @@ func readJob(r *Reader, p *experiment.Point) (*training.Job, string) {
 		Overlap: training.Overlap{TP: tpOverlapKey.Get(r), PP: ppOverlapKey.Get(r), DP: dpOverlapKey.Get(r)},
 	}
 	if m.Experts > 0 {
-		j.ExpertTP, j.Routing = expertTPKey.Get(r), readRouting(r, p, &m)
+		j.ExpertTP, j.Overlap.EP, j.Routing = expertTPKey.Get(r), epOverlapKey.Get(r), readRouting(r, p, &m)
 	}
+	usualBits := 32
+	if j.Precision == training.FP16 {
+		usualBits = 16
+	}
+	j.GradientBytes = float64(gradientBitsKey.GetOr(r, usualBits) / 8)
 	layers := 0
 	for _, count := range j.ChunkLayers {
 		layers += count

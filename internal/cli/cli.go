@@ -29,7 +29,7 @@ func Main(ctx context.Context, c *catalog.Catalog, args []string, stdout, stderr
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(balanceCommand(c), calibrateCommand(c), checkCommand(c), examplesCommand(), explainCommand(c), importCommand(c), keysCommand(c),
-		mergeCommand(), plotCommand(c), submitCommand(c), taskCommand(c), validateCommand(c))
+		mergeCommand(), planCommand(c), plotCommand(c), submitCommand(c), taskCommand(c), validateCommand(c))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return adviseOnFlag(cmd, c, err) })
 	root.SetOut(stdout)
 	root.SetErr(stderr)

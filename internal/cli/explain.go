@@ -28,12 +28,10 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 	sample := count(1)
 	cmd.Flags().Var(&sample, "sample", "which of the point's samples to explain")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// The sweep's figure is not drawn, so it need not suit one point.
-		s, err := loadScenario(cmd, c, args[0], append([]string{"plot.formats=[]"}, *overrides...))
+		s, place, err := loadPoint(cmd, c, args[0], *overrides)
 		if err != nil {
 			return err
 		}
-		place := explain.Largest(s.Points)
 		p, set := s.Points[place], int(sample)-1
 		if set >= p.Sets {
 			return input.Bad(fmt.Errorf("--sample: the point has %d samples; name one of them, or raise sweep.num_sets", p.Sets))
@@ -45,9 +43,7 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 		if _, err := sweep.Fit(s, []int{place}, memory.Available()); err != nil {
 			return err
 		}
-		if len(s.Points) > 1 {
-			cmd.PrintErrf("simrun: this is the largest of %d points; choose another by changing %s\n", len(s.Points), explain.Selection(s, p))
-		}
+		sayWhichPoint(cmd, s, p)
 		e, err := explain.Run(cmd.Context(), p, set, survey)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.Label(), err)

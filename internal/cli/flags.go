@@ -14,6 +14,7 @@ import (
 	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/input"
+	"simrun/internal/report/explain"
 )
 
 // The flags that several commands share.
@@ -119,5 +120,21 @@ func loadScenario(cmd *cobra.Command, c *catalog.Catalog, name string, overrides
 func printNotes(cmd *cobra.Command, notes []string) {
 	for _, note := range notes {
 		cmd.PrintErrln("simrun: note:", note)
+	}
+}
+
+// loadPoint is loadScenario for a command that takes the largest point.
+func loadPoint(cmd *cobra.Command, c *catalog.Catalog, name string, overrides []string) (s *experiment.Scenario, place int, err error) {
+	// The sweep's figure is not drawn, so it need not suit one point.
+	s, err = loadScenario(cmd, c, name, append([]string{"plot.formats=[]"}, overrides...))
+	if err != nil {
+		return nil, 0, err
+	}
+	return s, explain.Largest(s.Points), nil
+}
+
+func sayWhichPoint(cmd *cobra.Command, s *experiment.Scenario, p *experiment.Point) {
+	if len(s.Points) > 1 {
+		cmd.PrintErrf("simrun: this is the largest of %d points; choose another by changing %s\n", len(s.Points), explain.Selection(s, p))
 	}
 }

@@ -28,7 +28,9 @@ func validateCommand(c *catalog.Catalog) *cobra.Command {
 		Short: "Predict measurements and report the error",
 		Long: `validate simulates each measured row on the cluster with algorithm = "nccl", and prints
 its error, which is predicted / measured - 1. It writes the rows, and a figure of the
-measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
+measured points over the predicted curves, to results/validate-CLUSTER-FILE/.
+
+Given a CSV of training steps, it predicts each row's time and memory.`,
 		Example: "  simrun validate logs/64-nodes.log --cluster ours.toml",
 	}
 	cluster, load := takesMeasurements(cmd, c, "the cluster")
@@ -39,56 +41,50 @@ measured points over the predicted curves, to results/validate-CLUSTER-FILE/.`,
 	cmd.MarkFlagsMutuallyExclusive("out", "no-files")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		cluster.Overrides = *overrides
-		rows, err := load(paths)
+		set, err := load(paths)
 		if err != nil {
 			return err
 		}
 		if *out == "" {
 			*out = folder.Usual("validate-" + fileStem(cluster.Name) + "-" + fileStem(paths[0]))
 		}
-		to := folderAt(*out, append(slices.Clone(paths), cluster.Files(rows)...)...)
+		to := folderAt(*out, append(slices.Clone(paths), cluster.Files()...)...)
 		if err := to.Check(append(figure.Names(figure.Spec{Formats: validationFormats}), validationName)...); err != nil && !*noFiles {
 			return err
 		}
-		predictions, notes, err := cluster.Predict(cmd.Context(), rows, *workers)
+		v, err := cluster.Validate(cmd.Context(), set, *workers)
 		if err != nil {
 			return err
 		}
-		printNotes(cmd, notes)
-		if err := printValidation(cmd, *format, cluster.Name, predictions); err != nil || *noFiles {
+		printNotes(cmd, v.Notes)
+		if err := printValidation(cmd, *format, v); err != nil || *noFiles {
 			return err
 		}
-		return saveValidation(cmd, to, predictions)
+		return saveValidation(cmd, to, v)
 	}
 	return cmd
 }
 
 func fileStem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-func printValidation(cmd *cobra.Command, format, cluster string, predictions []calibrate.Prediction) error {
-	rows, summaries := calibrate.Table(predictions), cmd.ErrOrStderr()
+func printValidation(cmd *cobra.Command, format string, v *calibrate.Validation) error {
+	rows, summaries := v.Rows, cmd.ErrOrStderr()
 	if format == "table" {
-		rows, summaries = calibrate.ReadableTable(predictions), cmd.OutOrStdout()
+		rows, summaries = v.Readable, cmd.OutOrStdout()
 	}
-	if err := report.Print(cmd.OutOrStdout(), format, table.Printable(cluster)+": NCCL as measured and as simulated", rows); err != nil {
+	if err := report.Print(cmd.OutOrStdout(), format, v.Caption, rows); err != nil {
 		return err
 	}
-	var text strings.Builder
-	if groups := calibrate.ByCollective(predictions); len(groups) > 1 {
-		for _, group := range groups {
-			fmt.Fprintf(&text, "%s, %d rows: %v\n", group[0].Collective, len(group), calibrate.Summarize(group))
-		}
-	}
-	_, err := fmt.Fprintf(summaries, "\n%sAbsolute error of %d rows: %v\n", &text, len(predictions), calibrate.Summarize(predictions))
+	_, err := fmt.Fprint(summaries, "\n", v.Summary)
 	return err
 }
 
-func saveValidation(cmd *cobra.Command, to output.Dir, predictions []calibrate.Prediction) error {
+func saveValidation(cmd *cobra.Command, to output.Dir, v *calibrate.Validation) error {
 	var rows bytes.Buffer
-	if err := calibrate.Table(predictions).WriteCSV(&rows); err != nil {
+	if err := v.Rows.WriteCSV(&rows); err != nil {
 		return err
 	}
-	files, drawErr := calibrate.Draw(predictions, validationFormats)
+	files, drawErr := v.Draw(validationFormats)
 	if err := to.Write(append(files, output.File{Name: validationName, Data: rows.Bytes()})...); err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"simrun/internal/table"
@@ -76,4 +78,28 @@ func (t *Training) Columns(o *training.Outcome) (fields []table.Field) {
 		add(MemoryParts[i], table.Bytes.Of(math.Round(bytes)))
 	}
 	return fields
+}
+
+// Plan tabulates so many of the point's best layouts, on its machine without noise.
+func (p *Point) Plan(ctx context.Context, wanted int) (caption string, t *table.Table, err error) {
+	job := p.Workload.Training
+	ranking, err := job.Rank(ctx, job.Asked, job.Healthy, wanted)
+	if err != nil {
+		return "", nil, err
+	}
+	t = &table.Table{}
+	for i, o := range ranking.Best {
+		seconds := o.Time.Seconds()
+		fields := []table.Field{
+			{Name: "place", Cell: table.Count(i + 1)}, {Name: "nodes", Cell: table.Count(p.Nodes)}, {Name: "ranks", Cell: table.Count(p.Ranks)},
+			{Name: "mean_s", Cell: table.Seconds.Of(seconds)},
+		}
+		fields = slices.Concat(fields, job.Rates(seconds), job.Columns(&o))
+		if o.Shortcuts != 0 {
+			fields = append(fields, table.Field{Name: "shortcuts", Cell: table.Label(o.Shortcuts.String())})
+		}
+		t.Add(fields...)
+	}
+	caption = fmt.Sprintf("%s on %s: the best of %d valid layouts, of which %d were simulated", p.Workload.Name, p.Machine, ranking.Valid, ranking.Simulated)
+	return caption, t, nil
 }

@@ -89,7 +89,7 @@ func (t *Table) WriteText(w io.Writer) error {
 	out := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', tabwriter.AlignRight)
 	var line []byte
 	for _, name := range t.Columns {
-		line = append(append(line, Printable(strings.TrimSuffix(name, "_s"))...), '\t')
+		line = append(append(line, Printable(heading(name))...), '\t')
 	}
 	for _, row := range t.Rows {
 		line = append(line, '\n')
@@ -117,4 +117,11 @@ func Printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+func heading(column string) string {
+	if strings.HasSuffix(column, "_per_s") {
+		return column
+	}
+	return strings.TrimSuffix(column, "_s")
 }

@@ -93,7 +93,7 @@ func (s *shard) chunkLayers() []int {
 func (s *Step) chunkAt(stage, local int) *chunk {
 	c := s.chunks[local*s.grid.stages+stage]
 	if c.forward == nil {
-		c.forward, c.backward = s.pass(c.stretches, false), s.pass(c.stretches, true)
+		c.forward, c.backward = s.pass(c, false), s.pass(c, true)
 		c.buckets = s.buckets(c.stretches)
 	}
 	return c
@@ -102,19 +102,19 @@ func (s *Step) chunkAt(stage, local int) *chunk {
 // onWeights returns the calls on some parameters, at so many bytes each.
 func (s *Step) onWeights(o nccl.Operation, weights, experts, bytes float64) (calls []collective) {
 	if weights > 0 {
-		calls = s.call(data, o, weights*bytes)
+		calls = s.call(data, o, math.Ceil(weights)*bytes)
 	}
 	if experts > 0 {
-		calls = append(calls, s.call(expertData, o, experts*bytes)...)
+		calls = append(calls, s.call(expertData, o, math.Ceil(experts)*bytes)...)
 	}
 	return calls
 }
 
 func (s *Step) reduction(weights, experts float64) []collective {
 	if s.layout[ZeroStage] == 0 {
-		return s.onWeights(nccl.Allreduce, weights, experts, s.Precision.gradientBytes())
+		return s.onWeights(nccl.Allreduce, weights, experts, s.GradientBytes)
 	}
-	return s.onWeights(nccl.ReduceScatter, weights, experts, s.Precision.gradientBytes())
+	return s.onWeights(nccl.ReduceScatter, weights, experts, s.GradientBytes)
 }
 
 func (s *Step) gathering(weights, experts float64) []collective {
@@ -128,9 +128,25 @@ func (p *part) pass(backward bool) *work {
 	return p.forward
 }
 
+// opening returns what comes before a pass's parts. Without sequence parallelism, each rank
+// still gets only its share of the message from another stage, and gathers the rest.
+func (s *Step) opening(c *chunk, backward bool) *work {
+	first := s.chunks[0]
+	if backward {
+		first = s.chunks[len(s.chunks)-1]
+	}
+	var r row
+	if c != first && s.sp == 1 {
+		r.block(s.call(tensor, nccl.Allgather, s.activations()))
+	}
+	r.compute(s.Costs.PassOverhead)
+	return &work{inner: r}
+}
+
 // pass takes a micro-batch through a chunk. Where weights are sharded, a part's are gathered
 // while the one before it computes. Where gradients are, they are reduced while the next does.
-func (s *Step) pass(stretches []stretch, backward bool) *work {
+func (s *Step) pass(c *chunk, backward bool) *work {
+	stretches := c.stretches
 	if backward {
 		stretches = slices.Clone(stretches)
 		slices.Reverse(stretches)
@@ -147,11 +163,11 @@ func (s *Step) pass(stretches []stretch, backward bool) *work {
 		}
 		return s.reduction(stretches[i].weights, stretches[i].experts)
 	}
-	r := row{{kernel: s.Costs.PassOverhead}}
+	r := row{s.opening(c, backward)}
 	r.block(fetch(0))
 	add := func(repeats, before, this, after int) {
 		w := &work{inner: []*work{stretches[this].pass(backward)}, calls: slices.Concat(fetch(after), flush(before)), repeats: repeats}
-		if s.layout[ZeroStage] == 2 && !s.Overlap.DP {
+		if s.layout[ZeroStage] == 2 && s.Overlap.DP == OverlapNone {
 			w.inner, w.calls = append(w.inner, &work{calls: w.calls}), nil
 		}
 		if repeats > 0 {
@@ -209,7 +225,7 @@ func (s *Step) send(stage, local int, back bool) []collective {
 	if local*s.grid.stages+stage == end {
 		return nil
 	}
-	return s.call(over, nccl.Scatter, 2*s.activations()) // on a pair, it sends one half of its size
+	return s.call(over, nccl.Scatter, 2*s.activations()*s.sp/s.tp) // on a pair, it sends one half of its size
 }
 
 // sendsBlock reports whether a stage waits for its messages to leave.
@@ -220,7 +236,7 @@ func (s *Step) update(stage int) *work {
 	const bytesForParameter = 30 // that Adam reads and writes
 	var r row
 	if s.Model.Tied && (stage == 0 || stage == s.grid.stages-1) {
-		r.block(s.call(ends, nccl.Allreduce, float64(s.Model.Vocab)*s.hidden/s.tp*s.Precision.gradientBytes()))
+		r.block(s.call(ends, nccl.Allreduce, math.Ceil(float64(s.Model.Vocab)*s.hidden/s.tp)*s.GradientBytes))
 	}
 	all, own := s.held(stage)
 	if s.layout[ZeroStage] > 0 {

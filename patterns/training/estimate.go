@@ -3,6 +3,7 @@ package training
 import (
 	"slices"
 
+	"simrun/patterns/nccl"
 	"simrun/sim"
 )
 
@@ -46,37 +47,47 @@ func (s *Step) dataParallelism(t *timer, stage int) (head, drag, tail sim.Time) 
 	for local := range chunks {
 		c := s.chunkAt(stage, local)
 		for _, b := range c.buckets {
-			length := t.total(b.forward)
 			gathered = gathered.Add(t.calls(b.gather))
-			head, forward, drag = max(head, gathered-forward), forward.Add(length), drag.Add(t.drag(b.gather, length))
+			if length := t.total(b.forward); s.Overlap.DP == OverlapAll {
+				head, forward, drag = max(head, gathered-forward), forward.Add(length), drag.Add(t.drag(b.gather, length))
+			}
 		}
 		forward = forward.Add(t.total(c.forward).Add(t.total(c.backward)).Scale(round))
 
 		c = s.chunkAt(stage, chunks-1-local)
-		back = back.Add(t.total(c.backward).Scale(round))
 		for _, b := range slices.Backward(c.buckets) {
-			length := t.total(b.backward)
-			back, drag = back.Add(length), drag.Add(t.drag(b.reduce, length))
-			if !s.Overlap.DP {
-				back = 0
+			if length := t.total(b.backward); s.Overlap.DP > OverlapNone {
+				back, drag = back.Add(length), drag.Add(t.drag(b.reduce, length))
 			}
 			reduced = max(reduced, back).Add(t.calls(b.reduce))
 		}
+		if s.Overlap.DP > OverlapNone && local+1 < chunks {
+			back = back.Add(t.total(c.backward).Scale(round))
+		}
 	}
-	if !s.Overlap.DP {
-		return 0, 0, reduced.Add(gathered)
+	if s.Overlap.DP == OverlapAll {
+		gathered = 0
 	}
-	return head, drag, max(0, reduced-back)
+	return head, drag, max(0, reduced-back).Add(gathered)
 }
 
 // Estimate is a closed form for the step of a job that differs only in its kernels' efficiency,
-// its costs and its overlap of data parallelism. Its use is to guide a fit.
+// its costs, its overlaps and the size of its gradients. Its use is to guide a fit.
 func (o *Outcome) Estimate(j *Job) sim.Time {
-	was := &o.Step.Costs
+	was := o.Step.Job
 	return j.Step(o.Step.layout).estimate(j.timer(func(c collective) sim.Time {
+		factor := was.Costs.IntraShare / j.Costs.IntraShare
 		if o.remote[c.over] {
-			return slices.Max(o.prices[c]).Scale(was.NetworkShare / j.Costs.NetworkShare)
+			factor = was.Costs.NetworkShare / j.Costs.NetworkShare
 		}
-		return slices.Max(o.prices[c]).Scale(was.IntraShare / j.Costs.IntraShare)
+		if c.over.cause() == DataComm && c.operation != nccl.Allgather {
+			c.size = sim.Bytes(float64(c.size) / j.GradientBytes * was.GradientBytes)
+			factor *= j.GradientBytes / was.GradientBytes
+		}
+		var slowest sim.Time
+		for _, price := range o.prices[c] {
+			slowest = max(slowest, price)
+		}
+		return slowest.Scale(factor)
 	}))
 }

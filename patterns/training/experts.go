@@ -69,8 +69,8 @@ func (s *shard) experts(routing int32) *experts {
 func (e *experts) width() float64 { return float64(e.Model.ExpertFFN) / float64(e.ExpertTP) }
 
 func (e *experts) kept() float64 {
-	matrices := float64(e.Model.Matrices())
-	return float64(2*matrices*float64(e.Model.SharedFFN)*e.tokens/e.tp) + float64(e.received*(4*e.hidden+2*matrices*e.width()))
+	shared := e.keptByMLP(e.tokens, float64(e.Model.SharedFFN)/e.tp)
+	return shared + float64(e.received*e.hidden*(2+e.Precision.Bytes())) + e.keptByMLP(e.received, e.width())
 }
 
 // products times the GPU's experts over some copies of tokens.
@@ -106,16 +106,28 @@ func (e *experts) backward(r *row) {
 	e.pass(r, linear.backward)
 }
 
+// overlapped returns the all-to-alls that run beside a whole pass through the layer.
+func (e *experts) overlapped() []collective {
+	if !e.Overlap.EP {
+		return nil
+	}
+	return slices.Concat(e.exchange(false), e.exchange(true))
+}
+
 // pass adds the routed experts' work, which is alike in both directions.
 func (e *experts) pass(r *row, length func(linear) sim.Time) {
 	router := e.product(gpu.Product{Batch: 1, Rows: e.tokens / e.sp, Inner: e.hidden, Columns: float64(e.Model.Experts)})
 	copying := e.elementwise(4 * e.sent * e.hidden)
 	mean, busiest := length(e.products(e.sent*float64(e.ExpertTP))), length(e.products(e.received))
 	r.compute(e.around(), length(router), copying)
-	r.block(e.exchange(false))
+	if !e.Overlap.EP {
+		r.block(e.exchange(false))
+	}
 	r.block(e.call(expertTensor, nccl.Allgather, 2*e.received*e.hidden))
 	r.compute(mean, copying)
 	r.last().waiting = max(0, busiest-mean)
 	r.block(e.call(expertTensor, nccl.ReduceScatter, 2*e.received*e.hidden))
-	r.block(e.exchange(true))
+	if !e.Overlap.EP {
+		r.block(e.exchange(true))
+	}
 }

@@ -22,6 +22,8 @@ type Job struct {
 	Seq, GlobalBatch int
 	Ranks            int
 	Precision        Precision
+	// GradientBytes is 2 or 4, as they are summed and sent.
+	GradientBytes float64
 	// Order lists the kinds of parallelism, from the one whose neighbours are nearest.
 	Order Order
 	// ChunkLayers, if set, has the layers of each of the pipeline's chunks.
@@ -48,10 +50,26 @@ type Overlap struct {
 	TP bool
 	// PP lets a stage go on while it sends, as an interleaved one always does.
 	PP bool
-	// DP reduces gradients during the backward pass and gathers weights during the forward pass,
-	// as ZeRO-3 always does.
-	DP bool
+	// EP runs the experts' all-to-alls beside the layer's work on another micro-batch.
+	EP bool
+	DP DPOverlap
 }
+
+// A DPOverlap says which collectives of data parallelism run beside computation. Under ZeRO-3 all do.
+type DPOverlap uint8
+
+// Gradients are reduced during the backward pass, and with OverlapAll sharded weights are
+// also gathered during the forward pass.
+const (
+	OverlapNone DPOverlap = iota
+	OverlapGradients
+	OverlapAll
+)
+
+// DPOverlaps lists them.
+var DPOverlaps = []DPOverlap{OverlapNone, OverlapGradients, OverlapAll}
+
+func (o DPOverlap) String() string { return [...]string{"none", "gradients", "all"}[o] }
 
 // Costs are what a framework adds to the kernels' and the collectives' own times.
 type Costs struct {
@@ -76,7 +94,7 @@ var NoCosts = Costs{Softmax: 1, Optimizer: 1, IntraShare: 1, NetworkShare: 1, Ac
 // A Precision is that of the layers' products. All else has 16 bits or more.
 type Precision uint8
 
-// The precisions. Under FP16 gradients are sent in 16 bits, and otherwise in 32.
+// The precisions.
 const (
 	BF16 Precision = iota
 	FP16
@@ -88,13 +106,6 @@ func (p Precision) String() string { return [...]string{"bf16", "fp16", "fp8", "
 
 // Bytes returns the size of a product's inputs.
 func (p Precision) Bytes() float64 { return [...]float64{2, 2, 1, 0.5}[p] }
-
-func (p Precision) gradientBytes() float64 {
-	if p == FP16 {
-		return 2
-	}
-	return 4
-}
 
 // Tokens counts those of a step.
 func (j *Job) Tokens() float64 { return float64(j.GlobalBatch) * float64(j.Seq) }

@@ -36,10 +36,10 @@ func (s *Step) memoryOf(stage int) Memory {
 		}
 		return all
 	}
-	// Adam keeps two moments and a copy of the weights, all in 32 bits. It needs such gradients too.
-	gradient := s.Precision.gradientBytes()
+	// Adam keeps two moments and a copy of the weights, all in 32 bits. Under FP16 it also unscales the gradients into such a copy.
+	gradient := s.GradientBytes
 	m := Memory{Weights: 2 * shardedFrom(3), Gradients: gradient * shardedFrom(2), Optimizer: 12 * shardedFrom(1)}
-	if gradient < 4 {
+	if s.Precision == FP16 && gradient < 4 {
 		m.Optimizer = 16 * shardedFrom(1)
 	}
 	var largest, transient float64

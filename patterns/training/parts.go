@@ -196,18 +196,24 @@ func (s *shard) mlp(width float64) *block {
 	}
 }
 
+// keptByMLP returns the bytes of the activation function's inputs and output.
+func (s *shard) keptByMLP(tokens, width float64) float64 {
+	return float64(tokens * width * (float64(2*(s.Model.Matrices()-1)) + s.Precision.Bytes()))
+}
+
 func (s *shard) layer(kind int) *part {
 	m, attention := &s.Model, s.attention()
 	var mlpForward, mlpBackward func(*row)
-	// The two norms' inputs and outputs are kept, and what each block needs.
-	kept := 4*s.activations() + s.keptByAttention()
+	var overlapped []collective
+	// The two norms' inputs are kept, their outputs as the products take them, and what each block needs.
+	kept := float64((2+s.Precision.Bytes())*s.activations()) + s.keptByAttention()
 	if kind == denseLayer {
 		mlp := s.mlp(float64(m.FFN))
 		mlpForward, mlpBackward = func(r *row) { s.forward(r, mlp) }, func(r *row) { s.backward(r, mlp) }
-		kept += 2 * float64(m.Matrices()*m.FFN) * s.tokens / s.tp
+		kept += s.keptByMLP(s.tokens, float64(m.FFN)/s.tp)
 	} else {
 		e := s.experts(int32(kind))
-		mlpForward, mlpBackward, kept = e.forward, e.backward, kept+e.kept()
+		mlpForward, mlpBackward, overlapped, kept = e.forward, e.backward, e.overlapped(), kept+e.kept()
 	}
 	if m.GPT {
 		kept += s.activations() // two masks
@@ -219,7 +225,7 @@ func (s *shard) layer(kind int) *part {
 	s.backward(&backward, attention)
 
 	p := s.holding(m.Layer(kind != denseLayer))
-	p.forward, p.backward, p.kept = s.launched(forward), s.launched(backward), kept
+	p.forward, p.backward, p.kept = s.launched(forward, overlapped), s.launched(backward, overlapped), kept
 	if Recomputation(s.layout[Recompute]) == Full {
 		p.backward, p.kept, p.transient = &work{inner: []*work{p.forward, p.backward}}, s.activations(), kept
 	}
@@ -227,8 +233,8 @@ func (s *shard) layer(kind int) *part {
 }
 
 // launched returns a pass through a layer, with the host's time for it.
-func (s *shard) launched(r row) *work {
-	w := &work{inner: r, launch: s.Costs.LayerLaunch}
+func (s *shard) launched(r row, beside []collective) *work {
+	w := &work{inner: r, calls: beside, launch: s.Costs.LayerLaunch}
 	w.tally(1, func(_ collective, times float64) { w.launch = w.launch.Add(s.Costs.CallLaunch.Scale(times)) })
 	return w
 }

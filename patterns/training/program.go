@@ -45,7 +45,7 @@ func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 		main: stream, sends: stream, buckets: stream, gathered: make([][]graph.ID, r.layout[VirtualStages]),
 	}
 	// In a run of steps, gathering the new weights is what the next forward pass overlaps.
-	if r.Overlap.DP {
+	if r.Overlap.DP == OverlapAll {
 		p.gather()
 	}
 	for t := range r.turns(stage) {
@@ -53,7 +53,7 @@ func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 		p.pass(t)
 		p.send(t)
 	}
-	for local := r.layout[VirtualStages] - 1; local >= 0 && !r.Overlap.DP; local-- {
+	for local := r.layout[VirtualStages] - 1; local >= 0 && r.Overlap.DP == OverlapNone; local-- {
 		for _, b := range slices.Backward(r.chunkAt(stage, local).buckets) {
 			p.call(&p.main, b.reduce, 0)
 		}
@@ -61,7 +61,7 @@ func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 	p.main.Add(graph.Node{Op: graph.Join}, p.buckets.Last)
 	p.name = optimizerName
 	p.unfold(&p.main, r.update(stage), 1)
-	if !r.Overlap.DP {
+	if r.Overlap.DP < OverlapAll {
 		p.gather()
 	}
 	program, _ := b.Program() // nodes wait only for earlier ones
@@ -80,20 +80,19 @@ func (p *programmer) gather() {
 // pass goes bucket by bucket where their collectives overlap it: in the first forward pass and the last backward.
 func (p *programmer) pass(t turn) {
 	c := p.chunkAt(p.stage, t.local)
-	overlapped := p.Overlap.DP && len(c.buckets) > 0
 	p.name = forwardName
 	if t.back {
 		p.name = backwardName
 	}
 	switch {
-	case overlapped && !t.back && t.microBatch == 0 && p.layout[ZeroStage] > 0:
-		p.kernel(&p.main, p.Costs.PassOverhead)
+	case c.buckets != nil && p.Overlap.DP == OverlapAll && !t.back && t.microBatch == 0 && p.layout[ZeroStage] > 0:
+		p.add(p.opening(c, t.back), 0)
 		for i, b := range c.buckets {
 			p.main.Add(graph.Node{Op: graph.Join}, p.gathered[t.local][i])
 			p.add(b.forward, p.drag(b.gather, p.total(b.forward)))
 		}
-	case overlapped && t.back && t.microBatch == p.microBatches-1 && p.layout[ZeroStage] < 2:
-		p.kernel(&p.main, p.Costs.PassOverhead)
+	case c.buckets != nil && p.Overlap.DP > OverlapNone && t.back && t.microBatch == p.microBatches-1 && p.layout[ZeroStage] < 2:
+		p.add(p.opening(c, t.back), 0)
 		for _, b := range slices.Backward(c.buckets) {
 			p.add(b.backward, p.drag(b.reduce, p.total(b.backward)))
 			p.call(&p.buckets, b.reduce, p.main.Last)

@@ -24,6 +24,7 @@ const (
 	Scaling      = "scaling"
 	Phases       = "phases"
 	Loads        = "loads"
+	Causes       = "causes"
 )
 
 // Formats are the endings of the files that can be drawn.
@@ -60,8 +61,12 @@ func (e *SpecError) Error() string { return "plot." + e.Key + ": " + e.Advice }
 
 const mainName = "figure"
 
-// companions are drawn beside the main figure from the details of their name.
-var companions = []string{Phases, Loads}
+// companions are drawn beside the main figure, of the runs that have what they show.
+var companions = []string{Phases, Loads, Causes}
+
+func hasCompanion(run *table.Run, kind string) bool {
+	return run.Summary != nil && run.Details[kind] != nil || kind == Causes && hasCauses(run.Summary)
+}
 
 // Names returns those of the files that Render may give for runs with some details.
 func Names(spec Spec, details ...string) (names []string) {
@@ -74,7 +79,7 @@ func Names(spec Spec, details ...string) (names []string) {
 }
 
 // Render draws runs in one figure, named figure.pdf and so on. Runs with objects
-// also give phases.pdf and loads.pdf, which come after.
+// also give phases.pdf and loads.pdf, and training steps causes.pdf, which come after.
 func Render(spec Spec, runs ...*table.Run) ([]output.File, error) { return Overlay(spec, nil, runs...) }
 
 // Overlay is Render with measured points laid over the curves. Their table names
@@ -91,7 +96,7 @@ func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]output.Fil
 	}
 	files, err := encode(main, mainName, spec)
 	for _, kind := range companions {
-		if err != nil || run.Details[kind] == nil || run.Summary == nil || kind == spec.Kind {
+		if err != nil || !hasCompanion(run, kind) || kind == spec.Kind {
 			continue
 		}
 		plain := Spec{Kind: kind, Width: spec.Width, Formats: spec.Formats}
@@ -121,6 +126,10 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 	switch kind {
 	case Distribution, CDF:
 		t = run.Samples
+	case Causes:
+		if !hasCauses(t) {
+			return nil, &SpecError{Key: "kind", Advice: fmt.Sprintf(`%q needs the pattern "training"; write another kind`, kind)}
+		}
 	case Phases, Loads:
 		t = run.Details[kind]
 		if t == nil {
@@ -144,6 +153,8 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 		return d.phases()
 	case Loads:
 		return d.loads()
+	case Causes:
+		return d.causes()
 	}
 	return d.curves(measured)
 }

@@ -13,8 +13,8 @@ import (
 // largest narrows a table of details to so many points, by holding one axis after
 // another at its last value: the size of the machine first, and names last. The
 // note says where they are held.
-func (d data) largest(most int) (narrowed data, note string) {
-	axes, all := d.free(), d.count(d.identity()...)
+func (d data) largest(most int, kept ...string) (narrowed data, note string) {
+	axes, all := d.free(kept...), d.count(d.identity()...)
 	slices.Reverse(axes)
 	slices.SortStableFunc(axes, d.numbersFirst)
 	var held []string
