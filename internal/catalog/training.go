@@ -118,7 +118,10 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if example == nil {
 		return w
 	}
-	shared := r.jobName != ""
+	care := training.Careful
+	if r.jobName != "" {
+		care = training.Sharing
+	}
 	estimateTraining(r, p, &w, t, example)
 	w.Training, w.Derive = t, t.Rates
 	for _, f := range t.Columns(&training.Outcome{Step: example}) {
@@ -130,7 +133,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 		if err != nil {
 			return experiment.Instance{}, err
 		}
-		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, shared)
+		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, care)
 		return experiment.Instance{Machine: run, Report: func(result patterns.Result, sample *experiment.Sample) {
 			o := run.Outcome(result)
 			sample.Messages, sample.Bytes, sample.Shortcuts = o.Messages, o.Bytes, sample.Shortcuts|o.Shortcuts

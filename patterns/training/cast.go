@@ -19,6 +19,8 @@ type cast struct {
 	// folded gives a replica one rank in each stage, and a pass one node for each cause. With no
 	// noise on the GPUs, a replica's ranks move in step.
 	folded bool
+	// doubtful is set if a Careful cast would not rehearse.
+	doubtful bool
 
 	replicaOf []int // by place
 	replicas  int
@@ -33,10 +35,22 @@ type cast struct {
 	taken           network.Shortcuts
 }
 
-// dear is the count of messages past which a step's collectives are not all simulated.
-const dear = 20_000
+// A Care says how much of a step to simulate message by message.
+type Care uint8
 
-func (s *studio) cast(step *Step, c network.Config, sharedNetwork bool) *cast {
+const (
+	// Hasty rehearses collectives whatever they might do to each other.
+	Hasty Care = iota
+	// Careful does so unless they may interfere, and the long way is within reach.
+	Careful
+	// Sharing also sends all that crosses the fabric, where it meets other jobs' traffic.
+	Sharing
+)
+
+// The long way is taken if it sends no more than so many messages and interference may pass that share of the step.
+const withinReach, tolerable = 3e6, 0.0075
+
+func (s *studio) cast(step *Step, c network.Config, care Care) *cast {
 	t := &cast{Step: step, studio: s, prices: map[collective][]sim.Time{}}
 	t.replicaOf, t.replicas = step.grid.replicas()
 	counts := map[collective]float64{}
@@ -51,17 +65,19 @@ func (s *studio) cast(step *Step, c network.Config, sharedNetwork bool) *cast {
 		t.prices[call] = t.priceAll(call)
 		messages += float64(counts[call] * t.typical(call).messages)
 	}
+	t.doubtful = messages <= withinReach && t.interference(counts) > tolerable
+	longWay := !c.Allows(network.RehearsedCollectives) || messages <= s.dear || t.doubtful && care > Hasty
 	// A rehearsal knows nothing of other jobs' traffic, or of links that change during the step.
-	changing := sharedNetwork || c.Noise.Outage.Faults != nil || c.Noise.Slow.From > 0 && len(c.SlowLinks()) > 0
+	changing := care == Sharing || c.Noise.Outage.Faults != nil || c.Noise.Slow.From > 0 && len(c.SlowLinks()) > 0
 	for _, call := range t.calls {
 		t.remote[call.over] = t.tiling(&step.grid, call.over).remote
-		t.live[call.over] = !c.Allows(network.RehearsedCollectives) || messages <= dear || changing && t.remote[call.over]
+		t.live[call.over] = longWay || changing && t.remote[call.over]
 		if o := t.typical(call); !t.live[call.over] {
 			t.messages, t.bytes = t.messages+float64(counts[call]*o.messages), t.bytes+float64(counts[call]*o.bytes)
 			t.taken |= o.taken | network.RehearsedCollectives
 		}
 	}
-	t.choose(c.DisturbedRanks(), sharedNetwork || slices.Contains(t.live[:], true))
+	t.choose(c.DisturbedRanks(), care == Sharing || slices.Contains(t.live[:], true))
 	return t
 }
 

@@ -17,6 +17,8 @@ import (
 type Simulator struct {
 	job  *Job
 	nccl nccl.Config
+	// dear is the count of messages past which a step's collectives are not all simulated.
+	dear float64
 
 	mutex    sync.Mutex
 	tilings  map[tilingKey]*tiling
@@ -28,7 +30,7 @@ func NewSimulator(j *Job, library nccl.Config) *Simulator {
 	library.IntraEfficiency *= j.Costs.IntraShare
 	library.NVLSEfficiency *= j.Costs.IntraShare
 	library.NetworkEfficiency *= j.Costs.NetworkShare
-	return &Simulator{job: j, nccl: library, tilings: map[tilingKey]*tiling{}, outcomes: map[rehearsal]*outcome{}}
+	return &Simulator{job: j, nccl: library, dear: 20_000, tilings: map[tilingKey]*tiling{}, outcomes: map[rehearsal]*outcome{}}
 }
 
 type tilingKey struct {
@@ -49,6 +51,8 @@ type rehearsal struct {
 
 type outcome struct {
 	times []sim.Time // by group
+	// earliest is when the first rank had ended.
+	earliest sim.Time
 	// messages and bytes are for each rank.
 	messages, bytes float64
 	taken           network.Shortcuts
@@ -126,6 +130,7 @@ func (s *studio) rehearse(t *tile, c collective, repeats int) *outcome {
 	for i := range o.times {
 		o.times[i] = slices.Max(result.Finish[i*t.members:][:t.members]) / sim.Time(repeats)
 	}
+	o.earliest = slices.Min(result.Finish) / sim.Time(repeats)
 	each := float64(len(t.gpus) * repeats)
 	o.messages, o.bytes = float64(result.Messages)/each, result.Bytes/each
 	return o

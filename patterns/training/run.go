@@ -37,11 +37,11 @@ type calleeKey struct {
 	receiving bool
 }
 
-// Start prepares a step for the simulation that a Config describes. Other jobs may share its network.
-func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, sharedNetwork bool) (*Run, error) {
+// Start prepares a step for the simulation that a Config describes.
+func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, care Care) (*Run, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	r := &Run{cast: s.studio(ctx, c).cast(step, c, sharedNetwork), numbers: map[calleeKey]int32{}, clocks: make([]causeClock, step.Ranks)}
+	r := &Run{cast: s.studio(ctx, c).cast(step, c, care), numbers: map[calleeKey]int32{}, clocks: make([]causeClock, step.Ranks)}
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -180,14 +180,15 @@ type Outcome struct {
 	Messages, Bytes float64
 	Shortcuts       network.Shortcuts
 
-	calls  []collective
-	prices map[collective][]sim.Time
-	remote [dimensions]bool
+	calls    []collective
+	prices   map[collective][]sim.Time
+	remote   [dimensions]bool
+	doubtful bool
 }
 
 // Outcome sums up a simulation of the run.
 func (r *Run) Outcome(result patterns.Result) Outcome {
-	o := Outcome{Step: r.Step, Time: result.Time, Messages: r.messages, Bytes: r.bytes + result.Bytes, Shortcuts: r.taken, calls: r.calls, prices: r.prices, remote: r.remote}
+	o := Outcome{Step: r.Step, Time: result.Time, Messages: r.messages, Bytes: r.bytes + result.Bytes, Shortcuts: r.taken, calls: r.calls, prices: r.prices, remote: r.remote, doubtful: r.doubtful}
 	if slices.Contains(r.live[:], true) {
 		o.Messages += float64(result.Messages)
 	}
@@ -204,8 +205,12 @@ func (r *Run) Outcome(result patterns.Result) Outcome {
 
 // Simulate runs a step alone on a machine.
 func (s *Simulator) Simulate(ctx context.Context, step *Step, c network.Config) (Outcome, error) {
+	return s.simulate(ctx, step, c, Careful)
+}
+
+func (s *Simulator) simulate(ctx context.Context, step *Step, c network.Config, care Care) (Outcome, error) {
 	c.Taken = new(network.Shortcuts)
-	run, err := s.Start(ctx, step, c, false)
+	run, err := s.Start(ctx, step, c, care)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -49,7 +49,7 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		} else {
 			next, rough = rough[0], rough[1:]
 		}
-		if len(ranking.Best) == wanted && next.bound > ranking.Best[wanted-1].Time.Scale(doubt) {
+		if !ranking.admits(next.bound.Scale(1/doubt), wanted) {
 			break
 		}
 		if next.step == nil {
@@ -67,6 +67,9 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		}
 		var o Outcome
 		o, err = s.learn(ctx, next.step, c, guess)
+		if err == nil && o.doubtful && ranking.admits(o.Time.Scale(1/doubt), wanted) {
+			o, err = s.Simulate(ctx, next.step, c)
+		}
 		if failures++; ranking.add(o, wanted) {
 			failures = 0
 		}
@@ -77,6 +80,10 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		ranking.add(o, 1)
 	}
 	return ranking, err
+}
+
+func (r *Ranking) admits(t sim.Time, wanted int) bool {
+	return len(r.Best) < wanted || t <= r.Best[wanted-1].Time
 }
 
 // add reports whether the outcome is among so many best.
@@ -118,7 +125,7 @@ func (p *parts) passes(t *timer) (sum sim.Time) {
 
 // learn simulates a step, and tells the guesser what its collectives took.
 func (s *Simulator) learn(ctx context.Context, step *Step, c network.Config, guess *guesser) (Outcome, error) {
-	o, err := s.Simulate(ctx, step, c)
+	o, err := s.simulate(ctx, step, c, Hasty)
 	for _, call := range o.calls {
 		guess.learn(&step.grid, call, slices.Min(o.prices[call]))
 	}

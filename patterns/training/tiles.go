@@ -27,8 +27,10 @@ type tiling struct {
 	seats []seat
 	// seatOf has, for each rank, the seat that stands for its group.
 	seatOf []int32
-	// remote is set if any group needs a NIC.
-	remote bool
+	// remote is set if any group needs a NIC, and mixesStages if a tile has groups of several stages.
+	remote, mixesStages bool
+	// inside is how fully a call loads the links inside a node, from 0 to 1.
+	inside float64
 }
 
 // A site is a machine with the links that are slow in one sample.
@@ -62,7 +64,9 @@ func (s *site) tile(g *grid, d dimension) *tiling {
 				}
 			}
 			for i, ranks := range together {
-				t.remote = t.remote || s.remote(ranks)
+				stage, _ := g.locate(ranks[0])
+				leading, _ := g.locate(together[0][0])
+				t.remote, t.mixesStages, t.inside = t.remote || s.remote(ranks), t.mixesStages || stage != leading, max(t.inside, s.loadInside(ranks))
 				if d == onward || d == backward {
 					ranks = ranks[:1]
 				}
@@ -90,6 +94,21 @@ func (s *site) tile(g *grid, d dimension) *tiling {
 
 func (s *site) remote(ranks []int) bool {
 	return slices.ContainsFunc(ranks, func(rank int) bool { return !s.Local(int32(rank), int32(ranks[0])) })
+}
+
+// loadInside is the share of a GPU's links in its node that a group's calls take. Data that has
+// come through the members' NICs passes among them.
+func (s *site) loadInside(ranks []int) float64 {
+	if !s.remote(ranks) {
+		return 1
+	}
+	neighbours := 0
+	for _, rank := range ranks[1:] {
+		if s.Local(int32(rank), int32(ranks[0])) {
+			neighbours++
+		}
+	}
+	return min(1, float64(neighbours)*float64(s.Cluster.NIC.Bandwidth)/float64(s.Cluster.Intra.Bandwidth))
 }
 
 // sharesInside reports whether two pairs of a node's GPUs may need the same link.
