@@ -110,9 +110,11 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if p.Drawn {
 		placement = nil
 	}
-	t, _ := config.Once(r, fmt.Sprintf("training %#v %v %#v %v %v", *j, asked, p.Cluster, library, placement), func() (*experiment.Training, error) {
+	machine := fmt.Sprintf("%#v %d %v %v", p.Cluster, p.Ranks, library, j.Costs)
+	rehearsals, _ := config.Once(r, "rehearsals "+machine, func() (*training.Rehearsals, error) { return &training.Rehearsals{}, nil })
+	t, _ := config.Once(r, fmt.Sprintf("training %#v %v %s %v", *j, asked, machine, placement), func() (*experiment.Training, error) {
 		healthy := network.Config{Topology: p.Topology, Model: p.Network.Spec}
-		return &experiment.Training{Simulator: training.NewSimulator(j, library), Job: j, Asked: asked, Healthy: healthy}, nil
+		return &experiment.Training{Simulator: training.NewSimulator(j, library, rehearsals), Job: j, Asked: asked, Healthy: healthy}, nil
 	})
 	example := exampleStep(r, t)
 	if example == nil {

@@ -62,7 +62,7 @@ func with(l Layout, changes map[Choice]int) Layout {
 func TestOneGPUByHand(t *testing.T) {
 	j := byHand(1)
 	step := j.Step(Plain)
-	if o := simulate(t, NewSimulator(j, freeNCCL), step, on(t, instant(0), 1)); o.Time != 36_864*sim.Microsecond || o.Causes[Compute] != o.Time {
+	if o := simulate(t, NewSimulator(j, freeNCCL, &Rehearsals{}), step, on(t, instant(0), 1)); o.Time != 36_864*sim.Microsecond || o.Causes[Compute] != o.Time {
 		t.Errorf("a step of 36,864 flops took %v, of which %v is compute", o.Time, o.Causes[Compute])
 	}
 	if got, want := j.MFU(36_864e-6), 35_328./36_864; math.Abs(got-want) > 1e-12 {
@@ -121,7 +121,7 @@ func TestPipelineByHand(t *testing.T) {
 		peaks         [2]float64 // in layers
 	}{{1, 0, 30, [2]float64{2 * 2, 1 * 2}}, {1, 1, 34, [2]float64{2 * 2, 1 * 2}}, {2, 0, 27, [2]float64{5, 3}}} {
 		step := evenStep(j, with(Plain, map[Choice]int{PP: 2, VirtualStages: c.chunks}))
-		o := simulate(t, NewSimulator(j, freeNCCL), step, on(t, instant(c.latency*sim.Millisecond), 2))
+		o := simulate(t, NewSimulator(j, freeNCCL, &Rehearsals{}), step, on(t, instant(c.latency*sim.Millisecond), 2))
 		if !near(o.Time, c.want*sim.Millisecond) || !near(o.Causes[Compute], 24*sim.Millisecond) || !near(o.Causes.Total(), o.Time) {
 			t.Errorf("%+v: took %v, by cause %v", c, o.Time, o.Causes)
 		}
@@ -139,7 +139,7 @@ func TestPipelinesFollowTheirFormula(t *testing.T) {
 				j := byHand(p)
 				j.Model.Layers, j.GlobalBatch = 24*p, m
 				step := evenStep(j, with(Plain, map[Choice]int{PP: p, VirtualStages: v}))
-				o, want := simulate(t, NewSimulator(j, freeNCCL), step, on(t, instant(0), p)), sim.Time(m*v+p-1)*72*sim.Millisecond/sim.Time(v)
+				o, want := simulate(t, NewSimulator(j, freeNCCL, &Rehearsals{}), step, on(t, instant(0), p)), sim.Time(m*v+p-1)*72*sim.Millisecond/sim.Time(v)
 				if estimate := step.estimate(j.timer(func(collective) sim.Time { return 0 })); !near(o.Time, want) || estimate != want {
 					t.Errorf("p %d, v %d, m %d: took %v and was estimated at %v, want %v", p, v, m, o.Time, estimate, want)
 				}
@@ -168,7 +168,7 @@ func TestSkewedExpertsByHand(t *testing.T) {
 	// One GPU sends 32 bytes and the other 96, each way.
 	cluster := topology.Ideal()
 	cluster.NIC.Bandwidth = 1e6
-	studio := NewSimulator(j, freeNCCL).studio(t.Context(), on(t, cluster, 2))
+	studio := NewSimulator(j, freeNCCL, &Rehearsals{}).studio(t.Context(), on(t, cluster, 2))
 	for _, returning := range []bool{false, true} {
 		o := studio.outcome(studio.tiling(&e.grid, expert).seats[0].tile, e.exchange(returning)[0])
 		if 2*o.bytes != 32+96 || !near(o.times[0], 96*sim.Microsecond) {
@@ -231,7 +231,7 @@ func TestDataParallelTraffic(t *testing.T) {
 	ring.Algorithm = nccl.Ring
 	for stage, each := range []float64{2 * 4, 4 + 2, batches*4 + 2, batches * (4 + 2 + 2)} {
 		for _, j.Overlap.DP = range DPOverlaps {
-			o := simulate(t, NewSimulator(j, ring), j.Step(with(Plain, map[Choice]int{ZeroStage: stage})), on(t, instant(0), ranks))
+			o := simulate(t, NewSimulator(j, ring, &Rehearsals{}), j.Step(with(Plain, map[Choice]int{ZeroStage: stage})), on(t, instant(0), ranks))
 			if want := each * 1704 * (ranks - 1); o.Bytes != want {
 				t.Errorf("ZeRO-%d with overlap %v sent %v bytes, want %v", stage, j.Overlap.DP, o.Bytes, want)
 			}

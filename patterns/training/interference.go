@@ -18,6 +18,7 @@ func (t *cast) interference(counts map[collective]float64) float64 {
 		inside[c.over.cause()] += float64(share * tiling.inside)
 		if tiling.remote {
 			nics[c.over.cause()] += share
+			uneven += share / 3 // even calls that end together on idle links drift apart in a row
 		}
 		if tiling.mixesStages { // they are rehearsed at once, but do not come at once
 			staggered += share

@@ -2,6 +2,7 @@ package training
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -12,25 +13,50 @@ import (
 	"simrun/topology/network"
 )
 
-// A Simulator runs the steps of one job on one machine, and remembers the collectives that it
-// has simulated. Several goroutines may use it.
+// A Simulator runs the steps of one job on one machine. Several goroutines may use it.
 type Simulator struct {
 	job  *Job
 	nccl nccl.Config
 	// dear is the count of messages past which a step's collectives are not all simulated.
 	dear float64
 
-	mutex    sync.Mutex
-	tilings  map[tilingKey]*tiling
-	outcomes map[rehearsal]*outcome
+	rehearsals *Rehearsals
+
+	mutex   sync.Mutex
+	tilings map[tilingKey]*tiling
+}
+
+// Rehearsals remembers simulated collectives. Simulators with the same machine, library and
+// costs can share it. The zero value is ready.
+type Rehearsals struct {
+	mutex   sync.Mutex
+	entries map[rehearsal]*entry
+}
+
+// An entry is locked while its collective is being simulated.
+type entry struct {
+	sync.Mutex
+	*outcome
+}
+
+func (r *Rehearsals) entry(key rehearsal) *entry {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.entries == nil {
+		r.entries = map[rehearsal]*entry{}
+	}
+	if r.entries[key] == nil {
+		r.entries[key] = &entry{}
+	}
+	return r.entries[key]
 }
 
 // NewSimulator takes NCCL as it is in a benchmark.
-func NewSimulator(j *Job, library nccl.Config) *Simulator {
+func NewSimulator(j *Job, library nccl.Config, r *Rehearsals) *Simulator {
 	library.IntraEfficiency *= j.Costs.IntraShare
 	library.NVLSEfficiency *= j.Costs.IntraShare
 	library.NetworkEfficiency *= j.Costs.NetworkShare
-	return &Simulator{job: j, nccl: library, dear: 20_000, tilings: map[tilingKey]*tiling{}, outcomes: map[rehearsal]*outcome{}}
+	return &Simulator{job: j, nccl: library, dear: 20_000, tilings: map[tilingKey]*tiling{}, rehearsals: r}
 }
 
 type tilingKey struct {
@@ -44,9 +70,15 @@ type tilingKey struct {
 type rehearsal struct {
 	likeness uint64
 	collective
-	jitter  sim.Time
-	detours network.Detours
-	exact   bool
+	// shares stands for the collective's routing, whose number means something only in one job.
+	shares uint64
+
+	jitter   sim.Time
+	detours  network.Detours
+	slowdown float64
+	// broken is the machine, if links of it have failed.
+	broken *topology.Topology
+	exact  bool
 }
 
 type outcome struct {
@@ -97,11 +129,28 @@ func (s *studio) tiling(g *grid, d dimension) *tiling {
 	return s.tilings[key]
 }
 
+func (s *studio) key(t *tile, c collective) rehearsal {
+	noise := &s.config.Noise
+	key := rehearsal{likeness: t.likeness, collective: c, jitter: noise.MessageJitter, detours: noise.Detours, exact: s.config.Exact}
+	key.over, key.routing = 0, 0
+	for _, share := range s.library(c, t.members).Shares {
+		key.shares = sim.Hash(key.shares, math.Float64bits(share))
+	}
+	if t.harmed {
+		key.slowdown = noise.Slow.Factor
+	}
+	if t.harmed && s.site.broken() {
+		key.broken = s.site.Topology
+	}
+	return key
+}
+
 func (s *studio) outcome(t *tile, c collective) *outcome {
-	c.over = 0
-	key := rehearsal{t.likeness, c, s.config.Noise.MessageJitter, s.config.Noise.Detours, s.config.Exact}
-	if known := s.outcomes[key]; known != nil {
-		return known
+	e := s.rehearsals.entry(s.key(t, c))
+	e.Lock()
+	defer e.Unlock()
+	if e.outcome != nil {
+		return e.outcome
 	}
 	o := s.rehearse(t, c, 1)
 	// One draw of the noise would be repeated in every call of the step, so take the mean of several.
@@ -110,7 +159,7 @@ func (s *studio) outcome(t *tile, c collective) *outcome {
 		o = s.rehearse(t, c, int(min(enough/max(messages, 1), most)))
 	}
 	if s.err == nil {
-		s.outcomes[key] = o
+		e.outcome = o
 	}
 	return o
 }

@@ -64,7 +64,7 @@ func TestRehearsingIsCloseToTheLongWay(t *testing.T) {
 				network.Noise{ComputeJitter: network.ComputeJitter{Share: 0.03}}, network.Noise{MessageJitter: 2 * sim.Microsecond},
 				network.Noise{Detours: network.Detours{Period: sim.Millisecond, Duration: 20 * sim.Microsecond}}, network.Noise{LateRank: 1, LateBy: 30 * sim.Millisecond})
 		}
-		s := NewSimulator(j, library)
+		s := NewSimulator(j, library, &Rehearsals{})
 		s.dear = 0
 		short := simulate(t, s, j.Step(l), c)
 		c.Exact = true
@@ -90,7 +90,7 @@ func TestSearchFindsWhatTryingEverythingFinds(t *testing.T) {
 		dice := sim.NewSeed(int64(seed), 1).Stream(0)
 		j, cluster := drawn(&dice)
 		j.Ranks, j.GlobalBatch, j.Kernels.Device.Memory = pick(&dice, 4, 6, 8), 24, pick(&dice, 16*sim.GiB, 80*sim.GiB)
-		s, c := NewSimulator(j, library), on(t, cluster, j.Ranks)
+		s, c := NewSimulator(j, library, &Rehearsals{}), on(t, cluster, j.Ranks)
 		s.dear = 0
 		ranking, err := s.Rank(t.Context(), Open, c, wanted)
 		if err != nil {

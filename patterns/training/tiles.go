@@ -14,6 +14,8 @@ type tile struct {
 	members int
 	// likeness is equal for tiles whose groups lie alike on like links.
 	likeness uint64
+	// harmed is set if slow or failed links may matter to it.
+	harmed bool
 }
 
 // A seat is one of a tile's groups.
@@ -92,6 +94,8 @@ func (s *site) tile(g *grid, d dimension) *tiling {
 	return t
 }
 
+func (s *site) broken() bool { return s.Intact() != s.Topology }
+
 func (s *site) remote(ranks []int) bool {
 	return slices.ContainsFunc(ranks, func(rank int) bool { return !s.Local(int32(rank), int32(ranks[0])) })
 }
@@ -167,7 +171,9 @@ func (s *site) newTile(groups [][]int) *tile {
 			rank, next := int32(rank), int32(ranks[(i+1)%len(ranks)])
 			gpu := s.GPU(rank)
 			t.gpus = append(t.gpus, gpu)
-			t.note(domains.of(s.Domain(rank)), s.harm(rank, next, remote))
+			harm := s.harm(rank, next, remote)
+			t.note(domains.of(s.Domain(rank)), harm)
+			t.harmed = t.harmed || harm != 0 || remote && s.blocking
 			switch {
 			case remote && s.blocking:
 				t.note(uint64(gpu), s.hash)
@@ -185,7 +191,7 @@ func (t *tile) note(a, b uint64) { t.likeness = sim.Hash(sim.Hash(t.likeness, a)
 
 // harm sums up which of a member's links are slow or have failed, as a hash that is 0 for none.
 func (s *site) harm(rank, next int32, remote bool) (hash uint64) {
-	if len(s.slow) == 0 && s.Intact() == s.Topology {
+	if len(s.slow) == 0 && !s.broken() {
 		return 0
 	}
 	flow := topology.Flow{Src: rank, Dst: next}
