@@ -1,0 +1,180 @@
+package calibrate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"simrun/internal/calibrate/measured"
+	"simrun/internal/catalog"
+	"simrun/internal/testdir"
+)
+
+// A source is a table of training steps, most of which ran on the GPU of a preset.
+type source struct {
+	file, preset string
+	// limit, if set, bounds the median error of the larger runs after a fit on the smaller ones.
+	limit float64
+}
+
+var sources = []source{
+	{"vtrain-single", "dgx-a100", 0}, {"vtrain-multi", "dgx-a100", 0.07}, {"llm-foundry", "dgx-a100", 0.04}, {"megatron-2021", "dgx-a100", 0.05},
+	{"megatron-h100", "dgx-h100", 0.04}, {"torchtitan", "dgx-h100", 0}, {"nanotron", "dgx-h100", 0}, {"llama3-paper", "dgx-h100", 0},
+	{"simumax-b200", "dgx-b200", 0}, {"dlperf-v100", "dgx-a100", 0}, {"megatron-bridge", "gb200-nvl72", 0}, {"moe-model-zoo", "dgx-h100", 0},
+}
+
+func (s source) steps(t *testing.T) []measured.Step {
+	t.Helper()
+	set, err := measured.Load([]string{filepath.Join(testdir.Shared(t, "data/training"), s.file+".csv")}, measured.Hints{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set.Steps
+}
+
+func keep[T any](all []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !wanted(one) })
+}
+
+func isDense(s measured.Step) bool { return s.Settings["experts"] == "" }
+
+func predictSteps(t *testing.T, c Cluster, steps []measured.Step) []StepPrediction {
+	t.Helper()
+	predictions, notes, err := c.PredictSteps(t.Context(), steps, runtime.GOMAXPROCS(0))
+	if err != nil || slices.ContainsFunc(predictions, func(p StepPrediction) bool { return p.Outcome.Step == nil }) {
+		t.Fatal(err, notes)
+	}
+	return predictions
+}
+
+func fitSteps(t *testing.T, c Cluster, steps []measured.Step) []Setting {
+	t.Helper()
+	fit, err := c.FitSteps(t.Context(), steps, runtime.GOMAXPROCS(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fit.Fitted
+}
+
+// predictLarger fits the runs with up to a quarter of the most GPUs, and predicts the others.
+func predictLarger(t *testing.T, c Cluster, steps []measured.Step) (fitted int, predictions []StepPrediction) {
+	t.Helper()
+	most := slices.MaxFunc(steps, func(a, b measured.Step) int { return a.GPUs - b.GPUs }).GPUs
+	small := keep(steps, func(s measured.Step) bool { return 4*s.GPUs <= most })
+	if len(small) == 0 {
+		return 0, nil
+	}
+	return len(small), Timed(predictSteps(t, c.WithSettings(fitSteps(t, c, small)), keep(steps, func(s measured.Step) bool { return 4*s.GPUs > most })))
+}
+
+func TestStepsArePredicted(t *testing.T) {
+	for _, s := range sources {
+		c := Cluster{Catalog: catalog.Default(), Name: s.preset}
+		if s.limit > 0 {
+			if _, predictions := predictLarger(t, c, s.steps(t)); Summarize(predictions).Median > s.limit {
+				t.Errorf("%s: %v, past the limit of %g%%", s.file, Summarize(predictions), 100*s.limit)
+			}
+		}
+		if s.file == "simumax-b200" {
+			if e := Summarize(memoryPredictions(predictSteps(t, c, s.steps(t)))); e.Median > 0.03 {
+				t.Errorf("peak memory: %v, past the limit of 3%%", e)
+			}
+		}
+	}
+}
+
+// presetFit returns a preset's [framework] as the keys' defaults become when they are fitted to
+// a dozen dense runs on its GPU from each source but one.
+func presetFit(t *testing.T, preset, without string) []Setting {
+	gpu := map[string]string{"dgx-a100": "A100", "dgx-h100": "H100", "dgx-b200": "B200", "gb200-nvl72": "GB200"}[preset]
+	var pool []measured.Step
+	for _, s := range sources {
+		// Meta's stated ZeRO-2 does not reduce every micro-batch, so those rows would mislead.
+		if s.file != without && s.file != "llama3-paper" {
+			pool = append(pool, spread(keep(s.steps(t), func(s measured.Step) bool { return isDense(s) && strings.HasPrefix(s.GPU, gpu) }), 12)...)
+		}
+	}
+	var settings []Setting
+	for _, cost := range catalog.FrameworkCosts {
+		settings = append(settings, settingOf(cost.Key, cost.Unit, cost.Usual, 12))
+	}
+	for i := range pool {
+		pool[i].PeakBytes = 0 // the sources count memory differently
+	}
+	if pool == nil {
+		return settings
+	}
+	fitted := fitSteps(t, Cluster{Catalog: catalog.Default(), Name: preset}.WithSettings(settings), pool)
+	return append(settings, keep(fitted, func(s Setting) bool { return strings.HasPrefix(s.Key, "framework.") })...)
+}
+
+// regret returns by how much the layout that is predicted to be best was slower than the best
+// that ran, as the mean over the sweeps.
+func regret(predictions []StepPrediction) (sweeps int, mean float64) {
+	groups := map[string][]StepPrediction{}
+	for _, p := range predictions {
+		key := fmt.Sprint(p.Model, p.GPUs, p.Settings["global_batch"])
+		groups[key] = append(groups[key], p)
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		if group := groups[key]; len(group) > 1 {
+			chosen := slices.MinFunc(group, func(a, b StepPrediction) int { return cmp.Compare(a.Outcome.Time, b.Outcome.Time) })
+			best := slices.MinFunc(group, func(a, b StepPrediction) int { return cmp.Compare(a.Seconds, b.Seconds) })
+			sweeps, mean = sweeps+1, mean+chosen.Seconds/best.Seconds-1
+		}
+	}
+	return sweeps, mean / float64(sweeps)
+}
+
+func brief[P interface{ Error() float64 }](predictions []P) string {
+	if len(predictions) == 0 {
+		return "-"
+	}
+	e := Summarize(predictions)
+	return fmt.Sprintf("%.1f%%, %.0f%%", 100*e.Median, 100*e.P90)
+}
+
+// TestStepAccuracy starts each source from a preset that has not seen it.
+func TestStepAccuracy(t *testing.T) {
+	if !*update {
+		t.Skip("it only rewrites the documentation, with -update")
+	}
+	for _, preset := range []string{"dgx-a100", "dgx-h100", "dgx-b200", "gb200-nvl72"} {
+		t.Log(preset, presetFit(t, preset, "")[len(catalog.FrameworkCosts):])
+	}
+	var rows, layouts []string
+	for _, s := range sources {
+		steps, shipped := s.steps(t), Cluster{Catalog: catalog.Default(), Name: s.preset}
+		c := shipped.WithSettings(presetFit(t, s.preset, s.file))
+		blind, asShipped := Timed(predictSteps(t, c, steps)), predictSteps(t, shipped, steps)
+		dense := func(p StepPrediction) bool { return isDense(p.Step) }
+		fitted, larger := predictLarger(t, c, steps)
+		rows = append(rows, fmt.Sprintf("`%s` | %d, %d | %s | %s | %s | %s | %s | %d of %d", s.file, fitted, len(larger), brief(larger),
+			brief(keep(blind, dense)), brief(keep(blind, func(p StepPrediction) bool { return !dense(p) })), brief(Timed(asShipped)),
+			brief(memoryPredictions(asShipped)), len(keep(asShipped, func(p StepPrediction) bool { return p.Outcome.Step.Fits() })), len(steps)))
+		if strings.HasPrefix(s.file, "vtrain") {
+			sweeps, mean := regret(larger)
+			layouts = append(layouts, fmt.Sprintf("`%s` | %d | %.1f%%", s.file, sweeps, 100*mean))
+		}
+	}
+	t.Log("\n" + strings.Join(append(rows, layouts...), "\n"))
+	if os.Getenv("PAGE") == "" {
+		return
+	}
+	text, err := os.ReadFile(accuracyPage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &page{t, string(text)}
+	p.table("steps", rows...)
+	p.table("layouts", layouts...)
+	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
