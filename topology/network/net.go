@@ -88,6 +88,14 @@ const (
 	DeviceLane = 1
 )
 
+// Further lanes, for a machine that asks for so many.
+const (
+	// CPULane is the first that is no part of the GPU.
+	CPULane = 2
+	// StreamLanes is the first of the GPU's further streams.
+	StreamLanes = 128
+)
+
 // Events of the Net itself.
 const (
 	receivePosted = iota

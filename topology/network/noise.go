@@ -43,7 +43,7 @@ type Detours struct {
 	InStep           bool
 }
 
-// Stalls add a Duration to each computation on the DeviceLane, with some Chance.
+// Stalls add a Duration to each computation on the DeviceLane or a further stream, with some Chance.
 type Stalls struct {
 	Chance   float64
 	Duration sim.Time
@@ -184,10 +184,10 @@ func (s *computeState) stretch(rank int32, lane uint8, start, d sim.Time) sim.Ti
 	if jitter != nil {
 		d = d.Add(d.Scale(s.ComputeJitter.Share).Add(s.ComputeJitter.Time).Scale(jitter[rank].Exponential()))
 	}
-	if s.slow[rank] && lane <= DeviceLane {
+	if s.slow[rank] && (lane <= DeviceLane || lane >= StreamLanes) {
 		d = s.Slow.stretch(start, d)
 	}
-	if s.stalls != nil && lane == DeviceLane && s.stalls[rank].Uniform() < s.Stalls.Chance {
+	if s.stalls != nil && (lane == DeviceLane || lane >= StreamLanes) && s.stalls[rank].Uniform() < s.Stalls.Chance {
 		d = d.Add(s.Stalls.Duration)
 	}
 	return d

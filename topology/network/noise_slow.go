@@ -8,7 +8,7 @@ import (
 )
 
 // Slow makes parts of the machine Factor times slower, From a time on. A slow GPU
-// takes longer over what it computes on the HostLane and the DeviceLane. A slow
+// takes longer over what it computes on the HostLane, the DeviceLane and further streams. A slow
 // NIC or cable has less bandwidth in both directions.
 type Slow struct {
 	Factor float64
