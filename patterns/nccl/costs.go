@@ -80,7 +80,7 @@ func (p *Plan) price(c *Costs) price {
 		base: d.Call.Add(c.Channel.Scale(float64(max(p.launched-1, 0)))), ends: p.ends(c),
 		intra: float64(p.Near.Bandwidth) * intraShare, network: float64(p.cluster.NIC.Bandwidth) * networkShare,
 		protocol: network.Protocol{
-			Fused: true, PXN: p.nvlink() && p.PerDomain > 1, Overlapped: p.Algorithm < Direct && p.custom == nil,
+			Fused: true, PXN: p.nvlink() && p.PerDomain > 1, Overlapped: p.Algorithm < Direct && p.custom == nil || p.ownChannels,
 			Local:  network.Transport{Latency: d.Intra, Framing: 1/intraShare - 1},
 			Remote: network.Transport{Latency: d.Network, Framing: 1/networkShare - 1},
 		},

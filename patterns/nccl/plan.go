@@ -43,6 +43,8 @@ type Plan struct {
 	// custom, if set, runs with its options in the place of NCCL's algorithms.
 	custom  *collective.Algorithm
 	options collective.Options
+	// ownChannels is set if it runs each channel by itself, as NCCL's do.
+	ownChannels bool
 }
 
 // The protocols' payload, their largest chunks and the least that a channel takes.

@@ -11,7 +11,8 @@ import (
 // the protocol and each hop, so that their times can be compared.
 //
 // An algorithm that NCCL has is NCCL forced to it. Any other gets the protocol and
-// the channels that NCCL would use for a call of its kind and size.
+// the channels that NCCL would use for a call of its kind and size, unless the Config forces
+// channels: then each of its messages is one channel's.
 func (c Config) Stack(a *collective.Algorithm, o collective.Options) *Call {
 	call := &Call{Config: c, Operation: Operation(a.Kind), Size: o.Size}
 	for own := Ring; own <= PAT; own++ {
@@ -61,5 +62,8 @@ func (p *Plan) planCustom(call *Call) error {
 	p.Algorithm, p.strands = Custom, max(p.options.Channels, 1)
 	p.Channels = max(p.strands, p.channelsFor(Custom))
 	p.launched = max(p.strands, p.busyChannels())
+	if call.Channels > 0 {
+		p.Channels, p.launched, p.strands, p.ownChannels = call.Channels, call.Channels, call.Channels, true
+	}
 	return nil
 }
