@@ -147,7 +147,7 @@ func (e *Explanation) printSteps(b *strings.Builder) {
 	rows, rest := []string{"on the critical path\t\truns\tmean time\tname"}, e.Time
 	for _, s := range e.Steps[:min(shown, len(e.Steps))] {
 		mean := sim.Time(s.Total / float64(s.Runs))
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name))))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name, 72))))
 		rest -= s.Critical
 	}
 	if more := len(e.Steps) - shown; more > 0 {

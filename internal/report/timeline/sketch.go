@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
@@ -11,6 +12,7 @@ import (
 	"simrun/patterns/graph"
 	"simrun/sim"
 	"simrun/topology"
+	"simrun/topology/network"
 )
 
 // stepStyles leave out the colours of the critical path and of the other steps.
@@ -78,6 +80,9 @@ func (g *graphLine) sortOf(s span) boxSort {
 	if s.node.Computes() {
 		sort.lane = int(s.node.Processor())
 	}
+	if sort.lane == network.CPULane { // its strip lies above the GPU's
+		sort.lane = math.MaxInt
+	}
 	return sort
 }
 
@@ -127,7 +132,7 @@ func (t *Timeline) sketchMessage(f topology.Flow, issued, arrived sim.Time) {
 // graphGantt draws each row's computations above its line, and its communication below.
 func (t *Timeline) graphGantt() *chart.Chart {
 	g, rows := t.graph, &chart.Axis{Label: "Rank", Ordered: true}
-	c := &chart.Chart{Width: chart.TwoColumns, Height: 90 + max(70, min(30*vg.Length(len(t.ranks)), 420)), Note: "Computation lies above each rank's line, and communication below."}
+	c := &chart.Chart{Width: chart.TwoColumns, Note: "Computation lies above each rank's line, and communication below."}
 	alike := false
 	for _, rank := range slices.Backward(t.ranks) {
 		name, program := fmt.Sprint(rank), g.run.Graph[rank]
@@ -141,17 +146,18 @@ func (t *Timeline) graphGantt() *chart.Chart {
 	}
 	c.Panels = []chart.Panel{{X: timeAxis(), Y: rows}}
 	boxes := t.stepBoxes()
-	addBoxes(c, "other steps", chart.Guide, boxes[-1])
+	addBoxes(c, "other steps", chart.Part(0), boxes[-1])
 	var listed []int32
 	for _, s := range g.steps { // in the order of their first appearance
 		if style := g.sortOf(s).style; style >= 0 && !slices.Contains(listed, style) {
 			listed = append(listed, style)
-			addBoxes(c, Brief(g.named[style]), stepStyles[style], boxes[style])
+			addBoxes(c, Brief(g.named[style], 36), stepStyles[style], boxes[style])
 		}
 	}
 	if len(boxes[-1]) > 0 { // they are drawn first, and listed last
 		c.Legend = append(c.Legend[1:], c.Legend[0])
 	}
+	c.Height = 75 + 3*vg.Length(len(c.Legend)) + max(100, min(40*vg.Length(len(t.ranks)), 420))
 	addLines(c, "message", chart.Faint, g.lines)
 	addLines(c, "critical path", chart.Emphasis, t.criticalSteps())
 	return c
@@ -160,7 +166,7 @@ func (t *Timeline) graphGantt() *chart.Chart {
 // stepBoxes returns the boxes of each style. Each lane has a strip of its own, and
 // communication takes the first strip that is free.
 func (t *Timeline) stepBoxes() map[int32][]chart.Box {
-	const inner, outer, mostStrips = 0.07, 0.43, 3
+	const inner, outer, mostStrips = 0.07, 0.43, 8
 	g := t.graph
 	slices.SortStableFunc(g.steps, func(a, b span) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.start, b.start)) })
 	var lanes []int
@@ -194,8 +200,8 @@ func (t *Timeline) stepBoxes() map[int32][]chart.Box {
 	return boxes
 }
 
-// criticalSteps draws the path just above a row's line where it computes, and just below
-// where it does not.
+// criticalSteps draws the path just above a row's line or, where it communicates, just
+// below.
 func (t *Timeline) criticalSteps() (lines []chart.Box) {
 	const aside = 0.04
 	var level chart.Box // the stretch being drawn
@@ -203,7 +209,7 @@ func (t *Timeline) criticalSteps() (lines []chart.Box) {
 	for _, s := range t.graph.critical {
 		next, found := t.rowFor(s.rank)
 		y, start, end := float64(next)-aside, s.start.Seconds(), s.end.Seconds()
-		if s.node.Computes() {
+		if s.node.Computes() || s.node.Op == graph.Pause {
 			y += 2 * aside
 		}
 		if known && found && (y == level.Y0 || end-level.X0 < t.graph.grain.Seconds() || next == row && s.end-s.start < t.graph.grain/4) {

@@ -3,7 +3,9 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"simrun/patterns/graph"
 	"simrun/sim"
@@ -161,9 +163,13 @@ func (s *Survey) LeftOut(chosen []int, most Limit) string {
 	return fmt.Sprintf("%d of the %d %s", len(chosen), all, what)
 }
 
-// Brief cuts a name, such as that of a C++ kernel, to what a line has room for.
-func Brief(name string) string {
-	const longest = 72
+var qualifiers = regexp.MustCompile(`^void |(\w+|\(anonymous namespace\))::`)
+
+// Brief cuts a name to so many letters. That of a C++ kernel first loses its namespaces.
+func Brief(name string, longest int) string {
+	if len(name) > longest && strings.Contains(name, "<") {
+		name = qualifiers.ReplaceAllString(name, "")
+	}
 	if runes := []rune(name); len(runes) > longest {
 		return string(runes[:longest-1]) + "…"
 	}
