@@ -36,6 +36,11 @@ func (b *Builder) Add(n Node, after ...ID) ID {
 	return id
 }
 
+// Grow makes room for so many more nodes.
+func (b *Builder) Grow(nodes int) {
+	b.nodes, b.dependencies = slices.Grow(b.nodes, nodes+2), slices.Grow(b.dependencies, nodes+nodes/2)
+}
+
 // Node returns a node that was added, until the next is.
 func (b *Builder) Node(id ID) *Node { return &b.nodes[id] }
 
@@ -48,6 +53,12 @@ func (b *Builder) Depend(id, on ID, onStart bool) {
 	}
 	b.dependencies, b.backwards = append(b.dependencies, dependency{on, e}), b.backwards || on >= id
 	b.nodes[id].needs++
+}
+
+// Signal gives an Await the node that it follows. Call it once the Repeats of both are built.
+func (b *Builder) Signal(await, from ID) {
+	b.nodes[await].Peer = int32(from)
+	b.Depend(await, from, false)
 }
 
 // Repeat runs the nodes that body adds so many times, each time once they have all

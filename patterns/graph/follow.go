@@ -110,3 +110,11 @@ func (n *Namer) Of(name string) int32 {
 	}
 	return number
 }
+
+// OfBytes is Of that allocates nothing for a known name.
+func (n *Namer) OfBytes(name []byte) int32 {
+	if number, known := n.numbers[string(name)]; known {
+		return number
+	}
+	return n.Of(string(name))
+}

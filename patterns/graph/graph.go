@@ -1,5 +1,5 @@
 // Package graph runs graphs of dependent work. It is the one executor behind
-// sequences, GOAL schedules and the GPU workloads, which only build graphs.
+// sequences, traces, schedules and the GPU workloads, which only build graphs.
 //
 // A Program is a graph of nodes, each of which computes, sends, receives or calls a
 // machine once the nodes that it depends on have ended. Ranks that do the same share
@@ -9,6 +9,8 @@ package graph
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 
 	"simrun/sim"
 )
@@ -37,6 +39,9 @@ const (
 	// Pause takes its Time and occupies nothing, so no noise lengthens it. Give it a Lane
 	// that is idle when it begins.
 	Pause
+	// Await takes no time. Its k-th run ends once the node that Builder.Signal gave it has
+	// ended k times, which lets one Repeat follow another round by round.
+	Await
 	// Repeat heads the nodes that Builder.Repeat repeats.
 	Repeat
 	repeatEnd
@@ -53,6 +58,10 @@ const (
 	// Foreseen releases a Compute's dependants when it starts, to begin when it ends.
 	// Among simultaneous events, that is LogGOPSim's order.
 	Foreseen
+	// Combines has the receiver of a Send add the bytes to its own.
+	Combines
+	// Gated hands a node that is ready to the Run's Gate.
+	Gated
 	startAwaited
 )
 
@@ -128,5 +137,24 @@ func (p *Program) Node(id ID) *Node { return &p.nodes[id] }
 
 func (p *Program) dependants(id ID) []edge { return p.edges[p.nodes[id].edges:p.nodes[id+1].edges] }
 
-// A Graph has a program for each rank. Any number of simulations can share it.
+// Dependants yields the nodes that wait for one.
+func (p *Program) Dependants(id ID) iter.Seq[ID] {
+	return func(yield func(ID) bool) {
+		for _, e := range p.dependants(id) {
+			if !yield(e.dependant()) {
+				return
+			}
+		}
+	}
+}
+
+// Equal reports whether two programs do the same.
+func (p *Program) Equal(other *Program) bool {
+	return slices.Equal(p.nodes, other.nodes) && slices.Equal(p.edges, other.edges)
+}
+
+// Clone returns a copy, whose nodes' Amounts may be changed until it is run.
+func (p *Program) Clone() *Program { return &Program{slices.Clone(p.nodes), p.edges, p.lanes} }
+
+// A Graph has a program for each member of the group that runs it. Any number of simulations can share it.
 type Graph []*Program

@@ -125,3 +125,21 @@ func BenchmarkMillionNodes(b *testing.B) {
 		}
 	}
 }
+
+// A producer of 1 ms a round runs ahead of its consumer of 3 ms, and holds up one of 0.5 ms.
+func TestAnAwaitFollowsAnotherRepeatRoundByRound(t *testing.T) {
+	const rounds = 10
+	for consumes, want := range map[sim.Time]sim.Time{3 * sim.Millisecond: 31 * sim.Millisecond, 500 * sim.Microsecond: 10_500 * sim.Microsecond} {
+		var b graph.Builder
+		var produced, await graph.ID
+		b.Repeat(rounds, 0, func() { produced = b.Add(compute(sim.Millisecond, 1)) })
+		b.Repeat(rounds, 0, func() {
+			await = b.Add(graph.Node{Op: graph.Await})
+			b.Add(graph.Node{Op: graph.Pause, Amount: int64(consumes)}, await)
+		})
+		b.Signal(await, produced)
+		if got := run(t, graph.Run{Graph: graph.Graph{program(t, &b)}}).Time; got != want {
+			t.Errorf("took %v, want %v", got, want)
+		}
+	}
+}

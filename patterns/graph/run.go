@@ -11,6 +11,10 @@ type Run struct {
 	Graph Graph
 	// Resolve gives the machine and the group of a Call.
 	Resolve func(c *patterns.Context, n *Node) (patterns.Machine, patterns.Group)
+	// Tag, if set, stands for the Tag of each Call.
+	Tag func(c *patterns.Context, n *Node) int64
+	// Gate is given each Gated node when it is ready, and calls Open to begin it.
+	Gate func(c *patterns.Context, id ID, n *Node, ready sim.Time)
 	// Message, if set, issues each Send and Recv, for a caller that matches them itself.
 	// That caller reports their progress with Started and Ended.
 	Message func(c *patterns.Context, id ID, n *Node)
@@ -61,12 +65,12 @@ func (r *Run) Resources() (lanes, ports int) {
 
 // React implements patterns.Machine.
 func (r *Run) React(c *patterns.Context, w patterns.Wake) {
-	p, id := r.Graph[c.Rank()], ID(w.Token&^paused)
+	p, id := r.Graph[c.Member()], ID(w.Token&^paused)
 	switch n := &p.nodes[id]; {
 	case w.Reason == patterns.Begin:
 		r.release(c, p, 0, false, 0)
 	case w.Token&paused != 0:
-		r.begin(c, p, id, 0)
+		r.open(c, p, id, 0)
 	case w.Reason == patterns.Started:
 		r.release(c, p, id, true, 0)
 		if n.Mode&Foreseen != 0 {
@@ -81,16 +85,30 @@ func (r *Run) React(c *patterns.Context, w patterns.Wake) {
 	r.drain(c, p)
 }
 
+// Open begins a node that Gate was given. Call it after the reaction in which that was.
+func (r *Run) Open(c *patterns.Context, id ID, ready sim.Time) {
+	r.open(c, r.Graph[c.Member()], id, ready)
+	r.drain(c, r.Graph[c.Member()])
+}
+
+// Ends returns the node that a wake ends, or 0.
+func Ends(w patterns.Wake) ID {
+	if w.Reason != patterns.Done || w.Token >= paused {
+		return 0
+	}
+	return ID(w.Token)
+}
+
 // Started releases what waits for the start of a message that Message issued.
 func (r *Run) Started(c *patterns.Context, id ID) {
-	r.release(c, r.Graph[c.Rank()], id, true, 0)
-	r.drain(c, r.Graph[c.Rank()])
+	r.release(c, r.Graph[c.Member()], id, true, 0)
+	r.drain(c, r.Graph[c.Member()])
 }
 
 // Ended releases what waits for its end, which may lie ahead.
 func (r *Run) Ended(c *patterns.Context, id ID, at sim.Time) {
-	r.end(c, r.Graph[c.Rank()], id, at)
-	r.drain(c, r.Graph[c.Rank()])
+	r.end(c, r.Graph[c.Member()], id, at)
+	r.drain(c, r.Graph[c.Member()])
 }
 
 // drain is a loop where recursion would be as deep as a repeat is long.
@@ -118,11 +136,40 @@ func (r *Run) release(c *patterns.Context, p *Program, id ID, start bool, at sim
 			continue
 		}
 		next := e.dependant()
-		if needs := p.nodes[next].needs; needs == 1 {
+		switch n := &p.nodes[next]; {
+		case n.needs == 1:
 			r.begin(c, p, next, at)
-		} else if ready, all := r.count(place{int32(c.Rank()), next}, int64(needs), at); all {
-			r.begin(c, p, next, ready)
+		case n.Op == Await:
+			if r.pair(place{int32(c.Rank()), next}, ID(n.Peer) == id) {
+				r.begin(c, p, next, at)
+			}
+		default:
+			if ready, all := r.count(place{int32(c.Rank()), next}, int64(n.needs), at); all {
+				r.begin(c, p, next, ready)
+			}
 		}
+	}
+}
+
+// pair notes a signal for an Await, or its turn, and reports whether the other had come.
+// The count is of the signals that are ahead.
+func (r *Run) pair(key place, signal bool) bool {
+	ahead, change := r.partial[key].count, int64(-1)
+	if signal {
+		change = 1
+	}
+	r.keep(key, progress{count: ahead + change})
+	return ahead*change < 0
+}
+
+func (r *Run) keep(key place, state progress) {
+	switch {
+	case state.count == 0:
+		delete(r.partial, key)
+	case r.partial == nil:
+		r.partial = map[place]progress{key: state}
+	default:
+		r.partial[key] = state
 	}
 }
 
@@ -130,22 +177,27 @@ func (r *Run) release(c *patterns.Context, p *Program, id ID, start bool, at sim
 func (r *Run) count(key place, of int64, at sim.Time) (latest sim.Time, all bool) {
 	state := r.partial[key]
 	state = progress{state.count + 1, max(state.ready, at)}
-	switch {
-	case state.count >= of:
-		delete(r.partial, key)
-	case r.partial == nil:
-		r.partial = map[place]progress{key: state}
-	default:
-		r.partial[key] = state
+	all = state.count >= of
+	if all {
+		state.count = 0
 	}
-	return state.ready, state.count >= of
+	r.keep(key, state)
+	return state.ready, all
 }
 
 // begin issues a node whose dependencies end by a time.
 func (r *Run) begin(c *patterns.Context, p *Program, id ID, ready sim.Time) {
+	if n := &p.nodes[id]; n.Mode&Gated != 0 {
+		r.Gate(c, id, n, ready)
+	} else {
+		r.open(c, p, id, ready)
+	}
+}
+
+func (r *Run) open(c *patterns.Context, p *Program, id ID, ready sim.Time) {
 	n := &p.nodes[id]
 	switch {
-	case n.Op == Join:
+	case n.Op == Join || n.Op == Await:
 		r.instant = append(r.instant, ending{id, ready})
 	case n.Op == repeatEnd:
 		r.repeat(c, p, id, ready)
@@ -186,19 +238,31 @@ func (r *Run) issue(c *patterns.Context, p *Program, id ID, ready sim.Time) {
 		r.release(c, p, id, true, 0)
 	case n.Op == Call:
 		machine, group := r.Resolve(c, n)
-		c.CallAs(machine, group, n.Tag).Notify(token)
+		tag := n.Tag
+		if r.Tag != nil {
+			tag = r.Tag(c, n)
+		}
+		c.CallAs(machine, group, tag).Notify(token)
 		r.release(c, p, id, true, 0)
 	case r.Message != nil:
 		r.Message(c, id, n)
 	case n.Op == Recv:
-		c.Recv(n.peerOf(c.Rank()), int(n.Tag)).Notify(token)
+		c.Recv(n.peerOf(c.Member()), int(n.Tag)).Notify(token)
 		r.release(c, p, id, true, 0)
 	case n.Mode&Detached != 0:
-		c.Send(n.peerOf(c.Rank()), int(n.Tag), n.Size()).OnLane(n.Lane).On(n.Channel).Detach()
+		send(c, n).Detach()
 		r.end(c, p, id, 0)
 	default:
-		p.notify(c.Send(n.peerOf(c.Rank()), int(n.Tag), n.Size()).OnLane(n.Lane).On(n.Channel).Work(), id)
+		p.notify(send(c, n).Work(), id)
 	}
+}
+
+func send(c *patterns.Context, n *Node) patterns.Send {
+	s := c.Send(n.peerOf(c.Member()), int(n.Tag), n.Size()).OnLane(n.Lane).On(n.Channel)
+	if n.Mode&Combines != 0 {
+		s.Carry(patterns.Span{Size: n.Size()}, patterns.Combine)
+	}
+	return s
 }
 
 // notify asks for a Started wake only where something waits for it.
