@@ -18,8 +18,8 @@ import (
 
 var (
 	algorithmKey = newKey("pattern.algorithm", config.Texts, "(`\"nccl\"` on a GPU preset under `flow`, unless `tree_type` is given; else the kind's first)",
-		"The algorithm of a collective; [patterns.md](patterns.md) lists them.").
-		Only("to collectives")
+		"The algorithm of a collective; [patterns.md](patterns.md) lists them. `msccl` runs the schedule of `pattern.file`.").
+		Only("to collectives, and to traces whose collectives are simulated")
 	treeTypeKey = newKey("pattern.tree_type", config.Enum(collective.Deep, collective.Binary), `"deep"`, "The shape of the tree; `deep` is binomial.").
 			Only(whenAlgorithmHas(collective.TakesTree) + ", and not to a barrier").Chooses(algorithmKey.Name)
 	channelsKey = newKey("pattern.channels", config.Integers(1, collective.MaxChannels).Or("auto", collective.Auto), `"auto"`,
@@ -73,21 +73,33 @@ type collectiveChoice struct {
 }
 
 // readAlgorithm reads pattern.algorithm and the keys of the one that it names.
-func readAlgorithm(r *Reader, p *experiment.Point, kind collective.Kind) collectiveChoice {
-	find := func(name string) *collective.Algorithm {
-		all := r.catalog.Algorithms
-		return all[slices.IndexFunc(all, func(a *collective.Algorithm) bool { return a.Kind == kind && a.Name == name })]
+func readAlgorithm(r *Reader, p *experiment.Point, kind collective.Kind, s patterns.Shape) collectiveChoice {
+	name := config.Pick(r, algorithmKey, algorithmsOf(r, p, kind)...)
+	if name == mscclName {
+		return readMSCCL(r, p, &kind, s)
 	}
+	return readNamed(r, p, kind, name)
+}
+
+// algorithmsOf names those of a kind. The point's default comes first.
+func algorithmsOf(r *Reader, p *experiment.Point, kind collective.Kind) []string {
 	names := r.catalog.algorithms[kind]
-	asksForTree := find(names[0]).Has(collective.TakesTree) && treeTypeKey.IsSet(r)
+	asksForTree := r.catalog.algorithm(kind, names[0]).Has(collective.TakesTree) && treeTypeKey.IsSet(r)
 	if i := slices.Index(names, ncclName); i > 0 && runsNCCL(r, p) && !asksForTree {
-		names = slices.Concat(names[i:], names[:i])
+		return slices.Concat(names[i:i+1], names[:i], names[i+1:])
 	}
-	name := config.Pick(r, algorithmKey, names...)
+	return names
+}
+
+func (c *Catalog) algorithm(kind collective.Kind, name string) *collective.Algorithm {
+	return c.Algorithms[slices.IndexFunc(c.Algorithms, func(a *collective.Algorithm) bool { return a.Kind == kind && a.Name == name })]
+}
+
+func readNamed(r *Reader, p *experiment.Point, kind collective.Kind, name string) collectiveChoice {
 	if name == ncclName {
 		return readNCCL(r, p, nccl.Operation(kind))
 	}
-	return readOptions(r, p, find(name))
+	return readOptions(r, p, r.catalog.algorithm(kind, name))
 }
 
 func readOptions(r *Reader, p *experiment.Point, a *collective.Algorithm) collectiveChoice {
@@ -157,24 +169,29 @@ func readCollective(r *Reader, p *experiment.Point, kind collective.Kind, s patt
 	if kind == collective.Barrier {
 		usual = 0
 	}
-	size, choice := readPayload(r, usual), readAlgorithm(r, p, kind)
-	if least := sim.CeilDiv(size, collective.MaxChunks); choice.chunk > 0 && choice.chunk < least {
-		chunkKey.Refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
-	}
-	if choice.needsNodeSwitch && s.PerDomain > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
-		algorithmKey.Refuse(r, choice.Name+` reduces in a switch inside each node, and this cluster has none; `+
-			`write algorithm = "hierarchical" with inter_algorithm = "in-network", or set cluster.intra.kind = "switch"`)
-	}
-	if choice.needsFabricSwitch != nil && s.Ranks > s.PerDomain && !p.Topology.FabricReduces() {
-		choice.needsFabricSwitch(r, `in-network reduces in a tree of switches between the nodes, and a torus, mesh or dragonfly has none; `+
-			`write another, such as "nvls-tree" or "bruck", or set cluster.fabric.kind = "switch", "fat-tree", "rail" or "rail-only"`)
-	}
+	size, choice := readPayload(r, usual), readAlgorithm(r, p, kind, s)
+	choice.check(r, p, size, s)
 	w := operationOf(nccl.Operation(kind), size, choice, s)
 	w.Collective = &kind
 	if kind == collective.Barrier {
 		w.Derive = nil
 	}
 	return w
+}
+
+// check refuses a choice that cannot run at a size, on groups of a shape.
+func (c collectiveChoice) check(r *Reader, p *experiment.Point, size sim.Bytes, s patterns.Shape) {
+	if least := sim.CeilDiv(size, collective.MaxChunks); c.chunk > 0 && c.chunk < least {
+		chunkKey.Refuse(r, fmt.Sprintf("this cuts %v into more than %d chunks; write at least %v", size, collective.MaxChunks, least))
+	}
+	if c.needsNodeSwitch && s.PerDomain > 1 && p.Cluster.Intra.Kind != topology.IntraSwitch {
+		algorithmKey.Refuse(r, c.Name+` reduces in a switch inside each node, and this cluster has none; `+
+			`write algorithm = "hierarchical" with inter_algorithm = "in-network", or set cluster.intra.kind = "switch"`)
+	}
+	if c.needsFabricSwitch != nil && s.Ranks > s.PerDomain && !p.Topology.FabricReduces() {
+		c.needsFabricSwitch(r, `in-network reduces in a tree of switches between the nodes, and a torus, mesh or dragonfly has none; `+
+			`write another, such as "nvls-tree" or "bruck", or set cluster.fabric.kind = "switch", "fat-tree", "rail" or "rail-only"`)
+	}
 }
 
 func operationOf(o nccl.Operation, size sim.Bytes, choice collectiveChoice, s patterns.Shape) experiment.Workload {

@@ -13,7 +13,7 @@ import (
 
 var (
 	gpuModelKey = newKey("cluster.gpu.model", config.Texts, "(none)", "The GPU's name, which `calibrate` and `validate` compare with the column `gpu` of a table of steps.").Only(whenTraining)
-	tensorKey   = newKey("cluster.gpu.tensor_flops", config.FlopRates, "(`flops`, at which all kernels then run with no loss)", "Peak rate of dense 16-bit matrix products.").Only(whenTraining)
+	tensorKey   = newKey("cluster.gpu.tensor_flops", config.FlopRates, "(`flops`, at which all kernels then run with no loss)", "Peak rate of dense 16-bit matrix products.").Only(whenTraining + ", or a trace that counts operations")
 	narrowKeys  = map[training.Precision]*config.Key[sim.Flops]{
 		training.FP8: newKey("cluster.gpu.fp8_flops", config.FlopRates, "(none)", "The same in 8 bits.").Only(`with training.precision = "fp8"`),
 		training.FP4: newKey("cluster.gpu.fp4_flops", config.FlopRates, "(none)", "The same in 4 bits.").Only(`with training.precision = "fp4"`),

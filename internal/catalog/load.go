@@ -97,7 +97,7 @@ func (c *Catalog) readPoint(keys *config.Reader, set int) *experiment.Point {
 
 // readWorkload gives the point its size, its placement and its pattern.
 func readWorkload(r *Reader, p *experiment.Point) {
-	pattern := r.catalog.patterns[kindKey.Get(r)]
+	pattern := readPattern(r, p)
 	if !pattern.sizes {
 		readSize(r, p)
 	}
@@ -107,6 +107,9 @@ func readWorkload(r *Reader, p *experiment.Point) {
 		p.Workload = pattern.Read(r, p)
 	}
 	p.Workload.Kind, p.Workload.Name = pattern.Name, cmp.Or(p.Workload.Name, pattern.Name)
+	if p.File != "" {
+		nameFile(p)
+	}
 	readSize(r, p) // a pattern that gives the ranks may have failed to
 	if p.Topology.Adapts() && !p.Network.SharesLinks {
 		routingKey.Refuse(r, `"adaptive" follows the load on the links, which only network.model = "flow" has; write that, or another routing`)

@@ -59,6 +59,7 @@ func Builtin() Registry {
 		{Name: "sequence", Read: readSequence}, {Name: "goal", Read: readGoal, sizes: true}, {Name: "phases", Read: readPhases, sizes: true},
 		{Name: "reduction", Read: readReduction}, {Name: "qr", Read: readQR}, {Name: "pscr", Read: readPSCR},
 		{Name: "training", Read: readTraining},
+		{Name: "trace", Read: readTrace, sizes: true},
 	}}
 	for _, kind := range collective.Kinds() {
 		r.Algorithms = append(r.Algorithms, collective.Algorithms(kind)...)
@@ -110,7 +111,7 @@ var Default = sync.OnceValue(func() *Catalog {
 // New fails if two things of one sort have the same name, or if a default is missing.
 func New(r Registry) (*Catalog, error) {
 	c := &Catalog{Registry: r, patterns: map[string]Pattern{}, fabrics: map[string]Fabric{}, algorithms: map[collective.Kind][]string{}}
-	keys, algorithms := slices.Clone(builtinKeys), []string{ncclName}
+	keys, algorithms := slices.Clone(builtinKeys), []string{ncclName, mscclName}
 	var kinds, fabrics []string
 	var errs []error
 	for _, p := range r.Patterns {
@@ -128,9 +129,9 @@ func New(r Registry) (*Catalog, error) {
 		c.algorithms[a.Kind], algorithms = append(c.algorithms[a.Kind], a.Name), append(algorithms, a.Name)
 	}
 	for _, kind := range collective.Kinds() {
-		errs = append(errs, checkNames(kind.String()+" algorithm", append([]string{ncclName}, c.algorithms[kind]...), collective.Algorithms(kind)[0].Name))
+		errs = append(errs, checkNames(kind.String()+" algorithm", append([]string{ncclName, mscclName}, c.algorithms[kind]...), collective.Algorithms(kind)[0].Name))
 		if kind != collective.Barrier {
-			c.algorithms[kind] = append(c.algorithms[kind], ncclName)
+			c.algorithms[kind] = append(c.algorithms[kind], ncclName, mscclName)
 		}
 	}
 	slices.Sort(kinds)

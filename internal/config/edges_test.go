@@ -163,6 +163,7 @@ func (w *edgeWalk) begin() {
 	}
 	base := append([]string{"sweep.num_sets=1", "pattern.kind=" + kind}, map[string][]string{
 		"goal":      {"pattern.file=testdata/edge.goal"},
+		"trace":     {"pattern.file=../../scenarios/traces/rank0.json", "cluster.preset=ideal"},
 		"phases":    {"objects.per_gpu=3", "pattern.phases=3"},
 		"reduction": {"pattern.systems=9", "pattern.phases=2"},
 		"qr":        {"pattern.rows=300", "pattern.cols=70"},
@@ -175,7 +176,7 @@ func (w *edgeWalk) begin() {
 	if kind == "reduction" && w.dice.IntN(2) == 0 {
 		base[2] = "pattern.atom_counts=[600, 9]"
 	}
-	if kind != "goal" {
+	if kind != "goal" && kind != "trace" {
 		base = append(base, "sweep.ranks=3")
 	}
 	if w.overrides = nil; !w.set(base...) {

@@ -3,12 +3,14 @@ package config
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"simrun/internal/input"
+	"simrun/sim"
 )
 
 // Checksums holds the SHA-256 of each input file, by its path.
@@ -53,13 +55,37 @@ func Remember[T any](s Scope, k *KeyInfo, variant string, work func() (T, error)
 
 // ReadFile hands a file's text to read, and notes the file's checksum.
 func (c Checksums) ReadFile(path string, read func(io.Reader) error) error {
+	return c.read(path, func(r io.Reader) error { return read(input.Text(r)) })
+}
+
+// ReadPacked hands over the bytes of a file that may be gzipped, up to a limit.
+func (c Checksums) ReadPacked(path string, limit sim.Bytes, read func(io.Reader) error) error {
+	return c.read(path, func(r io.Reader) error {
+		if info, err := os.Stat(path); err == nil && info.Size() > int64(limit) {
+			return fmt.Errorf("its size passes the limit of %v", limit)
+		}
+		contents, err := input.Unpack(r, limit)
+		if err == nil {
+			err = read(contents)
+		}
+		if err == nil { // gzip's own checksum comes last
+			_, err = io.Copy(io.Discard, contents)
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return errors.New("the file is cut short")
+		}
+		return err
+	})
+}
+
+func (c Checksums) read(path string, read func(io.Reader) error) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	sum := sha256.New()
-	if err := read(input.Text(io.TeeReader(f, sum))); err != nil {
+	if err := read(io.TeeReader(f, sum)); err != nil {
 		return &os.PathError{Op: "in", Path: path, Err: err}
 	}
 	_, err = io.Copy(sum, f)

@@ -196,8 +196,20 @@ func (k *Key[T]) Given(r Scope) []T {
 	return nil
 }
 
+// Whole returns all the values that the key was given, and makes it apply but be no axis.
+func (k *Key[T]) Whole(r Scope) []T {
+	r.scope().apply(k.KeyInfo, "")
+	return k.Given(r)
+}
+
 // InPreset reports whether the point's preset has the key.
 func (k *KeyInfo) InPreset(r Scope) bool { return r.scope().preset.entries[k.Name] != nil }
+
+// FromPreset reports whether the key has its value from the point's preset.
+func (k *KeyInfo) FromPreset(r Scope) bool {
+	e := r.scope().slot(k).entry
+	return e != nil && e.layer == r.scope().preset
+}
 
 // Refuse reports a mistake in the key's value. Say what to write instead.
 func (k *KeyInfo) Refuse(r Scope, message string) {

@@ -118,9 +118,8 @@ func (r *Reader) slot(k *KeyInfo) *slot {
 	return s
 }
 
-// use makes a key apply to the point. It returns its entry, if it has one, and
-// which of the entry's values the point takes.
-func (r *Reader) use(k *KeyInfo, fallback string) (*entry, int) {
+// apply makes a key apply to the point, and returns its entry if it has one.
+func (r *Reader) apply(k *KeyInfo, fallback string) *entry {
 	s := r.slot(k)
 	e, name := s.entry, s.name
 	if e != nil || strings.HasPrefix(fallback, "(") {
@@ -132,13 +131,19 @@ func (r *Reader) use(k *KeyInfo, fallback string) (*entry, int) {
 	} else if s.setting.entry != e || s.setting.fallback != fallback {
 		s.setting.varies = true
 	}
-	if e == nil {
-		return nil, 0
+	if e != nil {
+		e.used = true
 	}
-	e.used = true
-	if !e.isAxis {
+	return e
+}
+
+// use is apply that also returns which of the entry's values the point takes.
+func (r *Reader) use(k *KeyInfo, fallback string) (*entry, int) {
+	e := r.apply(k, fallback)
+	if e == nil || !e.isAxis {
 		return e, 0
 	}
+	name := r.slot(k).name
 	i := r.branch(name, e.choices.count())
 	r.relabel(name, e.choices.cell(i))
 	return e, i

@@ -45,6 +45,8 @@ type Point struct {
 	Nodes, Ranks int
 	// Swept is set if the keys of [sweep] gave that size.
 	Swept bool
+	// File is the one that gave it, if that is one of a list.
+	File string
 	Seed  int64
 	Sets  int
 	// Ops counts the timed operations of the measuring loop, or is 0 where the

@@ -90,6 +90,10 @@ func (c *trial) drawPattern() {
 	case "goal":
 		delete(c.keys, "sweep.ranks")
 		c.set("pattern.file", "../../../patterns/goal/testdata/19_ring_allreduce_8.goal", "../../../patterns/goal/testdata/21_gather_16.goal")
+	case "trace":
+		delete(c.keys, "sweep.ranks")
+		c.set("pattern.file", "../../../scenarios/traces/rank0.json")
+		c.maybe(3, "pattern.collectives", "recorded")
 	case "sequence":
 		c.set("pattern.step", fmt.Sprintf(`[{kind = %q, size = %s, group = %s, background = true}, {time = "10us"}, {kind = "allreduce", size = %[2]s}]`,
 			oneOf(c.random, "allgather", "alltoall", "reduce", "exchange"), size, oneOf(c.random, `"rail"`, `"node"`, "{size = 3}", "{size = 5, stride = 2}")))
@@ -126,6 +130,9 @@ func (c *trial) drawAlgorithm(kind collective.Kind) {
 	}
 	if c.random.IntN(5) > 0 {
 		c.set("pattern.algorithm", names...)
+	}
+	if kind == collective.Allreduce && c.keys["sweep.ranks"] == "8" && c.random.IntN(2) == 0 {
+		c.keys["pattern.algorithm"], c.keys["pattern.file"] = "msccl", "../../../scenarios/traces/ring-8.xml"
 	}
 	c.maybe(4, "network.stack", "none")
 }

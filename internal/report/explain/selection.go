@@ -38,6 +38,9 @@ func Selection(s *experiment.Scenario, p *experiment.Point) string {
 			add(axis.Name, strings.ReplaceAll(axis.String(), " ", ""))
 		}
 	}
+	if p.File != "" {
+		add("pattern.file", p.File)
+	}
 	for _, other := range s.Points {
 		if other.Ranks == p.Ranks || !p.Swept {
 			continue
