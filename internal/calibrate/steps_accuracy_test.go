@@ -11,9 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
 	"simrun/internal/calibrate/measured"
 	"simrun/internal/catalog"
 	"simrun/internal/testdir"
+	"simrun/patterns/training"
 )
 
 // A source is a table of training steps, most of which ran on the GPU of a preset.
@@ -53,13 +56,13 @@ func predictSteps(t *testing.T, c Cluster, steps []measured.Step) []StepPredicti
 	return predictions
 }
 
-func fitSteps(t *testing.T, c Cluster, steps []measured.Step) []Setting {
+func fitSteps(t *testing.T, c Cluster, steps []measured.Step) *StepFit {
 	t.Helper()
 	fit, err := c.FitSteps(t.Context(), steps, runtime.GOMAXPROCS(0))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fit.Fitted
+	return fit
 }
 
 // predictLarger fits the runs with up to a quarter of the most GPUs, and predicts the others.
@@ -70,7 +73,7 @@ func predictLarger(t *testing.T, c Cluster, steps []measured.Step) (fitted int, 
 	if len(small) == 0 {
 		return 0, nil
 	}
-	return len(small), Timed(predictSteps(t, c.WithSettings(fitSteps(t, c, small)), keep(steps, func(s measured.Step) bool { return 4*s.GPUs > most })))
+	return len(small), Timed(predictSteps(t, c.WithSettings(fitSteps(t, c, small).Fitted), keep(steps, func(s measured.Step) bool { return 4*s.GPUs > most })))
 }
 
 func TestStepsArePredicted(t *testing.T) {
@@ -89,29 +92,34 @@ func TestStepsArePredicted(t *testing.T) {
 	}
 }
 
-// presetFit returns a preset's [framework] as the keys' defaults become when they are fitted to
-// a dozen dense runs on its GPU from each source but one.
-func presetFit(t *testing.T, preset, without string) []Setting {
-	gpu := map[string]string{"dgx-a100": "A100", "dgx-h100": "H100", "dgx-b200": "B200", "gb200-nvl72": "GB200"}[preset]
-	var pool []measured.Step
+// ownFits fits the keys' defaults to each source's dense runs on a preset's GPU.
+func ownFits(t *testing.T, preset, gpu string) map[string]*training.Job {
+	c, fits := Cluster{Catalog: catalog.Default(), Name: preset}.WithSettings(meanFit(nil, "")), map[string]*training.Job{}
 	for _, s := range sources {
-		// Meta's stated ZeRO-2 does not reduce every micro-batch, so those rows would mislead.
-		if s.file != without && s.file != "llama3-paper" {
-			pool = append(pool, spread(keep(s.steps(t), func(s measured.Step) bool { return isDense(s) && strings.HasPrefix(s.GPU, gpu) }), 12)...)
+		steps := keep(s.steps(t), func(s measured.Step) bool { return isDense(s) && strings.HasPrefix(s.GPU, gpu) })
+		// The ZeRO-2 that Llama 3's paper states did not reduce every micro-batch, so its rows would mislead.
+		if len(steps) > 0 && s.file != "llama3-paper" {
+			fits[s.file] = fitSteps(t, c, spread(steps, 40)).Predictions[0].Outcome.Step.Job
 		}
 	}
-	var settings []Setting
+	return fits
+}
+
+// meanFit returns the geometric mean of the fits but one, or the defaults if there is no other.
+func meanFit(fits map[string]*training.Job, without string) (settings []Setting) {
 	for _, cost := range catalog.FrameworkCosts {
-		settings = append(settings, settingOf(cost.Key, cost.Unit, cost.Usual, 12))
+		var values []float64
+		for _, s := range sources {
+			if job := fits[s.file]; job != nil && s.file != without {
+				values = append(values, cost.Get(job))
+			}
+		}
+		if values == nil {
+			values = []float64{cost.Usual}
+		}
+		settings = append(settings, settingOf(cost.Key, cost.Unit, stat.GeometricMean(values, nil), 2))
 	}
-	for i := range pool {
-		pool[i].PeakBytes = 0 // the sources count memory differently
-	}
-	if pool == nil {
-		return settings
-	}
-	fitted := fitSteps(t, Cluster{Catalog: catalog.Default(), Name: preset}.WithSettings(settings), pool)
-	return append(settings, keep(fitted, func(s Setting) bool { return strings.HasPrefix(s.Key, "framework.") })...)
+	return settings
 }
 
 // regret returns by how much the layout that is predicted to be best was slower than the best
@@ -145,25 +153,28 @@ func TestStepAccuracy(t *testing.T) {
 	if !*update {
 		t.Skip("it only rewrites the documentation, with -update")
 	}
-	for _, preset := range []string{"dgx-a100", "dgx-h100", "dgx-b200", "gb200-nvl72"} {
-		t.Log(preset, presetFit(t, preset, "")[len(catalog.FrameworkCosts):])
+	fits := map[string]map[string]*training.Job{}
+	for preset, gpu := range map[string]string{"dgx-a100": "A100", "dgx-h100": "H100", "dgx-b200": "B200", "gb200-nvl72": "GB200"} {
+		fits[preset] = ownFits(t, preset, gpu)
+		t.Log("the preset", preset, "should have", meanFit(fits[preset], ""))
 	}
 	var rows, layouts []string
 	for _, s := range sources {
 		steps, shipped := s.steps(t), Cluster{Catalog: catalog.Default(), Name: s.preset}
-		c := shipped.WithSettings(presetFit(t, s.preset, s.file))
+		c := shipped.WithSettings(meanFit(fits[s.preset], s.file))
 		blind, asShipped := Timed(predictSteps(t, c, steps)), predictSteps(t, shipped, steps)
 		dense := func(p StepPrediction) bool { return isDense(p.Step) }
 		fitted, larger := predictLarger(t, c, steps)
 		rows = append(rows, fmt.Sprintf("`%s` | %d, %d | %s | %s | %s | %s | %s | %d of %d", s.file, fitted, len(larger), brief(larger),
 			brief(keep(blind, dense)), brief(keep(blind, func(p StepPrediction) bool { return !dense(p) })), brief(Timed(asShipped)),
 			brief(memoryPredictions(asShipped)), len(keep(asShipped, func(p StepPrediction) bool { return p.Outcome.Step.Fits() })), len(steps)))
+		t.Log(rows[len(rows)-1])
 		if strings.HasPrefix(s.file, "vtrain") {
 			sweeps, mean := regret(larger)
 			layouts = append(layouts, fmt.Sprintf("`%s` | %d | %.1f%%", s.file, sweeps, 100*mean))
 		}
 	}
-	t.Log("\n" + strings.Join(append(rows, layouts...), "\n"))
+	t.Log(layouts)
 	if os.Getenv("PAGE") == "" {
 		return
 	}

@@ -94,8 +94,8 @@ var ActivationFactor = newFrameworkCost("activation_factor", config.Numbers(0.01
 // readFramework gives a job its kernels' rates and its costs.
 func readFramework(r *Reader, p *experiment.Point, j *training.Job) {
 	gpuModelKey.Lookup(r)
-	peak, real := tensorKey.Lookup(r)
-	if !real {
+	peak, stated := tensorKey.Lookup(r)
+	if !stated {
 		peak = p.Cluster.GPU.Flops
 		r.Note("cluster.gpu.tensor_flops is not set, so kernels run at the full cluster.gpu.flops, as in a calculation by hand")
 	}
@@ -103,13 +103,13 @@ func readFramework(r *Reader, p *experiment.Point, j *training.Job) {
 	if key := narrowKeys[j.Precision]; key != nil {
 		if narrow, given := key.Lookup(r); given {
 			j.Kernels.PeakNarrow = narrow
-		} else if real {
+		} else if stated {
 			precisionKey.Refuse(r, fmt.Sprintf(`this GPU has no rate for %v; set %s, or write "bf16"`, j.Precision, key.Name))
 		}
 	}
 	j.Costs = training.NoCosts
 	for _, cost := range FrameworkCosts {
-		cost.read(r, j, !real)
+		cost.read(r, j, !stated)
 	}
-	ActivationFactor.read(r, j, !real)
+	ActivationFactor.read(r, j, !stated)
 }
