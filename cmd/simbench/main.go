@@ -20,7 +20,7 @@ import (
 
 var suites = map[string]func(*bench) error{
 	"balance": balanceSuite, "clusters": clusters, "commands": commands, "contention": underContention, "everywhere": everywhere,
-	"loggopsim": besideLogGOPSim, "nccl": ncclSuite, "simgrid": besideSimGrid, "traces": traces, "workloads": workloads,
+	"loggopsim": besideLogGOPSim, "nccl": ncclSuite, "simgrid": besideSimGrid, "traces": traces, "training": trainingSuite, "workloads": workloads,
 }
 
 func main() {

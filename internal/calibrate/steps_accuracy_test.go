@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/gonum/stat"
 
 	"simrun/internal/calibrate/measured"
 	"simrun/internal/catalog"
@@ -94,7 +93,7 @@ func TestStepsArePredicted(t *testing.T) {
 
 // ownFits fits the keys' defaults to each source's dense runs on a preset's GPU.
 func ownFits(t *testing.T, preset, gpu string) map[string]*training.Job {
-	c, fits := Cluster{Catalog: catalog.Default(), Name: preset}.WithSettings(meanFit(nil, "")), map[string]*training.Job{}
+	c, fits := Cluster{Catalog: catalog.Default(), Name: preset}.WithSettings(medianFit(nil, "")), map[string]*training.Job{}
 	for _, s := range sources {
 		steps := keep(s.steps(t), func(s measured.Step) bool { return isDense(s) && strings.HasPrefix(s.GPU, gpu) })
 		// The ZeRO-2 that Llama 3's paper states did not reduce every micro-batch, so its rows would mislead.
@@ -105,8 +104,8 @@ func ownFits(t *testing.T, preset, gpu string) map[string]*training.Job {
 	return fits
 }
 
-// meanFit returns the geometric mean of the fits but one, or the defaults if there is no other.
-func meanFit(fits map[string]*training.Job, without string) (settings []Setting) {
+// medianFit returns the median of the fits but one, or the defaults if there is no other.
+func medianFit(fits map[string]*training.Job, without string) (settings []Setting) {
 	for _, cost := range catalog.FrameworkCosts {
 		var values []float64
 		for _, s := range sources {
@@ -114,10 +113,12 @@ func meanFit(fits map[string]*training.Job, without string) (settings []Setting)
 				values = append(values, cost.Get(job))
 			}
 		}
-		if values == nil {
+		// What a network gives in training says more of that cluster than of the GPU.
+		if values == nil || cost.Key == "framework.network_share" {
 			values = []float64{cost.Usual}
 		}
-		settings = append(settings, settingOf(cost.Key, cost.Unit, stat.GeometricMean(values, nil), 2))
+		slices.Sort(values)
+		settings = append(settings, settingOf(cost.Key, cost.Unit, math.Sqrt(values[(len(values)-1)/2]*values[len(values)/2]), 2))
 	}
 	return settings
 }
@@ -156,18 +157,19 @@ func TestStepAccuracy(t *testing.T) {
 	fits := map[string]map[string]*training.Job{}
 	for preset, gpu := range map[string]string{"dgx-a100": "A100", "dgx-h100": "H100", "dgx-b200": "B200", "gb200-nvl72": "GB200"} {
 		fits[preset] = ownFits(t, preset, gpu)
-		t.Log("the preset", preset, "should have", meanFit(fits[preset], ""))
+		t.Log("the preset", preset, "should have", medianFit(fits[preset], ""))
 	}
 	var rows, layouts []string
 	for _, s := range sources {
 		steps, shipped := s.steps(t), Cluster{Catalog: catalog.Default(), Name: s.preset}
-		c := shipped.WithSettings(meanFit(fits[s.preset], s.file))
-		blind, asShipped := Timed(predictSteps(t, c, steps)), predictSteps(t, shipped, steps)
+		c := shipped.WithSettings(medianFit(fits[s.preset], s.file))
+		// A sample will do for the unfitted errors of a long table.
+		blind, asShipped := Timed(predictSteps(t, c, spread(steps, 200))), predictSteps(t, shipped, spread(steps, 200))
 		dense := func(p StepPrediction) bool { return isDense(p.Step) }
 		fitted, larger := predictLarger(t, c, steps)
 		rows = append(rows, fmt.Sprintf("`%s` | %d, %d | %s | %s | %s | %s | %s | %d of %d", s.file, fitted, len(larger), brief(larger),
 			brief(keep(blind, dense)), brief(keep(blind, func(p StepPrediction) bool { return !dense(p) })), brief(Timed(asShipped)),
-			brief(memoryPredictions(asShipped)), len(keep(asShipped, func(p StepPrediction) bool { return p.Outcome.Step.Fits() })), len(steps)))
+			brief(memoryPredictions(asShipped)), len(keep(asShipped, func(p StepPrediction) bool { return p.Outcome.Step.Fits() })), len(asShipped)))
 		t.Log(rows[len(rows)-1])
 		if strings.HasPrefix(s.file, "vtrain") {
 			sweeps, mean := regret(larger)

@@ -21,23 +21,6 @@ func layoutKey(c training.Choice, t config.Type[int], doc string) *config.Key[in
 	return newKey("training."+c.String(), t.Or("auto", training.Auto), `"auto"`, doc).Only(whenTraining)
 }
 
-// byPlace gives the values of a type as their places in a list.
-func byPlace[T comparable](t config.Type[T], values ...T) config.Type[int] {
-	return config.Type[int]{
-		Name: t.Name,
-		Parse: func(v config.Value) (int, error) {
-			value, err := t.Parse(v)
-			return slices.Index(values, value), err
-		},
-		Cell: func(i int) table.Cell {
-			if i < 0 {
-				return table.Cell{}
-			}
-			return t.Cell(values[i])
-		},
-	}
-}
-
 var (
 	precisions     = config.Enum(training.BF16, training.FP16, training.FP8, training.FP4).Also("mxfp8", training.FP8).Also("nvfp4", training.FP4).Also("mxfp4", training.FP4)
 	recomputations = []training.Recomputation{training.None, training.Selective, training.Full}
@@ -58,8 +41,8 @@ var (
 		training.PP:               layoutKey(training.PP, counts, "Pipeline stages. Data parallelism takes the GPUs that `tp`, `cp` and `pp` leave."),
 		training.EP:               layoutKey(training.EP, counts, "Expert parallelism: the GPUs of a stage among which the experts are divided."),
 		training.MicroBatch:       layoutKey(training.MicroBatch, counts, "Sequences in a micro-batch."),
-		training.SequenceParallel: layoutKey(training.SequenceParallel, byPlace(flags, false, true), "Whether tensor parallelism also divides the tokens between its matrix products."),
-		training.Recompute: layoutKey(training.Recompute, byPlace(config.Enum(recomputations...), recomputations...),
+		training.SequenceParallel: layoutKey(training.SequenceParallel, config.Places(flags, false, true), "Whether tensor parallelism also divides the tokens between its matrix products."),
+		training.Recompute: layoutKey(training.Recompute, config.Places(config.Enum(recomputations...), recomputations...),
 			"What the backward pass computes again: nothing, the attention scores, or each whole layer."),
 		training.VirtualStages: layoutKey(training.VirtualStages, config.Integers(1, model.MaxLayers), "Chunks of layers in each stage. 1 is plain 1F1B, and more are interleaved."),
 		training.ZeroStage: layoutKey(training.ZeroStage, config.Integers(0, 3),

@@ -46,14 +46,18 @@ var edgeTexts = []string{
 
 // edgeWords are the values of keys of plain text that no message lists.
 var edgeWords = map[string][]string{
-	"sweep.step":           {"1", "x1.01", "xinf"},
-	"noise.slow_links":     {"leaf0-spine0", "gpu0-nvswitch0", "nic0-leaf0"},
-	"noise.failed_links":   {"leaf0-spine0", "leaf1-spine1"},
-	"pattern.step.*.after": {"a", "b"},
-	"objects.columns":      {"object=object"},
-	"objects.where":        {"phase=0"},
-	"pattern.file":         {"testdata/edge.goal"},
-	"objects.file":         {"testdata/edge.csv"},
+	"sweep.step":             {"1", "x1.01", "xinf"},
+	"noise.slow_links":       {"leaf0-spine0", "gpu0-nvswitch0", "nic0-leaf0"},
+	"noise.failed_links":     {"leaf0-spine0", "leaf1-spine1"},
+	"pattern.step.*.after":   {"a", "b"},
+	"objects.columns":        {"object=object"},
+	"objects.where":          {"phase=0"},
+	"training.gradient_bits": {"16", "32"},
+	"training.order":         {"pp-dp-cp-tp"},
+	"training.routing_file":  {"testdata/edge.csv"},
+	"model.config":           {"testdata/edge.json"},
+	"pattern.file":           {"testdata/edge.goal"},
+	"objects.file":           {"testdata/edge.csv"},
 }
 
 var language = catalog.Default().Language
@@ -168,10 +172,14 @@ func (w *edgeWalk) begin() {
 		"reduction": {"pattern.systems=9", "pattern.phases=2"},
 		"qr":        {"pattern.rows=300", "pattern.cols=70"},
 		"pscr":      {"pattern.n=100"},
+		"training":  {"model.layers=3", "training.global_batch=6", "training.seq=16", "training.pp=3"},
 		"sequence":  {"pattern.step=[{name=a}, {name=b, kind=allreduce}, {name=c, kind=exchange}]"},
 	}[kind]...)
 	if kind == "phases" && w.dice.IntN(4) == 0 {
 		base[2] = "objects.file=testdata/edge.csv"
+	}
+	if kind == "training" && w.dice.IntN(2) == 0 {
+		base = append(base, "model.config=testdata/edge.json")
 	}
 	if kind == "reduction" && w.dice.IntN(2) == 0 {
 		base[2] = "pattern.atom_counts=[600, 9]"

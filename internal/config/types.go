@@ -225,6 +225,9 @@ func (t Type[T]) parseAll(v Value) ([]T, error) {
 func (t Type[T]) Or(word string, meaning T) Type[T] {
 	parse, cell, marked := t.Parse, t.Cell, t.Cell(meaning)
 	t.Name += fmt.Sprintf(" or %q", word)
+	if t.names != nil {
+		t.names = append(slices.Clip(t.names), word)
+	}
 	t.Parse = func(v Value) (T, error) {
 		if input.Fold(v.text) == word {
 			return meaning, nil
@@ -254,4 +257,21 @@ func (t Type[T]) Also(word string, meaning T) Type[T] {
 		return parse(v)
 	}
 	return t
+}
+
+// Places gives the values of a type, all of which are listed, as their places in that list.
+func Places[T comparable](t Type[T], values ...T) Type[int] {
+	return Type[int]{
+		Name: t.Name, names: t.names,
+		Parse: func(v Value) (int, error) {
+			value, err := t.Parse(v)
+			return slices.Index(values, value), err
+		},
+		Cell: func(i int) table.Cell {
+			if i < 0 { // which Or may give a word
+				return table.Cell{}
+			}
+			return t.Cell(values[i])
+		},
+	}
 }

@@ -102,6 +102,12 @@ func (c *trial) drawPattern() {
 		c.set("objects.traffic", "none", "neighbours", "experts")
 	case "reduction":
 		c.keys["pattern.atom_counts"], c.keys["pattern.phases"], c.keys["balancer.strategy"] = "[900000, 50, 700]", "2", "none"
+	case "training":
+		c.keys["model.layers"], c.keys["training.global_batch"], c.keys["training.seq"] = "2", c.keys["sweep.ranks"], "256"
+		c.set("model.preset", "llama3-8b", "mixtral-8x7b")
+		c.set("training", "{tp = 1, cp = 1, pp = 1, zero_stage = 3}", "{tp = 2, pp = 2}", "{tp = 1, cp = 2, zero_stage = 1}")
+		c.keys["model.hidden"], c.keys["model.ffn"], c.keys["model.vocab"], c.keys["model.head_dim"] = "512", "1024", "1000", "16"
+		c.keys["training.micro_batch"], c.keys["training.recompute"] = "1", "none"
 	case "qr":
 		c.keys["pattern.rows"], c.keys["pattern.cols"] = "2000", "70"
 	case "pscr":
