@@ -33,6 +33,9 @@ func readRouting(r *Reader, p *experiment.Point, m *model.Model) [][]float64 {
 		return nil
 	}
 	o := loadfile.Options{Unit: 1, Columns: routingColumnsKey.Get(r), Where: routingWhereKey.Get(r)}
+	if r.Failed() { // the model may be a stand-in
+		return nil
+	}
 	routing, _ := config.Remember(r, routingFileKey.KeyInfo, fmt.Sprintf("%q %#v %d", path, o, m.Experts), func() ([][]float64, error) {
 		rec, err := loadfile.Read([]string{path}, o, r.Checksums.ReadFile)
 		if err != nil {

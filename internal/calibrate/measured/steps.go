@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,7 +64,12 @@ func (c *collector) addStep(r *csvRecord) error {
 			s.Settings[column] = strings.TrimSuffix(text, ".0") // as a data frame writes a column that has blanks
 		}
 	}
-	product := whole("tp") * max(whole("cp"), 1) * whole("pp") * whole("dp")
+	r.fillUnused(s.Settings)
+	product := whole("dp")
+	for _, column := range []string{"tp", "cp", "pp"} {
+		degree, _ := strconv.Atoi(s.Settings[column]) // 0 if it is left to the search
+		product *= degree
+	}
 	s.GPUs = cmp.Or(s.GPUs, product, s.Nodes*s.GPUsPerNode)
 	switch {
 	case r.err != nil:
@@ -82,6 +88,17 @@ func (c *collector) addStep(r *csvRecord) error {
 	s.Fields = r.fields()
 	c.Steps = append(c.Steps, s)
 	return nil
+}
+
+// fillUnused takes a table that lists some kinds of parallelism to list all that were used.
+func (r *csvRecord) fillUnused(settings map[string]string) {
+	kinds := []string{"tp", "cp", "pp", "ep", "virtual_stages"}
+	listed := func(column string) bool { _, has := r.columns[columnName(column)]; return has }
+	for _, column := range kinds {
+		if !listed(column) && (listed("dp") || slices.ContainsFunc(kinds, listed)) {
+			settings[column] = "1"
+		}
+	}
 }
 
 // fields keeps as a number each cell that would be written back unchanged.
