@@ -14,6 +14,7 @@ import (
 	"simrun/internal/calibrate/measured"
 	"simrun/internal/catalog"
 	"simrun/internal/testdir"
+	"simrun/sim"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/accuracy.md")
@@ -31,11 +32,12 @@ var (
 	}
 	tenNodes  = system{"measured/h100-10node", "Ten H100 nodes"}
 	p5        = system{"measured/extra/aws-p5-h100", "AWS p5"}
+	dell      = system{"measured-more/h100-ib-2-4", "Dell XE9680"}
 	coreWeave = system{"measured/coreweave-gb200-nvl72", "CoreWeave GB200"}
 	others    = []system{
 		{"measured/abci-a100", "ABCI A100"}, tenNodes, coreWeave, {"measured/extra/aws-p4de-a100", "AWS p4de"}, p5,
 		{"measured/extra/mi300x-roce", "MI300X"}, {"measured/extra/mi325x-roce", "MI325X"},
-		{"measured-more/h100-ib-2-4", "Dell XE9680"}, {"measured-more/h100-128node-ring", "128 H100 nodes"},
+		dell, {"measured-more/h100-128node-ring", "128 H100 nodes"},
 		{"measured-more/oci-gb300-nvl72", "Oracle GB300"}, {"measured-more/oci-mi355x-pollara", "Oracle MI355X"},
 		{"measured-more/node-rtxpro6000-pcie", "RTX PRO 6000 node"},
 	}
@@ -163,7 +165,7 @@ func (p *page) table(marker string, rows ...string) {
 func TestAccuracy(t *testing.T) {
 	each, pool := splitAll(t, guarded, 0)
 	var presets []Prediction
-	for _, p := range presetData[:4] {
+	for _, p := range presetData[:3] {
 		presets = append(presets, predict(t, Cluster{Catalog: catalog.Default(), Name: p.preset}, where(p.rows(t), func(r measured.Row) bool { return r.Collective == measured.Allreduce }))...)
 	}
 	var headline []string
@@ -200,6 +202,7 @@ func TestAccuracy(t *testing.T) {
 	p.table("variants", variantRows(t, pool)...)
 	p.table("sixteenfold", sixteenfoldRows(t)...)
 	p.table("presets", presetRows(t)...)
+	p.table("gain", gainRows(t)...)
 	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -259,12 +262,12 @@ func sixteenfoldRows(t *testing.T) (rows []string) {
 	return append(rows, fmt.Sprintf("median absolute | | | %s | | | %s", median(rings), median(trees)))
 }
 
-// presetData begins with the four sets that presets were fitted to.
+// presetData begins with the three sets that presets were fitted to.
 var presetData = []struct {
 	system
 	preset, fitted string
 }{
-	{guarded[3], "dgx-a100", "yes"}, {guarded[4], "dgx-h100", "yes"}, {guarded[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "two keys"},
+	{guarded[3], "dgx-a100", "yes"}, {guarded[4], "dgx-h100", "yes"}, {guarded[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "no"},
 	{guarded[1], "dgx-a100", "no"}, {p5, "dgx-h100", "no"},
 	{coreWeave, "gb200-nvl72", "no"},
 }
@@ -280,4 +283,73 @@ func presetRows(t *testing.T) (rows []string) {
 	node := guarded[4]
 	add("fitted to the H100 node alone", tenNodes.name, "no", predict(t, node.hardware().With(fit(t, node.hardware(), node.rows(t))), tenNodes.rows(t)))
 	return rows
+}
+
+// gainRows fits a preset to a system's smaller node counts, and sets its error on the larger ones beside the preset's own.
+func gainRows(t *testing.T) (rows []string) {
+	for _, c := range []struct {
+		system
+		preset    string
+		overrides []string
+		nodes     []int
+	}{
+		{guarded[1], "dgx-a100", nil, []int{1, 2, 4}},
+		{others[0], "dgx-a100", []string{"nccl.version=2.18", "cluster.nic.per_node=4"}, []int{1, 2, 4}},
+		{tenNodes, "dgx-h100", nil, []int{1, 2}},
+		{dell, "dgx-h100", []string{"nccl.version=2.26.2"}, []int{2}},
+		{fromOneNode[1], "dgx-h100", []string{"nccl.version=2.18.3"}, []int{1}},
+		{fromOneNode[0], "dgx-b200", nil, []int{1}},
+		{coreWeave, "gb200-nvl72", []string{"nccl.version=2.26.2"}, []int{36}},
+	} {
+		preset, all := Cluster{catalog.Default(), c.preset, c.overrides}, c.rows(t)
+		unfitted := predict(t, preset, all)
+		for _, most := range c.nodes {
+			fitted := preset.With(fit(t, preset, where(all, func(r measured.Row) bool { return r.Nodes <= most })))
+			before := Summarize(where(unfitted, func(p Prediction) bool { return p.Nodes > most }))
+			after := Summarize(predict(t, fitted, where(all, func(r measured.Row) bool { return r.Nodes > most })))
+			rows = append(rows, fmt.Sprintf("%s | `%s` | %d | %d | %.1f%% | %.0f%% | %.1f%% | %.0f%%",
+				c.name, c.preset, most, after.Rows, 100*before.Median, 100*before.P90, 100*after.Median, 100*after.P90))
+		}
+	}
+	return rows
+}
+
+// One B200 node must give the channels' rate at which MIT ORCD's scatter ran on two.
+func TestARefitKeepsWhatHoldsBetweenNodes(t *testing.T) {
+	preset := Cluster{Catalog: catalog.Default(), Name: "dgx-b200"}
+	scatters := where(fromOneNode[0].rows(t), func(r measured.Row) bool {
+		return r.Collective == measured.Scatter && r.Nodes == 2 && r.Bytes >= sim.GiB
+	})
+	for _, start := range []Cluster{preset, guarded[5].hardware()} {
+		if e := Summarize(predict(t, start.With(fit(t, start, guarded[5].rows(t))), scatters)); e.Worst > 0.25 {
+			t.Errorf("from %s: %v", start.Name, e)
+		}
+	}
+}
+
+// These runs have too few sizes or node counts to bind most costs.
+func TestAFitPredictsMoreNodesNoWorseThanItsBase(t *testing.T) {
+	load := func(file string) []measured.Row {
+		set, err := measured.Load([]string{testdir.Shared(t, file)}, measured.Hints{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return set.Rows
+	}
+	onDell := func(nodes int) []measured.Row {
+		return where(dell.rows(t), func(r measured.Row) bool { return r.Nodes == nodes })
+	}
+	for _, c := range []struct {
+		preset       string
+		small, large []measured.Row
+	}{
+		{"dgx-h100", load("cases/nccl/fit-on-two-two.csv"), load("cases/nccl/fit-on-two-four.csv")},
+		{"dgx-a100", load("cases/nccl/warm-up-small.log"), load("cases/nccl/warm-up-eight.csv")},
+		{"dgx-h100", onDell(2), onDell(4)},
+	} {
+		preset := Cluster{Catalog: catalog.Default(), Name: c.preset}
+		if before, after := Summarize(predict(t, preset, c.large)), Summarize(predict(t, preset.With(fit(t, preset, c.small)), c.large)); after.Median > before.Median {
+			t.Errorf("on %d nodes %s has %v, and its fit %v", c.large[0].Nodes, c.preset, before, after)
+		}
+	}
 }

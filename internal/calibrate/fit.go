@@ -24,8 +24,8 @@ type Fit struct {
 	Generation nccl.Generation
 	Version    nccl.Version
 	CollNet    bool
-	// Predictions are of the same rows, simulated at the fitted costs.
-	Predictions []Prediction
+	// Predictions are of the same rows, simulated at the fitted costs, and Base at the base's.
+	Predictions, Base []Prediction
 	// Notes are cautions for the user.
 	Notes []string
 }
@@ -34,20 +34,22 @@ type Fit struct {
 type Setting struct{ Key, Value string }
 
 // Fit finds the costs at which the cluster's simulations come closest to the rows.
-// A closed form guides the search, and is corrected by each round's simulations.
+// A closed form guides the search, and is corrected by simulations.
 func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fit, error) {
 	s, err := c.newSearch(rows)
 	if err != nil {
 		return nil, err
 	}
-	x := s.release(s.explore())
+	base, _, err := c.Predict(ctx, rows, workers)
+	if err != nil {
+		return nil, err
+	}
+	s.correct(&s.config.Costs, base)
+	x := s.solve()
 	var best *Fit
 	least := math.Inf(1)
-	const rounds = 2
+	const rounds, worthwhile = 2, 0.9
 	for range rounds {
-		if len(x) > 0 {
-			x = s.descend(s.descend(x, 2*tolerance), tolerance)
-		}
 		fit := s.fit(x)
 		for _, r := range rows {
 			fit.Version, fit.CollNet = max(fit.Version, r.Version), fit.CollNet || r.CollNet
@@ -56,14 +58,15 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 		if err != nil {
 			return nil, err
 		}
-		costs := s.costs(x)
-		for i, p := range fit.Predictions {
-			s.targets[i].ratio = p.Seconds / max(s.targets[i].plan.Estimate(costs), 1e-30)
-		}
+		s.correct(s.costs(x), fit.Predictions)
 		if loss := s.loss(x, tolerance); best == nil || loss < least {
 			best, least = fit, loss
 		}
+		if x = s.settle(x); s.loss(x, tolerance) > worthwhile*least {
+			break
+		}
 	}
+	best.Base = base
 	best.addNotes()
 	return best, nil
 }
@@ -101,12 +104,12 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 			return nil, err
 		}
 		// The larger runs say most about those that are to be predicted.
-		weight := math.Sqrt(float64(r.Nodes))
+		weight := sim.Exp(0.75 * sim.Log(float64(r.Nodes)))
 		s.config, s.targets = call.Config, append(s.targets, target{plan, cmp.Or(r.Warm, r.Time).Seconds(), weight, 1})
 	}
 	for _, cost := range catalog.NCCLCosts {
-		if base := cost.Get(&s.config.Costs); base > 0 || cost.Unit != table.Rate { // only a PCIe node has a host's rate
-			s.free = append(s.free, parameter{cost, base})
+		if cost.Get(&s.config.Costs) > 0 || cost.Unit != table.Rate { // only a PCIe node has a host's rate
+			s.add(cost)
 		}
 	}
 	return s, nil

@@ -40,16 +40,17 @@ func (c Cluster) Judge(ctx context.Context, fit *Fit, rows []measured.Row, worke
 	if err != nil || len(smaller) == 0 {
 		return v, err
 	}
-	partial, err := c.Fit(ctx, smaller, workers)
+	s, err := c.newSearch(smaller)
 	if err != nil {
 		return v, err
 	}
+	s.correct(&s.config.Costs, slices.DeleteFunc(slices.Clone(fit.Base), func(p Prediction) bool { return isLargest(p.Row) }))
 	heldOut := slices.DeleteFunc(slices.Clone(rows), func(r measured.Row) bool { return !isLargest(r) })
-	without, _, withoutErr := c.With(partial).Predict(ctx, heldOut, workers)
-	base, _, baseErr := c.Predict(ctx, heldOut, workers)
-	if err := cmp.Or(withoutErr, baseErr); err != nil {
+	without, _, err := c.With(s.fit(s.solve())).Predict(ctx, heldOut, workers)
+	if err != nil {
 		return v, err
 	}
+	base := slices.DeleteFunc(slices.Clone(fit.Base), func(p Prediction) bool { return !isLargest(p.Row) })
 	v.Nodes, v.Without, v.Base = largest.Nodes, Summarize(without), Summarize(base)
 	return v, nil
 }
@@ -64,7 +65,7 @@ func (c Cluster) leastKnown(rows []measured.Row, largest measured.Row) (measured
 	x := make([]float64, len(s.free))
 	precision := mat.NewSymDense(len(x), nil)
 	for j, p := range s.free {
-		precision.SetSym(j, j, p.stiffness())
+		precision.SetSym(j, j, p.stiffness)
 	}
 	slopes := s.slopeMatrix(x)
 	precision.SymRankK(precision, 1/(tolerance*tolerance), slopes)

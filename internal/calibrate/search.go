@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
 
@@ -21,8 +20,8 @@ const (
 	// pull is what it costs to move a parameter by a factor of e, where a row that
 	// is off by the tolerance costs ln 2.
 	pull = 0.6
-	// evidence is the loss for each row that a parameter must save to be fitted.
-	evidence = 0.02
+	// To be fitted, a parameter must save leastEvidence, and evidence more for each row.
+	leastEvidence, evidence = 0.5, 0.01
 )
 
 // A parameter is a cost, moved from the base file's value on a scale that is
@@ -30,6 +29,10 @@ const (
 type parameter struct {
 	catalog.NCCLCost
 	base float64
+	// stiffness is how strongly it keeps to that value.
+	stiffness float64
+	// rows lists the targets whose times it can change.
+	rows []int
 }
 
 func (p parameter) isEfficiency() bool { return p.Unit == table.Share && p.Usual > 0.5 }
@@ -46,7 +49,7 @@ func (p parameter) at(x float64) float64 {
 		return max(1e6, min(p.base*factor, 1e15))
 	case p.Unit == table.Share:
 		const knee = 0.01
-		return max(0, min(float64((p.base+knee)*factor)-knee, 1))
+		return max(0, min(float64((p.base+knee)*factor)-knee, 0.99))
 	}
 	const knee = float64(500 * sim.Nanosecond)
 	return max(0, min(float64((p.base+knee)*factor)-knee, float64(sim.Second)))
@@ -77,28 +80,48 @@ func (s *search) costs(x []float64) *nccl.Costs {
 	return &costs
 }
 
-// misses returns the logarithm of each row's estimate over its measurement.
+// miss returns the logarithm of the estimate over the measurement.
+func (t *target) miss(costs *nccl.Costs) float64 {
+	return sim.Log(max(t.ratio*t.plan.Estimate(costs)/t.seconds, 1e-30))
+}
+
 func (s *search) misses(x []float64) []float64 {
 	costs, misses := s.costs(x), make([]float64, len(s.targets))
 	for i := range s.targets {
-		t := &s.targets[i]
-		misses[i] = sim.Log(max(t.ratio*t.plan.Estimate(costs)/t.seconds, 1e-30))
+		misses[i] = s.targets[i].miss(costs)
 	}
 	return misses
 }
 
-// stiffness is how strongly a parameter keeps to the base file's value.
-func (p parameter) stiffness() float64 {
-	switch {
-	case p.Usual == 0: // it is absent or large, and has no value to keep to
+// add frees a cost. A row depends on it if its time differs between the extremes.
+func (s *search) add(cost catalog.NCCLCost) {
+	p := parameter{NCCLCost: cost, base: cost.Get(&s.config.Costs), stiffness: stiffnessOf(cost)}
+	low, high := s.config.Costs, s.config.Costs
+	p.Set(&low, p.at(math.Inf(-1)))
+	p.Set(&high, p.at(math.Inf(1)))
+	for i := range s.targets {
+		if plan := &s.targets[i].plan; plan.Estimate(&low) != plan.Estimate(&high) {
+			p.rows = append(p.rows, i)
+		}
+	}
+	s.free = append(s.free, p)
+}
+
+// stiffnessOf says how strongly a cost keeps to the base's value. It is stiff if it differs
+// little from one cluster to the next, or if a wrong value would do harm far from the rows.
+func stiffnessOf(cost catalog.NCCLCost) float64 {
+	switch strings.TrimPrefix(cost.Key, "nccl.") {
+	case "launch_interval": // it is absent or large, and has no value to keep to
 		return pull / 10
-	case p.Key == "nccl.ll128.call_latency": // on few nodes it can pass for the hops, which grow with them
+	case "intra_efficiency":
+		return pull * 20
+	case "nvls_efficiency", "tree_efficiency", "channel_idle", "simple.rate":
+		return pull * 10
+	case "ll128.call_latency": // on few nodes it can pass for the hops, which grow with them
 		return pull * 10
 	// A few rows must not move what is paid for each hop, since a large run has many.
-	case strings.HasSuffix(p.Key, "network_latency"):
+	case "network_latency", "ll128.network_latency", "simple.network_latency", "ll128.intra_latency", "simple.intra_latency":
 		return pull * 4
-	case p.Key == "nccl.ll128.intra_latency" || p.Key == "nccl.simple.intra_latency":
-		return pull * 8
 	}
 	return pull
 }
@@ -109,7 +132,7 @@ func (s *search) loss(x []float64, scale float64) (sum float64) {
 		sum += float64(s.targets[i].weight * sim.Log(1+miss*miss/(scale*scale)))
 	}
 	for i, p := range s.free {
-		sum += float64(p.stiffness() * x[i] * x[i])
+		sum += float64(p.stiffness * x[i] * x[i])
 	}
 	return sum
 }
@@ -118,20 +141,29 @@ func (s *search) loss(x []float64, scale float64) (sum float64) {
 // wide, since the closed form has corners.
 func (s *search) slopes(x []float64) [][]float64 {
 	const step = 0.002
-	slopes, moved := make([][]float64, len(x)), slices.Clone(x)
-	for j := range x {
-		moved[j] = x[j] + step
-		slopes[j] = s.misses(moved)
-		moved[j] = x[j] - step
-		floats.Sub(slopes[j], s.misses(moved))
-		floats.Scale(0.5/step, slopes[j])
-		moved[j] = x[j]
+	slopes := make([][]float64, len(x))
+	above := *s.costs(x)
+	below := above
+	for j, p := range s.free {
+		slopes[j] = make([]float64, len(s.targets))
+		p.Set(&above, p.at(x[j]+step))
+		p.Set(&below, p.at(x[j]-step))
+		for _, i := range p.rows {
+			plan := &s.targets[i].plan
+			up, down := plan.Estimate(&above), plan.Estimate(&below)
+			slopes[j][i] = (up - down) / max(up+down, 1e-30) / step
+		}
+		p.Set(&above, p.at(x[j]))
+		below = above
 	}
 	return slopes
 }
 
 // descend runs Newton's method with the curvature of reweighted least squares.
 func (s *search) descend(x []float64, scale float64) []float64 {
+	if len(x) == 0 {
+		return x
+	}
 	var at, misses, weights []float64
 	var slopes [][]float64
 	linearize := func(x []float64) {
@@ -143,9 +175,9 @@ func (s *search) descend(x []float64, scale float64) []float64 {
 			weights = append(weights, 2*s.targets[i].weight/(float64(scale*scale)+float64(miss*miss)))
 		}
 	}
-	weighted := func(a, b []float64) (sum float64) {
-		for i, w := range weights {
-			sum += float64(w * a[i] * b[i])
+	weighted := func(j int, by []float64) (sum float64) {
+		for _, i := range s.free[j].rows {
+			sum += float64(weights[i] * slopes[j][i] * by[i])
 		}
 		return sum
 	}
@@ -161,7 +193,7 @@ func (s *search) descend(x []float64, scale float64) []float64 {
 		Grad: func(gradient, x []float64) {
 			linearize(x)
 			for j, p := range s.free {
-				gradient[j] = weighted(slopes[j], misses) + float64(2*p.stiffness()*x[j])
+				gradient[j] = weighted(j, misses) + float64(2*p.stiffness*x[j])
 			}
 		},
 		Hess: func(hessian *mat.SymDense, x []float64) {
@@ -169,9 +201,9 @@ func (s *search) descend(x []float64, scale float64) []float64 {
 			linearize(x)
 			for j, p := range s.free {
 				for k := range j {
-					hessian.SetSym(k, j, weighted(slopes[j], slopes[k]))
+					hessian.SetSym(k, j, weighted(j, slopes[k]))
 				}
-				hessian.SetSym(j, j, weighted(slopes[j], slopes[j])+float64(2*p.stiffness())+damping)
+				hessian.SetSym(j, j, weighted(j, slopes[j])+float64(2*p.stiffness)+damping)
 			}
 		},
 	}
@@ -179,6 +211,23 @@ func (s *search) descend(x []float64, scale float64) []float64 {
 	// A line search that fails at a corner has still found the best point so far.
 	_, _ = optimize.Minimize(problem, x, settings, &optimize.Newton{Linesearcher: &optimize.Backtracking{}})
 	return best
+}
+
+// correct scales each row's closed form to its simulation at some costs.
+func (s *search) correct(costs *nccl.Costs, simulated []Prediction) {
+	for i, p := range simulated {
+		s.targets[i].ratio = p.Seconds / max(s.targets[i].plan.Estimate(costs), 1e-30)
+	}
+}
+
+// solve returns the best values of the parameters that the rows bind, and drops the others.
+func (s *search) solve() []float64 {
+	s.free = slices.DeleteFunc(s.free, func(p parameter) bool { return p.rows == nil })
+	return s.settle(s.release(s.explore()))
+}
+
+func (s *search) settle(x []float64) []float64 {
+	return s.descend(s.descend(x, 2*tolerance), tolerance)
 }
 
 // explore tries several starts, since a robust loss has many minima. From each it
@@ -226,10 +275,10 @@ func (s *search) release(x []float64) []float64 {
 		without.free = slices.Delete(slices.Clone(s.free), j, j+1)
 		y := slices.Delete(slices.Clone(x), j, j+1)
 		loss := s.loss(x, tolerance)
-		if len(y) > 0 && without.loss(y, tolerance) > loss {
+		if without.loss(y, tolerance) > loss {
 			y = without.descend(without.descend(y, 3*tolerance), tolerance)
 		}
-		if without.loss(y, tolerance) < loss+evidence*weight {
+		if without.loss(y, tolerance) < loss+leastEvidence+evidence*weight {
 			*s, x = without, y
 		}
 	}
@@ -239,9 +288,11 @@ func (s *search) release(x []float64) []float64 {
 // reach ranks how much a wrong value would harm a prediction for more nodes.
 func (p parameter) reach() int {
 	switch {
-	case strings.Contains(p.Key, "network"):
+	case p.Key == "nccl.channel_idle": // on full nodes alone it can pass for the network's efficiency
+		return 3
+	case strings.Contains(p.Key, "network") || p.Key == "nccl.tree_efficiency":
 		return 2
-	case p.Unit == table.Rate || strings.Contains(p.Key, "tree") || strings.Contains(p.Key, "gap"):
+	case p.Unit == table.Rate || strings.Contains(p.Key, "gap"):
 		return 1
 	}
 	return 0

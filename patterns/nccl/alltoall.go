@@ -27,7 +27,7 @@ func newAlltoall(p *Plan, c *Costs) *alltoall {
 	}
 	r := p.price(c)
 	for wave := range p.waves() {
-		a.protocols = append(a.protocols, p.paceWave(r, c.PointToPointGap, wave))
+		a.protocols = append(a.protocols, p.paceWave(r, c, wave))
 	}
 	return a
 }
@@ -47,8 +47,9 @@ func (p *Plan) onNIC(wave int) float64 {
 }
 
 // paceWave has a NIC pause for each message. The links stay free for others meanwhile.
-func (p *Plan) paceWave(r price, gap sim.Time, wave int) network.Protocol {
-	if remote := &r.protocol.Remote; p.Domains > 1 && gap > 0 && p.message > 0 {
+func (p *Plan) paceWave(r price, c *Costs, wave int) network.Protocol {
+	p.limitSends(&r.protocol, c, wave)
+	if remote, gap := &r.protocol.Remote, c.PointToPointGap; p.Domains > 1 && gap > 0 && p.message > 0 {
 		size := float64(p.message) / float64(p.ways)
 		paced := whole(size / (gap.Seconds() + size/r.network) / max(p.onNIC(wave), 1))
 		remote.Limit = min(cmp.Or(remote.Limit, paced), paced)

@@ -22,6 +22,9 @@ type Costs struct {
 	// NetworkSpread is the deviation among the nodes' network rates. A collective
 	// goes at the slowest.
 	NetworkSpread float64
+	// ChannelIdle is the share of the time in which a ring's channel has nothing to send.
+	// A NIC is idle while all of its channels are.
+	ChannelIdle float64
 	// ChunkGap holds a tree's connection between nodes before each chunk.
 	ChunkGap sim.Time
 	// Channel is added to a call for each channel after its first.
@@ -100,9 +103,12 @@ func (p *Plan) price(c *Costs) price {
 	case p.Algorithm == Direct:
 		r.base = c.Call.Add(c.PointToPoint)
 		if p.custom == nil {
-			local.Limit, remote.Limit = p.ofMessage(intraRate, 0), p.ofMessage(networkRate, c.PointToPointRate)
+			p.limitSends(&r.protocol, c, 0)
 		}
 		return r
+	}
+	if p.Algorithm == Tree && p.Protocol != LL { // half of a channel's threads pass data up, and half down
+		intraRate, networkRate = intraRate-intraRate/2, networkRate-networkRate/2
 	}
 	local.Limit, remote.Limit = p.ofStrand(intraRate), p.ofStrand(networkRate)
 	if p.Algorithm == Custom {
@@ -118,7 +124,7 @@ func (p *Plan) price(c *Costs) price {
 		remote.Latency = remote.Latency.Add(c.LLNetworkRate.Time(firstChunk))
 	}
 	switch {
-	case p.Domains == 1 || p.message == 0 || p.operation.Rooted():
+	case p.Domains == 1 || p.message == 0 || p.operation.Rooted() || p.filled > 0:
 	case p.Algorithm == Ring:
 		p.keepInStep(&r, intraRate.Time(firstChunk))
 	case p.Algorithm == Tree:
@@ -176,10 +182,18 @@ func (p *Plan) keepInStep(r *price, copying sim.Time) {
 	}
 }
 
+// limitSends sets the rates of the sends while the lanes are at one of their batches.
+func (p *Plan) limitSends(protocol *network.Protocol, c *Costs, wave int) {
+	_, intra, between := c.of(p.Protocol)
+	protocol.Local.Limit, protocol.Remote.Limit = p.ofMessage(intra, 0, wave), p.ofMessage(between, c.PointToPointRate, wave)
+}
+
 // ofMessage returns the rate of a send. A channel divides its own among the sends and
 // receives of a batch, and gives none more than a limit.
-func (p *Plan) ofMessage(channel, limit sim.Rate) sim.Rate {
-	sharers := min(p.rounds.batch, p.Ranks-1)
+func (p *Plan) ofMessage(channel, limit sim.Rate, wave int) sim.Rate {
+	r := p.rounds
+	left := r.team*sim.CeilDiv(p.Ranks, r.team*r.lanes) - wave*r.batch // the rounds of the first lane
+	sharers := max(1, min(r.batch, left, p.Ranks-1))
 	switch p.operation {
 	case SendRecv:
 		sharers = 2
@@ -211,14 +225,27 @@ func (p *Plan) ofStrand(rate sim.Rate) sim.Rate {
 
 func whole(rate float64) sim.Rate { return sim.Rate(max(1, min(math.Round(rate), 1<<62))) }
 
+// nvlsTreeShare is what is left of NVLS's rate inside a node when its threads also serve a tree.
+const nvlsTreeShare = 0.9
+
 // shares returns how much of the links' bandwidth is payload.
 func (p *Plan) shares(c *Costs) (intra, network float64) {
 	intra, network = c.IntraEfficiency, c.NetworkEfficiency
 	if p.Algorithm.inSwitch() {
 		intra = c.NVLSEfficiency
 	}
+	if p.Algorithm == NVLS && p.Domains > 1 {
+		intra *= nvlsTreeShare
+	}
 	if p.Algorithm >= Tree && p.Algorithm <= PAT && p.Domains > 2 { // two nodes have one peer each, as in a ring
 		network *= c.TreeEfficiency
+	}
+	if p.Algorithm == Ring {
+		allIdle := 1.0
+		for range min(sim.CeilDiv(p.running, p.NICs), 8) {
+			allIdle *= c.ChannelIdle
+		}
+		network *= 1 - float64(allIdle)
 	}
 	network /= 1 + product(c.NetworkSpread, p.slowest)
 	return intra * payloadShares.of(p.Protocol), network * payloadShares.of(p.Protocol)
@@ -231,21 +258,26 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 		directChunk    = sim.MiB
 		directChannels = 32
 	)
-	block, firstChunk := sim.CeilDiv(p.size, sim.Bytes(p.Ranks)), sim.Bytes(0)
+	block := sim.CeilDiv(p.size, sim.Bytes(p.Ranks))
+	firstChunk, last := min(p.size/directChannels, directChunk), p.cluster.GPU.Copy.Time(block)
 	switch {
 	case p.Algorithm == Direct:
-		firstChunk = min(p.size/directChannels, directChunk)
 	case p.Algorithm == Ring && !p.operation.Rooted():
-		firstChunk = min(block/sim.Bytes(p.launched), ringChunk)
+		_, rate, _ := c.of(p.Protocol)
+		share := block / sim.Bytes(p.launched)
+		firstChunk, last = min(share, ringChunk), max(last, rate.Time(share))
+	case p.Algorithm == NVLS && p.operation == Allreduce && p.custom == nil:
+		// A channel scatters a chunk to each head before the switch can begin, and gathers as much at the end.
+		return c.SimpleRate.Time(2 * p.message * sim.Bytes(p.heads()*p.strands) / sim.Bytes(p.launched))
 	default:
 		return 0
 	}
 	if p.Protocol == Simple {
 		t = c.SimpleRate.Time(firstChunk)
 	}
-	// A GPU copies its own block. Between nodes it has time to spare for that.
+	// A GPU copies one block and sends nothing meanwhile. Between nodes it has time to spare for that.
 	if p.Domains == 1 && p.operation != SendRecv {
-		t = t.Add(p.cluster.GPU.Copy.Time(block))
+		t = t.Add(last)
 	}
 	return t
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 
-	"simrun/sim"
 	"simrun/topology"
 	"simrun/topology/network"
 )
@@ -29,7 +28,7 @@ func (p *Plan) Estimate(c *Costs) float64 {
 	var transfers float64
 	switch {
 	case p.Algorithm == Direct:
-		transfers = e.direct(r, c.PointToPointGap)
+		transfers = e.direct(r, c)
 	case p.Algorithm == Tree:
 		transfers = e.tree()
 	case p.Algorithm == PAT:
@@ -100,11 +99,17 @@ func (e *estimate) ringPeriod() float64 {
 // ring takes as long as a block's way round, or as the busiest connection.
 func (e *estimate) ring() float64 {
 	steps := float64(e.operation.steps(e.Ranks) * e.chunks)
+	if e.filled > 0 { // calls overlap, and save one lap in every filled/2 of them
+		steps = min(steps, product(e.Ranks, 2-1/float64((e.filled+1)/2)))
+	}
 	local := e.local.hop(e.size, e.ringSharers())
 	if e.Domains == 1 {
 		return product(steps, local)
 	}
 	mean := (product(e.PerDomain-1, local) + e.remote.hop(e.size, 1)) / float64(e.PerDomain)
+	if e.filled > 0 {
+		return product(steps, mean)
+	}
 	return max(product(steps, mean), product(steps, e.ringPeriod())+e.remote.latency)
 }
 
@@ -170,7 +175,7 @@ func (e *estimate) pat() float64 {
 	return product(rounds, r.hop(e.size*float64(e.Ranks-1)/float64(rounds), 1))
 }
 
-func (e *estimate) direct(r price, gap sim.Time) float64 {
+func (e *estimate) direct(r price, c *Costs) float64 {
 	near, far := float64(e.PerDomain-1), float64(e.Ranks-e.PerDomain)
 	if e.operation == SendRecv {
 		near, far = min(near, 1), min(far, 1)
@@ -184,7 +189,7 @@ func (e *estimate) direct(r price, gap sim.Time) float64 {
 	case e.operation == Alltoall:
 		var all float64
 		for wave := range e.waves() {
-			remote := newRoute(e.Far, e.paceWave(r, gap, wave).Remote, e.remote.overhead, r.network)
+			remote := newRoute(e.Far, e.paceWave(r, c, wave).Remote, e.remote.overhead, r.network)
 			all += remote.hop(size, e.onNIC(wave)) + product(e.onNIC(wave), remote.overhead)
 		}
 		return max(t, all)

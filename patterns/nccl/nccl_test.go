@@ -124,6 +124,8 @@ func TestTimesFollowFormulas(t *testing.T) {
 	slow, launched, lossy, mesh := free(), free(), free(), cluster(4)
 	slow.Delays, slow.Simple, launched.Launch, lossy.NetworkEfficiency = Delays{5 * us, us, 3 * us}, Delays{2 * us, 2 * us, 4 * us}, 4*us, 0.5
 	mesh.Intra.Kind = topology.FullMesh
+	channelled, idle := free(), free()
+	channelled.LLIntraRate, channelled.SimpleRate, idle.ChannelIdle = sim.GBps, sim.GBps, 0.5
 	host, far := cluster(4), cluster(1)
 	host.Intra.Kind, host.Intra.HostBandwidth, far.NIC.Latency = topology.PCIe, 80*sim.GBps, 500*us
 	for _, c := range []struct {
@@ -133,6 +135,10 @@ func TestTimesFollowFormulas(t *testing.T) {
 		call    Call
 		seconds float64
 	}{
+		{"a ring's last copy", cluster(8), 8, Call{Config: forced(channelled, Ring, LL), Size: size}, 15.0 / 8 * 960e6 / 24e9},
+		{"a tree's channel works both ways", cluster(1), 2, Call{Config: forced(channelled, Tree, Simple), Size: 10 * size}, 9600e6 / (4 * 0.5e9)},
+		{"two channels leave a NIC idle", cluster(8), 16, Call{Config: forced(idle, Ring, Simple), Size: size}, 2 * 15.0 / 16 * 960e6 / (400e9 * 0.75)},
+		{"a lane with one round", cluster(8), 4, Call{Config: channelled, Operation: Alltoall, Size: size / 10}, 24e6/(8*0.5e9) + 1<<20/1e9},
 		{"a ring's hops", cluster(8), 8, Call{Config: forced(slow, Ring, LL)}, 5e-6 + 14*1e-6},
 		{"Simple's own delays", cluster(8), 8, Call{Config: forced(slow, Ring, Simple)}, 7e-6 + 14*3e-6},
 		{"a tree's hops", cluster(4), 32, Call{Config: forced(slow, Tree, LL)}, 5e-6 + 2*(3*1e-6+3*3e-6)},
@@ -158,6 +164,30 @@ func TestTimesFollowFormulas(t *testing.T) {
 	} {
 		if got := run(t, patterntest.Config(t, c.cluster, c.ranks, flow.Spec{}), c.call).Time.Seconds(); !near(got, c.seconds, 0.005) {
 			t.Errorf("%s: took %v s, want %v", c.what, got, c.seconds)
+		}
+	}
+}
+
+// One block goes once round the ring before the next call follows it. A full ring takes 2(n-1) hops.
+func TestCallsOfASparseRingOverlap(t *testing.T) {
+	config := forced(free(), Ring, LL)
+	config.Intra = us
+	for size, hops := range map[sim.Bytes]float64{8: 8, 16: 8, 128: 14} {
+		sample, err := patterns.Throughput(t.Context(), patterntest.Config(t, cluster(8), 8, flow.Spec{}), &Call{Config: config, Size: size}, 200)
+		if err != nil || !near(sample.Seconds, hops*1e-6, 0.01) {
+			t.Errorf("%v: took %v s (%v), want %v hops", size, sample.Seconds, err, hops)
+		}
+	}
+}
+
+func TestASparseRingComputesItsCollective(t *testing.T) {
+	for ranks := 2; ranks <= 12; ranks++ {
+		machine := patterntest.Config(t, cluster(4), ranks, nil).Topology
+		for size := sim.Bytes(9); size < 200; size += 16 {
+			call := &Call{Config: forced(usual(), Ring, LL), Size: size}
+			if err := collective.Check(t.Context(), machine, sim.Seed(size), collective.Allreduce, size, call); err != nil {
+				t.Errorf("%v on %d ranks: %v", size, ranks, err)
+			}
 		}
 	}
 }

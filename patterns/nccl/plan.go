@@ -36,6 +36,8 @@ type Plan struct {
 	// member's block, and under NVLS a member's share.
 	chunks  int
 	message sim.Bytes
+	// filled, unless it is 0, counts the blocks of a ring that has too little data for all.
+	filled int
 	// rounds is the schedule of sends and receives.
 	rounds rounds
 	// bulk is set where it would be dear to simulate every message, and need not be.
@@ -71,7 +73,10 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(p.Algorithm))
 	p.launched = cmp.Or(call.Channels, p.busyChannels())
 	p.divide(call.Chunk)
-	p.bulk = call.Chunk == 0 && !call.Exact && p.bulkPays(call.Jitter)
+	if p.filled = p.filledBlocks(); p.filled > 0 {
+		p.message = sim.CeilDiv(p.size, sim.Bytes(p.filled))
+	}
+	p.bulk = p.filled == 0 && call.Chunk == 0 && !call.Exact && p.bulkPays(call.Jitter)
 	return p, nil
 }
 
@@ -219,6 +224,8 @@ func (p *Plan) machine(c *Costs, bulk bool) patterns.Machine {
 		return newAlltoall(p, c)
 	case a == nil:
 		return &direct{p, p.price(c).protocol}
+	case p.filled > 0:
+		return &sparseRing{p}
 	case !bulk:
 		return a.New(o)
 	case p.inBlocks():
@@ -238,6 +245,8 @@ func (p *Plan) Traffic() collective.Traffic {
 		return collective.Traffic{Messages: messages, InFlight: n * float64(min(p.Ranks, p.rounds.lanes*p.rounds.batch)), Seconds: secondsForMessage * messages}
 	case a == nil:
 		return collective.Traffic{Messages: n, InFlight: n}
+	case p.filled > 0:
+		return collective.Traffic{Messages: float64(p.filled * p.operation.steps(p.Ranks)), InFlight: n}
 	case !p.bulk:
 		return a.Traffic(o, p.Shape)
 	}
