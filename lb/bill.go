@@ -10,20 +10,32 @@ type bill struct {
 	ports
 }
 
-// ports holds how long each of some ports is busy.
+// ports holds how long each of some ports is busy. The peak hears of the changed ones only
+// when it is asked, since many moves may come before that.
 type ports struct {
-	times []float64
-	peak  peak
+	times     []float64
+	peak      peak
+	changed   []int32
+	isChanged []bool
 }
 
-func newPorts(n int) ports { return ports{make([]float64, n), newPeak(n)} }
+func newPorts(n int) ports {
+	return ports{times: make([]float64, n), peak: newPeak(n), isChanged: make([]bool, n)}
+}
 
 func (p *ports) add(port int32, time float64) {
 	p.times[port] += time
-	p.peak.set(port, p.times[port])
+	if !p.isChanged[port] {
+		p.isChanged[port], p.changed = true, append(p.changed, port)
+	}
 }
 
 func (p *ports) busiest() float64 {
+	for _, port := range p.changed {
+		p.peak.set(port, p.times[port])
+		p.isChanged[port] = false
+	}
+	p.changed = p.changed[:0]
 	_, time := p.peak.largest()
 	return time
 }

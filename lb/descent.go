@@ -32,7 +32,7 @@ type descent struct {
 	// work counts the steps weighed, and strain those of them that came after a
 	// first look had failed.
 	work, strain int
-	random       uint64
+	dice
 	// best is the least cost so far, and trail holds the moves since.
 	best  float64
 	trail []trace

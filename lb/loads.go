@@ -15,10 +15,19 @@ type Loads struct {
 func (p *Problem) Loads(assignment []int32) Loads {
 	l := Loads{make([]float64, len(p.GPUs)), make([]float64, len(p.PEs))}
 	holds := make([]bool, len(p.PEs))
-	for i, pe := range assignment {
-		gpu, cpu := p.Times(&p.Objects[i], pe)
-		l.GPU[p.PEs[pe].GPU] += gpu
-		l.PE[pe] += cpu
+	for i := 0; i < len(assignment); { // a run of objects on one PE is summed before it is divided
+		pe := assignment[i]
+		var gpu, cpu, pinnedGPU, pinnedCPU float64
+		for ; i < len(assignment) && assignment[i] == pe; i++ {
+			if o := &p.Objects[i]; o.Pinned {
+				pinnedGPU, pinnedCPU = pinnedGPU+o.GPULoad, pinnedCPU+o.CPULoad
+			} else {
+				gpu, cpu = gpu+o.GPULoad, cpu+o.CPULoad
+			}
+		}
+		gpu, cpu = p.Times(&Object{GPULoad: gpu, CPULoad: cpu}, pe)
+		l.GPU[p.PEs[pe].GPU] += gpu + pinnedGPU
+		l.PE[pe] += cpu + pinnedCPU
 		holds[pe] = true
 	}
 	counted := make([]bool, len(p.GPUs))

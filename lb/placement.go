@@ -108,6 +108,16 @@ type Transfer struct {
 func (p *Problem) Transfers(from, to Placement) (transfers []Transfer) {
 	type holding struct{ object, gpu int32 }
 	replicas, fetched, asked := from.replicasOf(), map[holding]bool{}, make([]int, len(p.GPUs))
+	most := len(to.Replicas)
+	for object, pe := range to.PE {
+		if pe != from.PE[object] {
+			most++
+		}
+	}
+	if most == 0 {
+		return nil
+	}
+	transfers = make([]Transfer, 0, most)
 	i := int32(-1)
 	for c := range to.All {
 		i++

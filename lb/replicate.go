@@ -8,7 +8,8 @@ import (
 
 // replicate is Descent with slots. From the present placement it first aims at the peak
 // that EPLB would reach, and then lower for as long as that is worth the copies. If it
-// cannot match EPLB from there, it goes on from EPLB's placement.
+// cannot match EPLB from there, it goes on from EPLB's placement. Where GPUs have few
+// slots and that leaves many copies to fetch, it anneals.
 func replicate(ctx context.Context, p *Problem, o Options) (Placement, error) {
 	const halvings, brief = 4, 24
 	margin, patience := 1.004, brief
@@ -49,6 +50,15 @@ func replicate(ctx context.Context, p *Problem, o Options) (Placement, error) {
 			break
 		}
 	}
+	const fewSlots, tolerated = 3, 0.2 // the share of EPLB's fetches
+	if o.Slots <= fewSlots && len(p.Replicas) > 0 && rival > 0 {
+		t.fill(afresh)
+		rivalFetches := float64(t.allFetches())
+		if t.fill(p.Slots(best)); float64(t.allFetches()) > tolerated*rivalFetches {
+			t.anneal(ctx, max(t.peak(), margin*rival))
+			improves()
+		}
+	}
 	return best, ctx.Err()
 }
 
@@ -84,13 +94,16 @@ type slotTable struct {
 	homes   [][]int32 // by object: the GPUs that had it
 	// A step aims at level, and must gain more than negligible.
 	level, negligible float64
+	// over counts the GPUs above limit, and excess sums by how much they are.
+	limit, excess float64
+	over          int
 }
 
 func newSlotTable(p *Problem, loads []float64, onGPUs bool, each int) *slotTable {
 	n := len(p.GPUs)
 	t := &slotTable{
 		each: int32(each), loads: loads, had: p.Slots(p.Placement()), homes: make([][]int32, len(loads)),
-		fixed: make([]float64, n), slowness: make([]float64, n),
+		limit: math.Inf(1), fixed: make([]float64, n), slowness: make([]float64, n),
 	}
 	var capacity float64
 	for gpu, pes := range p.availablePEs() {
@@ -156,6 +169,10 @@ func (t *slotTable) present() [][]int32 {
 
 func (t *slotTable) fill(lists [][]int32) {
 	t.objects, t.slots, t.busy = slices.Concat(lists...), make([][]int32, len(t.loads)), slices.Clone(t.fixed)
+	t.over, t.excess = 0, 0
+	for gpu := range t.busy {
+		t.tally(int32(gpu), 1)
+	}
 	for slot, object := range t.objects {
 		t.slots[object] = append(t.slots[object], int32(slot))
 	}
@@ -177,7 +194,17 @@ func (t *slotTable) share(object int32, more int) float64 {
 func (t *slotTable) charge(object int32, sign float64) {
 	share := sign * t.share(object, 0)
 	for _, slot := range t.slots[object] {
-		t.busy[slot/t.each] += float64(share * t.slowness[slot/t.each])
+		gpu := slot / t.each
+		t.tally(gpu, -1)
+		t.busy[gpu] += float64(share * t.slowness[gpu])
+		t.tally(gpu, 1)
+	}
+}
+
+// tally counts a GPU that is above the limit, or with a sign of -1 strikes it out.
+func (t *slotTable) tally(gpu int32, sign int) {
+	if excess := t.busy[gpu] - t.limit; excess > 0 {
+		t.over, t.excess = t.over+sign, t.excess+float64(float64(sign)*excess)
 	}
 }
 

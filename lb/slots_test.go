@@ -76,6 +76,25 @@ func TestSlotsOnAwkwardProblems(t *testing.T) {
 	}
 }
 
+// Two slots on each GPU leave least room for steps.
+func TestFewSlotsAreKeptThroughDrift(t *testing.T) {
+	s, loads, o := sim.NewSeed(7, 0).Stream(0), make([]float64, 64), lb.Options{Slots: 2}
+	for i := range loads {
+		loads[i] = sim.Exp(0.5 * s.Normal())
+	}
+	p := experts(loads, 36, 1)
+	place(t, lb.Descent, p, o)
+	for range 3 {
+		for i := range p.Objects {
+			p.Objects[i].GPULoad *= 1 + 0.1*s.Normal()
+		}
+		rivalPeak, rivalBytes := place(t, lb.EPLB, p.Clone(), o)
+		if peak, bytes := place(t, lb.Descent, p, o); peak > 1.01*rivalPeak || 3*bytes > rivalBytes {
+			t.Errorf("descent reached %v with %d copies, and EPLB %v with %d", peak, bytes, rivalPeak, rivalBytes)
+		}
+	}
+}
+
 func TestSlotsRefusals(t *testing.T) {
 	pinned := experts([]float64{1, 1}, 2, 1)
 	pinned.Objects[0].Pinned = true
@@ -146,7 +165,7 @@ func TestAgainstEPLB(t *testing.T) {
 	t.Logf("%d cases copy at most a quarter of EPLB's bytes", within)
 	t.Logf("%d global cases: %.4f of EPLB's peak, %.4f at worst. After drift: %.4f at worst, with %.3f of its bytes, %.3f at worst",
 		len(logs), math.Exp(mean), math.Exp(slices.Max(logs)), slices.Max(drifted), float64(ours)/float64(theirs), slices.Max(shares))
-	if mean >= 0 || slices.Max(logs) > math.Log(1.005) || slices.Max(drifted) > 1.01 || 4*ours > theirs {
+	if mean >= 0 || slices.Max(logs) > math.Log(1.005) || slices.Max(drifted) > 1.01 || 4*ours > theirs || slices.Max(shares) > 0.5 {
 		t.Error("descent does not keep up with EPLB")
 	}
 }

@@ -71,10 +71,13 @@ func (d *descent) bestStep(bin int32) (best step, possible bool) {
 	return l.best, l.possible || len(d.places) >= manyPlaces
 }
 
-// draw returns a number below n from a fixed sequence.
-func (d *descent) draw(n int) int {
-	d.random = d.random*6364136223846793005 + 1442695040888963407
-	return int(d.random >> 32 * uint64(n) >> 32)
+// dice give a fixed sequence of numbers.
+type dice uint64
+
+// draw returns the next, below n.
+func (d *dice) draw(n int) int {
+	*d = *d*6364136223846793005 + 1442695040888963407
+	return int(uint64(*d) >> 32 * uint64(n) >> 32)
 }
 
 // window returns at most n items of a PE, from anywhere among them.
