@@ -37,6 +37,28 @@ balancer.period = 10`, "objects.cpu_load="+cpuLoad)
 		}
 		b.row(name, figure(s.cpu), figure(s.mib), figure(s.row["imbalance"]), figure(s.row["migrations"]))
 	}
+	return balanceNeighbours(b)
+}
+
+// balanceNeighbours starts from runs of neighbours, and from a placement in which nearly all must move.
+func balanceNeighbours(b *bench) error {
+	b.header("10 phases of 1,000,000 objects with six neighbours each", "CPU s", "MiB", "of none", "migrations")
+	for _, placement := range []string{"block", "cyclic"} {
+		name := "neighbours, " + placement
+		if !b.wants(name) {
+			continue
+		}
+		s, err := b.simulate(`
+cluster.preset = "dgx-h100"
+sweep = { nnodes = 128, num_sets = 1 }
+pattern = { kind = "phases", phases = 10 }
+objects = { count = 1000000, generator = "heavy-tailed", size = "1MiB", traffic = "neighbours", reach = 3, traffic_size = "1MiB" }`,
+			"objects.placement="+placement)
+		if err != nil {
+			return err
+		}
+		b.row(name, figure(s.cpu), figure(s.mib), figure(s.row["vs_none"]), figure(s.row["migrations"]))
+	}
 	return nil
 }
 

@@ -62,6 +62,14 @@ func drawScenario(seed int) []string {
 	return keys
 }
 
+// GPUs with few bytes to exchange are through long before the others. An account that
+// overlooks this takes the first placement for slower than it is.
+func TestDescentKnowsWhichGPUsWaitForTraffic(t *testing.T) {
+	if r := simulate(t, "dgx-h100", drawScenario(40322)...)[0]; r.get("vs_none") > 1.03 {
+		t.Errorf("descent took %v times as long as none", r.get("vs_none"))
+	}
+}
+
 func TestDescentGainsOnRecordedWarmUp(t *testing.T) {
 	r := simulate(t, "dgx-h100", "pattern.kind=phases", "objects.file="+testdir.Shared(t, "data/loads/vt-first-phases"))[0]
 	if r.get("vs_none") >= 1 {

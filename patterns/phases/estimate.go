@@ -31,25 +31,28 @@ func prices(t *topology.Topology) lb.Payback {
 }
 
 // waits estimates when each rank is through with an exchange. A message takes as long as
-// the fullest link of its route, after the sender's overheads.
+// on the worst link of its route, after the sender's overheads. It has an equal share of
+// that link, until the link has carried all its bytes.
 func (e *exchange) waits(t *topology.Topology, channel uint8) []float64 {
-	var routes []topology.LinkID
-	ends, busy := make([]int, len(e.messages)+1), map[topology.LinkID]float64{}
-	for i, m := range e.messages {
-		routes = t.Route(routes, topology.Flow{Src: m.from, Dst: m.to, Channel: channel})
-		ends[i+1] = len(routes)
-		for _, link := range routes[ends[i]:] {
-			busy[link] += float64(float64(m.size) * t.Link(link).Bandwidth.PerByte().Seconds())
+	type use struct{ messages, bytes float64 }
+	var route []topology.LinkID
+	uses := make([]use, t.Links())
+	for _, m := range e.messages {
+		route = t.Route(route[:0], topology.Flow{Src: m.from, Dst: m.to, Channel: channel})
+		for _, id := range route {
+			uses[id] = use{uses[id].messages + 1, uses[id].bytes + float64(m.size)}
 		}
 	}
 	waits, issued := make([]float64, t.Ranks()), make([]sim.Time, t.Ranks())
-	for i, m := range e.messages {
+	for _, m := range e.messages {
 		issued[m.from] += t.Overhead(m.from, m.to)
-		latency, fullest := issued[m.from], 0.0
-		for _, link := range routes[ends[i]:ends[i+1]] {
-			latency, fullest = latency+t.Link(link).Latency, max(fullest, busy[link])
+		latency, worst := issued[m.from], 0.0
+		route = t.Route(route[:0], topology.Flow{Src: m.from, Dst: m.to, Channel: channel})
+		for _, id := range route {
+			link, u := t.Link(id), uses[id]
+			latency, worst = latency+link.Latency, max(worst, min(u.bytes, u.messages*float64(m.size))/float64(link.Bandwidth))
 		}
-		waits[m.from], waits[m.to] = max(waits[m.from], latency.Seconds()+fullest), max(waits[m.to], latency.Seconds()+fullest)
+		waits[m.from], waits[m.to] = max(waits[m.from], latency.Seconds()+worst), max(waits[m.to], latency.Seconds()+worst)
 	}
 	return waits
 }
@@ -61,7 +64,19 @@ func (r *Run) migrationTime(transfers []lb.Transfer) float64 {
 	}
 	var e exchange
 	e.carry(r.Problem, transfers)
-	return slices.Max(e.waits(r.Topology, MigrationChannel)) + r.treeTime()
+	if !e.inRounds() {
+		return slices.Max(e.waits(r.Topology, MigrationChannel)) + r.treeTime()
+	}
+	largest, last := make([]sim.Bytes, len(r.ranks)), int32(len(r.ranks)-1)
+	for i, m := range e.messages {
+		round := e.round(int32(i))
+		largest[round] = max(largest[round], m.size)
+	}
+	seconds, latency := r.treeTime(), r.Topology.Path(topology.Flow{Dst: last}).Latency+r.Topology.Overhead(0, last)
+	for _, size := range largest {
+		seconds += latency.Seconds() + float64(float64(size)*r.prices.Far)
+	}
+	return seconds
 }
 
 // treeTime estimates the way up a binomial tree and down again, for small messages.

@@ -39,8 +39,7 @@ func (l *lists) hold(p *lb.Problem, assignment []int32) {
 
 func (l *lists) of(list int) []int32 { return l.values[l.starts[list]:l.starts[list+1]] }
 
-// An exchange is a machine that sends a set of messages, at most one for each
-// pair of ranks, all at once.
+// An exchange is a set of messages, at most one for each pair of ranks.
 type exchange struct {
 	messages []message
 	// These hold places in messages, by rank.
@@ -74,6 +73,8 @@ func (e *exchange) carry(p *lb.Problem, transfers []lb.Transfer) (copies, messag
 	var bySender lists
 	bySender.group(len(p.GPUs), len(transfers), func(i int) (int32, int32) { return p.PEs[transfers[i].From].GPU, int32(i) })
 	e.begin(len(p.GPUs))
+	e.messages = slices.Grow(e.messages, min(len(transfers), len(p.GPUs)*len(p.GPUs)))
+	copies, messages = make([]int32, 0, len(transfers)), make([]int32, 0, len(transfers))
 	for _, i := range bySender.values {
 		t := transfers[i]
 		if from, to := p.PEs[t.From].GPU, p.PEs[t.To].GPU; to != from {
@@ -88,13 +89,13 @@ func (e *exchange) finish() {
 	e.in.group(len(e.latest), len(e.messages), func(i int) (int32, int32) { return e.messages[i].to, int32(i) })
 }
 
-// issue sends and receives a rank's messages. If each is set, every arrival wakes
+// issue sends and receives some messages of a rank. If each is set, every arrival wakes
 // the instance with the message's place.
-func (e *exchange) issue(c *patterns.Context, each bool) {
-	for _, i := range e.out.of(c.Member()) {
+func (e *exchange) issue(c *patterns.Context, out, in []int32, each bool) {
+	for _, i := range out {
 		c.Send(int(e.messages[i].to), 0, e.messages[i].size)
 	}
-	for _, i := range e.in.of(c.Member()) {
+	for _, i := range in {
 		if recv := c.Recv(int(e.messages[i].from), 0); each {
 			recv.Notify(uint32(i))
 		}

@@ -23,6 +23,8 @@ type forecast struct {
 	// Every so many phases, the newer of two snapshots becomes the older.
 	older, newer snapshot
 	every        int
+	// other holds the last result of past or shifted.
+	other draft
 }
 
 // A snapshot holds each object's share of the load in a phase that is so many phases ago.
@@ -101,7 +103,7 @@ func (f *forecast) past(p *lb.Problem) (*lb.Problem, int) {
 	if len(s.shares) == 0 {
 		s = f.newer
 	}
-	p = p.Clone()
+	p = f.other.of(p)
 	for i, share := range s.shares {
 		o := &p.Objects[i]
 		factor := ratio(float64(share)*f.total, o.GPULoad+o.CPULoad)
@@ -152,8 +154,8 @@ func (f *forecast) apply(objects []lb.Object, phases int) {
 }
 
 // shifted returns a problem whose loads have passed on by a share of the objects.
-func shifted(p *lb.Problem, share float64) *lb.Problem {
-	q := p.Clone()
+func (f *forecast) shifted(p *lb.Problem, share float64) *lb.Problem {
+	q := f.other.of(p)
 	for i := range q.Objects {
 		from := &p.Objects[(i+int(share*float64(len(p.Objects))))%len(p.Objects)]
 		q.Objects[i].GPULoad, q.Objects[i].CPULoad = from.GPULoad, from.CPULoad

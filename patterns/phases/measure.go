@@ -115,10 +115,21 @@ func (r *Run) slow(l lb.Loads, by func(*gauge) float64) lb.Loads {
 	return l
 }
 
+// A draft is a copy of a problem whose memory serves for the next copy too.
+type draft lb.Problem
+
+func (d *draft) of(p *lb.Problem) *lb.Problem {
+	*d = draft{
+		GPUs: append(d.GPUs[:0], p.GPUs...), PEs: append(d.PEs[:0], p.PEs...), Objects: append(d.Objects[:0], p.Objects...),
+		Replicas: p.Replicas, Traffic: p.Traffic,
+	}
+	return (*lb.Problem)(d)
+}
+
 // seen returns the problem as the balancer knows it: the last phase's loads or the
-// pilot's forecast, on processors as fast as they have proved to be.
+// pilot's forecast, on processors as fast as they have proved to be. It is valid until the next call.
 func (r *Run) seen() *lb.Problem {
-	p := r.Problem.Clone()
+	p := r.view.of(r.Problem)
 	p.Replicas = r.placement.Replicas
 	if r.pilot != nil {
 		const shortest, longest = 2, 100 // a placement's likely life, in phases

@@ -1,6 +1,7 @@
 package phases_test
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -91,6 +92,28 @@ func spread(n, pes int, o lb.Object) []lb.Object {
 
 func config(count int, b phases.Balancer) phases.Config {
 	return phases.Config{Phases: count, Balancer: b}
+}
+
+// Each GPU sends an object to every other. The last GPU's are twice as large, so the rounds go at its pace.
+func TestAGreatMigrationGoesInRounds(t *testing.T) {
+	const gpus = 258
+	transpose := lb.Define("transpose", false, func(_ context.Context, p *lb.Problem, _ lb.Options) ([]int32, error) {
+		assignment := p.Assignment()
+		for i := range assignment {
+			assignment[i] = int32(i % gpus)
+		}
+		return assignment, nil
+	})
+	objects := spread(gpus*gpus, gpus, lb.Object{Size: int64(sim.GB / 20)})
+	for i := range gpus {
+		objects[len(objects)-1-i].Size *= 2
+	}
+	for _, overlap := range []bool{false, true} {
+		o := trial{Config: config(2, phases.Balancer{Strategy: transpose, Period: 1, Overlap: overlap}), gpus: gpus, objects: objects}.run(t)
+		if want := (gpus - 1) * 2 * ms; o.migrations != gpus*(gpus-1) || o.Time < want || o.Time > want+want/100 {
+			t.Errorf("%d moves took %v, want %v", o.migrations, o.Time, want)
+		}
+	}
 }
 
 // Four objects of 10 ms start on the first of two GPUs, for ten phases.

@@ -26,10 +26,15 @@ type pilot struct {
 	homeFactor, awayFactor float64
 }
 
-// An option is a placement, with how long each GPU waits for its traffic there.
+// An option is a placement, with how long each GPU waits for its traffic there. That is
+// an estimate until a phase has measured it, and stays one if the traffic varies.
 type option struct {
 	lb.Placement
-	waits []float64
+	waits    []float64
+	measured bool
+	// journeyHome is the last estimate of that, when all objects together had so many bytes.
+	journeyHome float64
+	bytes       int64
 }
 
 // stake is the share of the run's time that may be risked beside the savings.
@@ -50,7 +55,10 @@ func newPilot(r *Run) *pilot {
 // time estimates a phase's length under an option, from the loads that it gives.
 func (p *pilot) time(o *option, loads lb.Loads) float64 {
 	factor := p.homeFactor
-	if o != p.home {
+	switch {
+	case o.measured:
+		factor = 1
+	case o != p.home:
 		factor = cmp.Or(p.awayFactor, factor)
 	}
 	busy := p.run.Problem.ByGPU(loads)
@@ -85,15 +93,7 @@ func (p *pilot) account() {
 	}
 	p.estimateTraffic(r.Problem, p.stay)
 	if p.stay.waits != nil {
-		measured, estimated := max(r.marks[r.phase].exchanged-began, 0).Seconds(), slices.Max(p.stay.waits)
-		switch {
-		case r.Balancer.Overlap && r.phase > 0 && r.record.Phases[r.phase-1].Migrations > 0:
-			p.saved -= max(measured-estimated, 0) // the moves took their share of the links
-		case p.stay == p.home:
-			p.homeFactor = ratio(measured, estimated)
-		default:
-			p.awayFactor = ratio(measured, estimated)
-		}
+		p.measureTraffic(began)
 	}
 	actual := p.time(p.stay, r.slowed((*gauge).lastSlowdown))
 	p.lastUnbalanced = actual
@@ -103,6 +103,28 @@ func (p *pilot) account() {
 	}
 	p.lead += (p.lastUnbalanced - actual - p.lead) / 4
 	p.saved, p.unbalanced = p.saved+p.lastUnbalanced-actual, p.unbalanced+p.lastUnbalanced
+}
+
+// measureTraffic sets the present placement's traffic against its estimate.
+func (p *pilot) measureTraffic(began sim.Time) {
+	r, waits := p.run, make([]float64, len(p.run.ranks))
+	for gpu := range waits {
+		waits[gpu] = max(r.ranks[gpu].exchanged-began, 0).Seconds()
+	}
+	measured, estimated := slices.Max(waits), slices.Max(p.stay.waits)
+	switch {
+	case r.Balancer.Overlap && r.phase > 0 && r.record.Phases[r.phase-1].Migrations > 0:
+		p.saved -= max(measured-estimated, 0) // the moves took their share of the links
+		return
+	case p.stay.measured:
+	case p.stay == p.home:
+		p.homeFactor = ratio(measured, estimated)
+	default:
+		p.awayFactor = ratio(measured, estimated)
+	}
+	if !r.traffic.varies() {
+		p.stay.waits, p.stay.measured = waits, true
+	}
 }
 
 // cushion is the seconds that may yet be lost.

@@ -42,7 +42,14 @@ func (s squares) add(o *lb.Object, pe int32) {
 
 // wayHome estimates a step that takes the objects home from an option.
 func (p *pilot) wayHome(seen *lb.Problem, o *option) float64 {
-	return p.run.stepOverhead() + p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement))
+	var bytes int64
+	for i := range seen.Objects {
+		bytes += seen.Objects[i].Size
+	}
+	if o.journeyHome == 0 || o.bytes != bytes {
+		o.journeyHome, o.bytes = p.run.migrationTime(seen.Transfers(o.Placement, p.home.Placement)), bytes
+	}
+	return p.run.stepOverhead() + o.journeyHome
 }
 
 // An outlook says how the time that an option saves in each phase could shrink.
@@ -79,7 +86,7 @@ func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
 	if f.phases == 1 || max(f.miss, f.jointMiss) > erratic {
 		age = 1
 		for _, share := range [...]float64{0.15, 0.38, 0.61, 0.84} {
-			worst = min(worst, leadOn(shifted(seen, share)))
+			worst = min(worst, leadOn(f.shifted(seen, share)))
 		}
 		lasting = max(min(worst, lead), 0)
 	}

@@ -31,6 +31,7 @@ type Run struct {
 	planned lb.Loads
 	ranks   []rank
 
+	view     draft
 	traffic  trafficMachine
 	step     step
 	trigger  trigger
@@ -44,14 +45,14 @@ type Run struct {
 type rank struct {
 	// The PEs work in parallel, so the busiest stands for them all.
 	gpu, pes gauge
-	began    sim.Time
+	// The phase's traffic was through at exchanged, and the PEs began at began.
+	exchanged, began sim.Time
 }
 
 // marks are the latest times at which a rank passed the points of a phase.
 type marks struct {
-	// exchanged is the end of the traffic, worked that of the work, and ready that of the
-	// wait for moved objects.
-	exchanged, worked, ready, ended, resumed sim.Time
+	// worked is the end of the work, and ready that of the wait for moved objects.
+	worked, ready, ended, resumed sim.Time
 }
 
 // New prepares a run.
@@ -203,7 +204,7 @@ func (r *Run) resume(c *patterns.Context, phase int) {
 
 func (r *Run) work(c *patterns.Context) {
 	me := &r.ranks[c.Member()]
-	me.pes.measured, r.marks[r.phase].exchanged = 0, max(r.marks[r.phase].exchanged, c.Now())
+	me.pes.measured, me.exchanged = 0, c.Now()
 	if me.pes.planned > 0 {
 		me.began = c.Clock(peLane)
 		c.State().B |= pesBusy

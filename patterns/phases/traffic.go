@@ -93,7 +93,7 @@ func (n *neighbours) String() string { return "the exchange between neighbours" 
 
 func (n *neighbours) React(c *patterns.Context, w patterns.Wake) {
 	if w.Reason == patterns.Begin {
-		n.issue(c, false)
+		n.issue(c, n.out.of(c.Member()), n.in.of(c.Member()), false)
 	}
 }
 
