@@ -12,6 +12,7 @@ import (
 	"simrun/patterns/nccl"
 	"simrun/sim"
 	"simrun/topology"
+	"simrun/topology/network"
 )
 
 const (
@@ -88,10 +89,17 @@ func readStack(r *Reader, p *experiment.Point) bool {
 	return stacked
 }
 
+// mayBulk tells the estimate of a run's cost what the run will find. The point has no noise
+// yet, so this reads as much of it as the network heeds.
+func mayBulk(r *Reader, p *experiment.Point) bool {
+	c := network.Config{Topology: p.Topology, Exact: p.Network.Exact, Noise: network.Noise{Detours: readDetours(r)}}
+	return c.Allows(network.BulkTransfers) && !hasOutage(r)
+}
+
 // readNCCLConfig reads what holds for any algorithm that pays NCCL's costs.
 func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
 	config := nccl.Config{
-		Protocol: ncclProtocolKey.Get(r), Jitter: messageJitterKey.Get(r), Exact: p.Network.Exact || osDurationKey.IsSet(r) || hasOutage(r) || p.Topology.Adapts(),
+		Protocol: ncclProtocolKey.Get(r), Jitter: messageJitterKey.Get(r), Exact: !mayBulk(r, p),
 		Generation: ncclGenerationKey.Get(r), Host: ncclHostKey.Get(r), Version: ncclVersionKey.Get(r), CollNet: ncclCollNetKey.Get(r),
 	}
 	if config.Version/100 > nccl.Newest/100 {
