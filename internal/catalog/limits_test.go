@@ -16,9 +16,9 @@ import (
 
 func TestWhatPassesALimitIsRefusedUnderTheKeyToChange(t *testing.T) {
 	for _, c := range []struct{ overrides, key, want string }{
-		{"sweep.ranks=1000000 pattern.algorithm=ring network.exact=true", "sweep.ranks", "messages"},
+		{"sweep.ranks=1000000 pattern.algorithm=ring pattern.size=1KiB network.exact=true", "sweep.ranks", "messages"},
 		{"sweep.ranks=1000 sweep.num_ops=1e9", "sweep.num_ops", "messages"},
-		{"sweep.ranks=2000 network.exact=true pattern.algorithm=ring noise.message_jitter=1ns sweep.num_sets=1e6 sweep.num_ops=1", "", "messages"},
+		{"sweep.ranks=2000 network.exact=true pattern.algorithm=ring pattern.size=1KiB noise.message_jitter=1ns sweep.num_sets=1e6 sweep.num_ops=1", "", "messages"},
 		{"sweep.ranks=9999 pattern.algorithm=tree pattern.size=256MiB pattern.chunk_size=1", "pattern.chunk_size", "messages"},
 		{"sweep.ranks=1 pattern.kind=phases objects.count=10000 pattern.phases=1e6 sweep.num_sets=1e5", "pattern.phases", "days of CPU time"},
 		{"sweep.ranks=99 pattern.kind=sequence pattern.step=[{name=a,repeat=1e6}] pattern.repeat=1e6", "pattern.repeat", "limit of 1e+12"},

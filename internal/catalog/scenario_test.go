@@ -171,7 +171,7 @@ func TestMistakesSayWhatToWrite(t *testing.T) {
 		"sweep.nnodes = 3000000":                            "limit of 16777216",
 		"sweep = { timing = 'single', num_ops = 3 }":        "sweep.num_ops: this applies only",
 		"sweep.timing = 'loop'\nnoise.late_by = '1us'":      "would hide",
-		"sweep.ranks = 1000000\npattern.algorithm = 'ring'\nnetwork.exact = true": "past the limit of 1e+12",
+		"sweep.ranks = 1000000\npattern.algorithm = 'ring'\npattern.size = '1KiB'\nnetwork.exact = true": "past the limit of 1e+12",
 		"extends = 'missing.toml'":                   "there is no file missing.toml",
 		"[case]\nname = 'a'":                         "double brackets",
 		"[[case]]\nname = 'a'\n[[case]]\nname = 'a'": `two are named "a"`,
