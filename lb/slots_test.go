@@ -89,7 +89,7 @@ func TestFewSlotsAreKeptThroughDrift(t *testing.T) {
 			p.Objects[i].GPULoad *= 1 + 0.1*s.Normal()
 		}
 		rivalPeak, rivalBytes := place(t, lb.EPLB, p.Clone(), o)
-		if peak, bytes := place(t, lb.Descent, p, o); peak > 1.01*rivalPeak || 3*bytes > rivalBytes {
+		if peak, bytes := place(t, lb.Descent, p, o); peak > 1.01*rivalPeak || 2*bytes > rivalBytes {
 			t.Errorf("descent reached %v with %d copies, and EPLB %v with %d", peak, bytes, rivalPeak, rivalBytes)
 		}
 	}

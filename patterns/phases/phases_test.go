@@ -94,7 +94,7 @@ func config(count int, b phases.Balancer) phases.Config {
 	return phases.Config{Phases: count, Balancer: b}
 }
 
-// Each GPU sends an object to every other. The last GPU's are twice as large, so the rounds go at its pace.
+// Each GPU sends an object to every other, and waits for one to arrive in each round.
 func TestAGreatMigrationGoesInRounds(t *testing.T) {
 	const gpus = 258
 	transpose := lb.Define("transpose", false, func(_ context.Context, p *lb.Problem, _ lb.Options) ([]int32, error) {
@@ -104,14 +104,14 @@ func TestAGreatMigrationGoesInRounds(t *testing.T) {
 		}
 		return assignment, nil
 	})
-	objects := spread(gpus*gpus, gpus, lb.Object{Size: int64(sim.GB / 20)})
-	for i := range gpus {
-		objects[len(objects)-1-i].Size *= 2
-	}
 	for _, overlap := range []bool{false, true} {
-		o := trial{Config: config(2, phases.Balancer{Strategy: transpose, Period: 1, Overlap: overlap}), gpus: gpus, objects: objects}.run(t)
-		if want := (gpus - 1) * 2 * ms; o.migrations != gpus*(gpus-1) || o.Time < want || o.Time > want+want/100 {
-			t.Errorf("%d moves took %v, want %v", o.migrations, o.Time, want)
+		o := trial{
+			Config: config(2, phases.Balancer{Strategy: transpose, Period: 1, Overlap: overlap}),
+			gpus:   gpus, objects: spread(gpus*gpus, gpus, lb.Object{}), model: loggops.Params{Latency: new(ms)},
+		}.run(t)
+		const trees = 4 * 2 * 9 * ms // two allreduces, the decision and a barrier go up and down at most nine levels
+		if rounds := (gpus - 1) * ms; o.migrations != gpus*(gpus-1) || o.Time < rounds || o.Time > rounds+trees {
+			t.Errorf("%d moves took %v, want %v and the trees", o.migrations, o.Time, rounds)
 		}
 	}
 }
