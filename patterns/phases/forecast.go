@@ -20,6 +20,8 @@ type forecast struct {
 	miss, missBefore float64
 	// jointMiss is larger than miss if consecutive objects change together.
 	jointMiss float64
+	// jolt is the largest of those, fading, since loads that change by jumps are still in between.
+	jolt float64
 	// Every so many phases, the newer of two snapshots becomes the older.
 	older, newer snapshot
 	every        int
@@ -80,6 +82,9 @@ func (f *forecast) observe(p *lb.Problem) {
 			together += float64(miss * miss)
 		}
 		f.jointMiss = math.Sqrt(together / squares)
+		if f.jolt = max(f.miss, f.jointMiss, float64(fading*f.jolt)); f.remembered == 1 {
+			f.jolt = 0
+		}
 		f.covariance, f.variance = float64(fading*f.covariance)+covariance/total, float64(fading*f.variance)+variance/total
 	}
 	f.older.age++

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"math"
+	"slices"
 
 	"simrun/lb"
 	"simrun/sim"
@@ -92,7 +93,7 @@ func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
 	}
 	return outlook{
 		lead: lead, lasting: lasting, decay: max(lead-worst, 0), age: max(age, 1),
-		away: deviations * max(f.miss, f.jointMiss) * math.Sqrt(away.Objective()),
+		away: deviations * max(f.miss, f.jointMiss, f.jolt) * math.Sqrt(away.Objective()),
 		all:  deviations * f.miss * math.Sqrt(squaresUnder(seen, o.Placement).Objective()),
 	}
 }
@@ -121,5 +122,15 @@ func (p *pilot) margin(seen *lb.Problem, o *option) (margin, lasting float64) {
 	for phases := max(r.Balancer.Period, 1); phases < r.left(); phases *= 2 {
 		most = max(most, outlook.won(&r.forecast, phases)-back)
 	}
-	return p.cushion() + min(most, r.forecast.discount(most)), outlook.lasting
+	return p.cushion() + min(most, r.forecast.discount(most)) - p.untried(o), outlook.lasting
+}
+
+// untried returns what an option could lose, before the next step, if its traffic proved
+// slower than its estimate.
+func (p *pilot) untried(o *option) float64 {
+	const doubt = 0.2
+	if o == p.stay || o.waits == nil {
+		return 0
+	}
+	return float64(doubt * slices.Max(o.waits) * float64(min(max(p.run.Balancer.Period, 1), p.run.left())))
 }
