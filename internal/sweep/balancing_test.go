@@ -62,11 +62,15 @@ func drawScenario(seed int) []string {
 	return keys
 }
 
-// GPUs with few bytes to exchange are through long before the others. An account that
-// overlooks this takes the first placement for slower than it is.
-func TestDescentKnowsWhichGPUsWaitForTraffic(t *testing.T) {
-	if r := simulate(t, "dgx-h100", drawScenario(40322)...)[0]; r.get("vs_none") > 1.03 {
-		t.Errorf("descent took %v times as long as none", r.get("vs_none"))
+func TestDescentAvoidsTraps(t *testing.T) {
+	for seed, trap := range map[int]string{
+		40322: "some GPUs wait far less for their traffic than others",
+		60915: "an untried placement's traffic is slower than its estimate",
+		60966: "loads change by jumps, and are still in between",
+	} {
+		if r := simulate(t, "dgx-h100", drawScenario(seed)...)[0]; r.get("vs_none") > 1.03 {
+			t.Errorf("where %s, descent took %v times as long as none", trap, r.get("vs_none"))
+		}
 	}
 }
 

@@ -84,7 +84,9 @@ func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
 	past, age := f.past(seen)
 	lead, worst := leadOn(seen), leadOn(past)
 	var lasting float64
-	if f.phases == 1 || max(f.miss, f.jointMiss) > erratic {
+	// One quiet phase is too little to stake most of the cushion on.
+	rash := f.phases == 2 && o != p.stay && 2*p.wayHome(seen, o) > p.cushion()
+	if f.phases == 1 || rash || max(f.miss, f.jointMiss) > erratic {
 		age = 1
 		for _, share := range [...]float64{0.15, 0.38, 0.61, 0.84} {
 			worst = min(worst, leadOn(f.shifted(seen, share)))
