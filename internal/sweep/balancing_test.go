@@ -67,6 +67,9 @@ func TestDescentAvoidsTraps(t *testing.T) {
 		40322: "some GPUs wait far less for their traffic than others",
 		60915: "an untried placement's traffic is slower than its estimate",
 		60966: "loads change by jumps, and are still in between",
+		70412: "a hot spot may land anywhere",
+		70716: "the forecasts favour a placement that loses in every phase",
+		70835: "a decision is too dear to make twice",
 	} {
 		if r := simulate(t, "dgx-h100", drawScenario(seed)...)[0]; r.get("vs_none") > 1.03 {
 			t.Errorf("where %s, descent took %v times as long as none", trap, r.get("vs_none"))

@@ -84,14 +84,17 @@ func (p *pilot) outlook(seen *lb.Problem, o *option) outlook {
 	past, age := f.past(seen)
 	lead, worst := leadOn(seen), leadOn(past)
 	var lasting float64
-	// One quiet phase is too little to stake most of the cushion on.
-	rash := f.phases == 2 && o != p.stay && 2*p.wayHome(seen, o) > p.cushion()
+	// One quiet phase is too little to stake most of the cushion on, if it is cheap to decide again.
+	rash := f.phases == 2 && o != p.stay && 2*p.wayHome(seen, o) > p.cushion() && !p.dearToDecide()
 	if f.phases == 1 || rash || max(f.miss, f.jointMiss) > erratic {
 		age = 1
-		for _, share := range [...]float64{0.15, 0.38, 0.61, 0.84} {
+		for _, share := range [...]float64{0.15, 0.21, 0.38, 0.47, 0.61, 0.72, 0.84, 0.93} {
 			worst = min(worst, leadOn(f.shifted(seen, share)))
 		}
 		lasting = max(min(worst, lead), 0)
+	}
+	if p.cushion() < 0 && p.lead < 0 { // the account has proved the forecasts wrong
+		lead, lasting = min(lead, p.lead), 0
 	}
 	return outlook{
 		lead: lead, lasting: lasting, decay: max(lead-worst, 0), age: max(age, 1),

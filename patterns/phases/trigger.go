@@ -78,12 +78,15 @@ func (p *pilot) due(pays bool) bool {
 	loads, overhead := seen.LoadsUnder(p.stay.Placement), r.stepOverhead()
 	reachable := float64((1 + r.trigger.incurable) * r.floor(seen))
 	loss := p.time(p.stay, loads) - reachable
-	if overhead > p.cushion()/4 { // a step that finds nothing would be dear, so count only on the loads
+	if p.dearToDecide() { // so count only on the loads
 		pays = pays && r.forecast.phases != 1
 		loss = r.forecast.discount(loads.Objective()-reachable) / 2
 	}
 	return pays && p.cushion() >= 0 && loss*float64(p.horizon(seen, loss)) >= overhead
 }
+
+// dearToDecide reports whether a step that finds nothing would take much of the cushion.
+func (p *pilot) dearToDecide() bool { return p.run.stepOverhead() > p.cushion()/4 }
 
 // expectedCost is what the last step took. Before the first it is the decision, and the
 // time for the fullest GPU to send the share of its bytes that is too much. Descent's
