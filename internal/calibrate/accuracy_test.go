@@ -267,7 +267,7 @@ var presetData = []struct {
 	system
 	preset, fitted string
 }{
-	{guarded[3], "dgx-a100", "yes"}, {guarded[4], "dgx-h100", "yes"}, {guarded[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "one key"},
+	{guarded[3], "dgx-a100", "yes"}, {guarded[4], "dgx-h100", "yes"}, {guarded[5], "dgx-b200", "yes"}, {tenNodes, "dgx-h100", "two keys"},
 	{guarded[1], "dgx-a100", "no"}, {p5, "dgx-h100", "no"},
 	{coreWeave, "gb200-nvl72", "no"},
 }
