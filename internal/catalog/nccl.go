@@ -178,12 +178,22 @@ func generationFor(intra sim.Rate) nccl.Generation {
 }
 
 // migrateFit gives a cluster that release 0.1.0 fitted the generation that its fit
-// assumed, which followed from the bandwidth inside a node.
+// assumed, which followed from the bandwidth inside a node, and the defaults that it rested on.
 func migrateFit(r *config.Reader) []config.Setting {
 	if ncclGenerationKey.IsSet(r) || !intraBandwidthKey.IsSet(r) {
 		return nil
 	}
-	return []config.Setting{ncclGenerationKey.To(generationFor(intraBandwidthKey.Get(r)).String())}
+	defaults := map[string]string{
+		"nccl.network_latency": "2.5us", "nccl.chunk_gap": "1us", "nccl.network_efficiency": "95%", "nccl.tree_efficiency": "90%",
+		"nccl.network_spread": "3%", "nccl.channel_idle": "0%", "nccl.ll.intra_rate": "5 GB/s", "nccl.ll.network_rate": "1.5 GB/s", "nccl.ll128.rate": "18 GB/s",
+	}
+	settings := []config.Setting{ncclGenerationKey.To(generationFor(intraBandwidthKey.Get(r)).String())}
+	for _, cost := range NCCLCosts {
+		if value, changed := defaults[cost.Key]; changed && !cost.info.IsSet(r) {
+			settings = append(settings, cost.info.To(value))
+		}
+	}
+	return settings
 }
 
 // A Call is one of NCCL, as nccl-tests times it.

@@ -17,12 +17,13 @@ type NCCLCost struct {
 	Get   func(*nccl.Costs) float64
 	Set   func(*nccl.Costs, float64)
 	read  func(*Reader, *nccl.Costs)
+	info  *config.KeyInfo
 }
 
 func newNCCLCost[T ~int64 | ~float64](name string, t config.Type[T], fallback, doc string, field func(*nccl.Costs) *T) NCCLCost {
 	k := newKey("nccl."+name, t, fallback, doc).Only(whenNCCLCosts)
 	return NCCLCost{
-		Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue),
+		info: k.KeyInfo, Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue),
 		Get:  func(c *nccl.Costs) float64 { return float64(*field(c)) },
 		Set:  func(c *nccl.Costs, v float64) { *field(c) = T(v) },
 		read: func(r *Reader, c *nccl.Costs) { *field(c) = k.Get(r) },
