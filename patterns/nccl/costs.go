@@ -266,6 +266,9 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 		_, rate, _ := c.of(p.Protocol)
 		share := block / sim.Bytes(p.launched)
 		firstChunk, last = min(share, ringChunk), max(last, rate.Time(share))
+		if p.Domains == 1 && rate < p.Near.Bandwidth/sim.Rate(2*p.launched) { // so few channels set the pace, and each step has its copy already
+			firstChunk = 0
+		}
 	case p.Algorithm == NVLS && p.operation == Allreduce && p.custom == nil:
 		// A channel scatters a chunk to each head before the switch can begin, and gathers as much at the end.
 		return c.SimpleRate.Time(2 * p.message * sim.Bytes(p.heads()*p.strands) / sim.Bytes(p.launched))
