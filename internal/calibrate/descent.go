@@ -14,6 +14,8 @@ import (
 type regression struct {
 	// misses returns the logarithm of each row's estimate over its measurement.
 	misses func(x []float64) []float64
+	// slopes, if set, stands in for differences.
+	slopes func(x []float64) [][]float64
 	// weights has one for each row. stiffness says how strongly each parameter keeps to zero.
 	weights, stiffness []float64
 }
@@ -29,17 +31,18 @@ func (r regression) loss(x []float64, scale float64) (sum float64) {
 	return sum
 }
 
-// slopes returns how each row's miss changes with each parameter. The step is
-// wide, since the closed forms have corners.
-func (r regression) slopes(x []float64) [][]float64 {
-	const step = 0.002
+// slopeStep is that of a slope. It is wide, since the closed forms have corners.
+const slopeStep = 0.002
+
+// differences returns how each row's miss changes with each parameter.
+func (r regression) differences(x []float64) [][]float64 {
 	slopes, moved := make([][]float64, len(x)), slices.Clone(x)
 	for j := range x {
-		moved[j] = x[j] + step
+		moved[j] = x[j] + slopeStep
 		slopes[j] = r.misses(moved)
-		moved[j] = x[j] - step
+		moved[j] = x[j] - slopeStep
 		floats.Sub(slopes[j], r.misses(moved))
-		floats.Scale(0.5/step, slopes[j])
+		floats.Scale(0.5/slopeStep, slopes[j])
 		moved[j] = x[j]
 	}
 	return slopes
@@ -47,6 +50,12 @@ func (r regression) slopes(x []float64) [][]float64 {
 
 // descend runs Newton's method with the curvature of reweighted least squares.
 func (r regression) descend(x []float64, scale float64) []float64 {
+	if len(x) == 0 {
+		return x
+	}
+	if r.slopes == nil {
+		r.slopes = r.differences
+	}
 	var at, misses, weights []float64
 	var slopes [][]float64
 	linearize := func(x []float64) {

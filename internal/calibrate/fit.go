@@ -120,16 +120,12 @@ func (s *search) fit(x []float64) *Fit {
 	for _, cost := range catalog.NCCLCosts {
 		if slices.ContainsFunc(s.free, func(p parameter) bool { return p.Key == cost.Key }) {
 			const digits = 3
-			fit.Fitted = append(fit.Fitted, setting(cost, cost.Get(costs), digits))
+			fit.Fitted = append(fit.Fitted, settingOf(cost.Key, cost.Unit, cost.Get(costs), digits))
 		} else if cost.Get(costs) > 0 || cost.Unit != table.Rate {
-			fit.Unfitted = append(fit.Unfitted, setting(cost, cost.Get(costs), 12))
+			fit.Unfitted = append(fit.Unfitted, settingOf(cost.Key, cost.Unit, cost.Get(costs), 12))
 		}
 	}
 	return fit
-}
-
-func setting(cost catalog.NCCLCost, value float64, digits int) Setting {
-	return settingOf(cost.Key, cost.Unit, value, digits)
 }
 
 func settingOf(key string, unit table.Unit, value float64, digits int) Setting {

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/optimize"
-
 	"simrun/internal/catalog"
 	"simrun/internal/table"
 	"simrun/patterns/nccl"
@@ -126,91 +123,24 @@ func stiffnessOf(cost catalog.NCCLCost) float64 {
 	return pull
 }
 
-// loss is Cauchy's, under which an outlier has almost no pull.
-func (s *search) loss(x []float64, scale float64) (sum float64) {
-	for i, miss := range s.misses(x) {
-		sum += float64(s.targets[i].weight * sim.Log(1+miss*miss/(scale*scale)))
-	}
-	for i, p := range s.free {
-		sum += float64(p.stiffness * x[i] * x[i])
-	}
-	return sum
-}
-
-// slopes returns how each row's miss changes with each parameter. The step is
-// wide, since the closed form has corners.
+// slopes is regression.differences for only the rows that a parameter can change.
 func (s *search) slopes(x []float64) [][]float64 {
-	const step = 0.002
 	slopes := make([][]float64, len(x))
 	above := *s.costs(x)
 	below := above
 	for j, p := range s.free {
 		slopes[j] = make([]float64, len(s.targets))
-		p.Set(&above, p.at(x[j]+step))
-		p.Set(&below, p.at(x[j]-step))
+		p.Set(&above, p.at(x[j]+slopeStep))
+		p.Set(&below, p.at(x[j]-slopeStep))
 		for _, i := range p.rows {
 			plan := &s.targets[i].plan
 			up, down := plan.Estimate(&above), plan.Estimate(&below)
-			slopes[j][i] = (up - down) / max(up+down, 1e-30) / step
+			slopes[j][i] = (up - down) / max(up+down, 1e-30) / slopeStep
 		}
 		p.Set(&above, p.at(x[j]))
 		below = above
 	}
 	return slopes
-}
-
-// descend runs Newton's method with the curvature of reweighted least squares.
-func (s *search) descend(x []float64, scale float64) []float64 {
-	if len(x) == 0 {
-		return x
-	}
-	var at, misses, weights []float64
-	var slopes [][]float64
-	linearize := func(x []float64) {
-		if slices.Equal(x, at) {
-			return
-		}
-		at, misses, slopes, weights = slices.Clone(x), s.misses(x), s.slopes(x), nil
-		for i, miss := range misses {
-			weights = append(weights, 2*s.targets[i].weight/(float64(scale*scale)+float64(miss*miss)))
-		}
-	}
-	weighted := func(j int, by []float64) (sum float64) {
-		for _, i := range s.free[j].rows {
-			sum += float64(weights[i] * slopes[j][i] * by[i])
-		}
-		return sum
-	}
-	best, least := x, s.loss(x, scale)
-	problem := optimize.Problem{
-		Func: func(x []float64) float64 {
-			loss := s.loss(x, scale)
-			if loss < least {
-				best, least = slices.Clone(x), loss
-			}
-			return loss
-		},
-		Grad: func(gradient, x []float64) {
-			linearize(x)
-			for j, p := range s.free {
-				gradient[j] = weighted(j, misses) + float64(2*p.stiffness*x[j])
-			}
-		},
-		Hess: func(hessian *mat.SymDense, x []float64) {
-			const damping = 2 // keeps a step from leaping over a corner
-			linearize(x)
-			for j, p := range s.free {
-				for k := range j {
-					hessian.SetSym(k, j, weighted(j, slopes[k]))
-				}
-				hessian.SetSym(j, j, weighted(j, slopes[j])+float64(2*p.stiffness)+damping)
-			}
-		},
-	}
-	settings := &optimize.Settings{MajorIterations: 40, Converger: &optimize.FunctionConverge{Absolute: 1e-2, Iterations: 3}}
-	// A line search that fails at a corner has still found the best point so far.
-	_, _ = optimize.Minimize(problem, x, settings, &optimize.Newton{Linesearcher: &optimize.Backtracking{}})
-	return best
 }
 
 // correct scales each row's closed form to its simulation at some costs.
@@ -296,4 +226,21 @@ func (p parameter) reach() int {
 		return 1
 	}
 	return 0
+}
+
+func (s *search) regression() regression {
+	r := regression{misses: s.misses, slopes: s.slopes}
+	for _, t := range s.targets {
+		r.weights = append(r.weights, t.weight)
+	}
+	for _, p := range s.free {
+		r.stiffness = append(r.stiffness, p.stiffness)
+	}
+	return r
+}
+
+func (s *search) loss(x []float64, scale float64) float64 { return s.regression().loss(x, scale) }
+
+func (s *search) descend(x []float64, scale float64) []float64 {
+	return s.regression().descend(x, scale)
 }

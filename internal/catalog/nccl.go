@@ -44,6 +44,8 @@ var (
 	ncclNICsKey = newKey("nccl.nics_per_gpu", config.Integers(1, 4096), "(the NICs for each GPU in the file or preset that gives `cluster.nic.per_node`)",
 		"The most NICs that one GPU uses. By default, lowering `cluster.gpus_per_node` leaves the other GPUs' NICs idle, as on the real node.").
 		Only(whenNCCLCosts + ", on nodes with more NICs than GPUs")
+	ncclCoarseKey = newKey("nccl.coarse", config.Flags, "false",
+		"Leaves out effects that the costs of a cluster fitted by release 0.1.0 already include. Such a cluster has it set.").Only(whenNCCLCosts)
 	ncclFittedKey = newKey("nccl.fitted_nnodes", config.Integers(1, patterns.MaxRanks), "(none)",
 		"The most nodes that `simrun calibrate` saw. It gives any cluster the defaults of a GPU preset, and a run far beyond it says so.").Only("to collectives")
 )
@@ -105,6 +107,7 @@ func readNCCLConfig(r *Reader, p *experiment.Point) nccl.Config {
 	if config.Version/100 > nccl.Newest/100 {
 		r.Note("NCCL %v is newer than any that simrun knows, so it chooses as %v does", config.Version, nccl.Newest)
 	}
+	config.Coarse = ncclCoarseKey.Get(r)
 	for _, cost := range NCCLCosts {
 		cost.read(r, &config.Costs)
 	}
@@ -178,7 +181,7 @@ func generationFor(intra sim.Rate) nccl.Generation {
 }
 
 // migrateFit gives a cluster that release 0.1.0 fitted the generation that its fit
-// assumed, which followed from the bandwidth inside a node, and the defaults that it rested on.
+// assumed, which followed from the bandwidth inside a node, and the defaults and the model that it rested on.
 func migrateFit(r *config.Reader) []config.Setting {
 	if ncclGenerationKey.IsSet(r) || !intraBandwidthKey.IsSet(r) {
 		return nil
@@ -187,7 +190,7 @@ func migrateFit(r *config.Reader) []config.Setting {
 		"nccl.network_latency": "2.5us", "nccl.chunk_gap": "1us", "nccl.network_efficiency": "95%", "nccl.tree_efficiency": "90%",
 		"nccl.network_spread": "3%", "nccl.channel_idle": "0%", "nccl.ll.intra_rate": "5 GB/s", "nccl.ll.network_rate": "1.5 GB/s", "nccl.ll128.rate": "18 GB/s",
 	}
-	settings := []config.Setting{ncclGenerationKey.To(generationFor(intraBandwidthKey.Get(r)).String())}
+	settings := []config.Setting{ncclGenerationKey.To(generationFor(intraBandwidthKey.Get(r)).String()), ncclCoarseKey.To("true")}
 	for _, cost := range NCCLCosts {
 		if value, changed := defaults[cost.Key]; changed && !cost.info.IsSet(r) {
 			settings = append(settings, cost.info.To(value))

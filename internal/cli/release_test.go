@@ -60,9 +60,6 @@ func oldChunks(t *testing.T, dir string) (flags string) {
 func TestAClusterThatAnEarlierReleaseFittedKeepsItsCosts(t *testing.T) {
 	for i, row := range strings.Fields(readText(t, released+"/predicted.csv"))[1:] {
 		cells := strings.Split(row, ",")
-		if i == 0 { // 0.1.0 sent a ring's empty blocks too, and so many bytes fill them all
-			cells[3] = "128"
-		}
 		command := "simrun fitted.toml --no-files --format csv --set pattern.algorithm=nccl --set sweep.nnodes=" + cells[1] + " --set pattern.size=" + cells[3]
 		if i == 8 {
 			command += " --set pattern.nccl_algorithm=nvls"

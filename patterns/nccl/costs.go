@@ -40,6 +40,10 @@ type Costs struct {
 	// what one channel of a send moves between nodes.
 	PointToPointGap  sim.Time
 	PointToPointRate sim.Rate
+	// Coarse costs were fitted with some finer effects folded into them, which are then left
+	// out: the threads that a tree's directions share, the copies at the ends of a ring and of
+	// NVLS, and a ring's empty blocks.
+	Coarse bool
 }
 
 // Delays are the times that do not depend on the size.
@@ -107,7 +111,7 @@ func (p *Plan) price(c *Costs) price {
 		}
 		return r
 	}
-	if p.Algorithm == Tree && p.Protocol != LL { // half of a channel's threads pass data up, and half down
+	if p.Algorithm == Tree && p.Protocol != LL && !c.Coarse { // half of a channel's threads pass data up, and half down
 		intraRate, networkRate = intraRate-intraRate/2, networkRate-networkRate/2
 	}
 	local.Limit, remote.Limit = p.ofStrand(intraRate), p.ofStrand(networkRate)
@@ -234,7 +238,7 @@ func (p *Plan) shares(c *Costs) (intra, network float64) {
 	if p.Algorithm.inSwitch() {
 		intra = c.NVLSEfficiency
 	}
-	if p.Algorithm == NVLS && p.Domains > 1 {
+	if p.Algorithm == NVLS && p.Domains > 1 && !c.Coarse {
 		intra *= nvlsTreeShare
 	}
 	if p.Algorithm >= Tree && p.Algorithm <= PAT && p.Domains > 2 { // two nodes have one peer each, as in a ring
@@ -265,11 +269,15 @@ func (p *Plan) ends(c *Costs) (t sim.Time) {
 	case p.Algorithm == Ring && !p.operation.Rooted():
 		_, rate, _ := c.of(p.Protocol)
 		share := block / sim.Bytes(p.launched)
-		firstChunk, last = min(share, ringChunk), max(last, rate.Time(share))
+		firstChunk = min(share, ringChunk)
+		if c.Coarse {
+			break
+		}
+		last = max(last, rate.Time(share))
 		if p.Domains == 1 && rate < p.Near.Bandwidth/sim.Rate(2*p.launched) { // so few channels set the pace, and each step has its copy already
 			firstChunk = 0
 		}
-	case p.Algorithm == NVLS && p.operation == Allreduce && p.custom == nil:
+	case p.Algorithm == NVLS && p.operation == Allreduce && p.custom == nil && !c.Coarse:
 		// A channel scatters a chunk to each head before the switch can begin, and gathers as much at the end.
 		return c.SimpleRate.Time(2 * p.message * sim.Bytes(p.heads()*p.strands) / sim.Bytes(p.launched))
 	default:

@@ -73,8 +73,8 @@ func (call *Call) Plan(t *topology.Topology, s patterns.Shape) (Plan, error) {
 	p.Channels = cmp.Or(call.Channels, p.channelsFor(p.Algorithm))
 	p.launched = cmp.Or(call.Channels, p.busyChannels())
 	p.divide(call.Chunk)
-	if p.filled = p.filledBlocks(); p.filled > 0 {
-		p.message = sim.CeilDiv(p.size, sim.Bytes(p.filled))
+	if filled := p.filledBlocks(); filled > 0 && !call.Coarse {
+		p.filled, p.message = filled, sim.CeilDiv(p.size, sim.Bytes(filled))
 	}
 	p.bulk = p.filled == 0 && call.Chunk == 0 && !call.Exact && p.bulkPays(call.Jitter)
 	return p, nil
