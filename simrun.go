@@ -50,7 +50,9 @@ type (
 func Builtin() Registry { return catalog.Builtin() }
 
 // Stateless is the Workload.Start of a machine that keeps nothing of a run.
-func Stateless(m patterns.Machine) func(sim.Seed) (Instance, error) { return catalog.Stateless(m) }
+func Stateless(m patterns.Machine) func(context.Context, sim.Seed) (Instance, error) {
+	return catalog.Stateless(m)
+}
 
 // Main is the whole simrun command, with what the registry holds. It does not return.
 func Main(r Registry) {

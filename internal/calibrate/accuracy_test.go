@@ -3,12 +3,9 @@ package calibrate
 import (
 	"flag"
 	"fmt"
-	"os"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
 	"simrun/internal/calibrate/measured"
@@ -18,8 +15,6 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of docs/accuracy.md")
-
-const accuracyPage = "../../docs/accuracy.md"
 
 // A system has measurements under its file's name, and its hardware in testdata.
 type system struct{ file, name string }
@@ -143,25 +138,6 @@ func figures(p []Prediction) string {
 	return fmt.Sprintf("%d | %s | %.0f%% | %.0f%%", e.Rows, median(p), 100*e.P90, 100*e.Worst)
 }
 
-type page struct {
-	t    *testing.T
-	text string
-}
-
-// table checks the rows of the table after a marker, or replaces them.
-func (p *page) table(marker string, rows ...string) {
-	p.t.Helper()
-	at := regexp.MustCompile(`<!-- ` + marker + ` -->\n\n?\|.*\n\|.*\n((?:\|.*\n)*)`).FindStringSubmatchIndex(p.text)
-	if at == nil {
-		p.t.Fatalf("%s has no table %q", accuracyPage, marker)
-	}
-	want := "| " + strings.Join(rows, " |\n| ") + " |\n"
-	if got := p.text[at[2]:at[3]]; got != want && !*update {
-		p.t.Errorf("%s is out of date; run this test with -update. It has\n%sand should have\n%s", accuracyPage, got, want)
-	}
-	p.text = p.text[:at[2]] + want + p.text[at[3]:]
-}
-
 func TestAccuracy(t *testing.T) {
 	each, pool := splitAll(t, guarded, 0)
 	var presets []Prediction
@@ -186,26 +162,18 @@ func TestAccuracy(t *testing.T) {
 		}
 		headline = append(headline, fmt.Sprintf("%s | %s | %.3g%%", c.what, figures(c.predictions), 100*c.limit))
 	}
-	text, err := os.ReadFile(accuracyPage)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := &page{t, string(text)}
-	p.table("headline", headline...)
+	checkTable(t, "headline", headline...)
 	more, rest := splitAll(t, others, 0)
 	last, blind := splitAll(t, fromOneNode, 0)
-	p.table("all", pooledRows(pool.and(rest).and(blind), pool.and(rest))...)
-	p.table("systems", systemRows(slices.Concat(guarded, others, fromOneNode), slices.Concat(each, more, last))...)
+	checkTable(t, "all", pooledRows(pool.and(rest).and(blind), pool.and(rest))...)
+	checkTable(t, "systems", systemRows(slices.Concat(guarded, others, fromOneNode), slices.Concat(each, more, last))...)
 	if !*update {
 		return
 	}
-	p.table("variants", variantRows(t, pool)...)
-	p.table("sixteenfold", sixteenfoldRows(t)...)
-	p.table("presets", presetRows(t)...)
-	p.table("gain", gainRows(t)...)
-	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
-		t.Fatal(err)
-	}
+	checkTable(t, "variants", variantRows(t, pool)...)
+	checkTable(t, "sixteenfold", sixteenfoldRows(t)...)
+	checkTable(t, "presets", presetRows(t)...)
+	checkTable(t, "gain", gainRows(t)...)
 }
 
 func pooledRows(pools ...heldOut) []string {

@@ -91,7 +91,7 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 	s := &search{}
 	for i, r := range rows {
 		p := t.points[t.places[i]]
-		instance, err := p.Workload.Start(0)
+		instance, err := p.Workload.Start(context.Background(), 0)
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -170,24 +169,11 @@ func TestStepAccuracy(t *testing.T) {
 		rows = append(rows, fmt.Sprintf("`%s` | %d, %d | %s | %s | %s | %s | %s | %d of %d", s.file, fitted, len(larger), brief(larger),
 			brief(keep(blind, dense)), brief(keep(blind, func(p StepPrediction) bool { return !dense(p) })), brief(Timed(asShipped)),
 			brief(memoryPredictions(asShipped)), len(keep(asShipped, func(p StepPrediction) bool { return p.Outcome.Step.Fits() })), len(asShipped)))
-		t.Log(rows[len(rows)-1])
 		if strings.HasPrefix(s.file, "vtrain") {
 			sweeps, mean := regret(larger)
 			layouts = append(layouts, fmt.Sprintf("`%s` | %d | %.1f%%", s.file, sweeps, 100*mean))
 		}
 	}
-	t.Log(layouts)
-	if os.Getenv("PAGE") == "" {
-		return
-	}
-	text, err := os.ReadFile(accuracyPage)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := &page{t, string(text)}
-	p.table("steps", rows...)
-	p.table("layouts", layouts...)
-	if err := os.WriteFile(accuracyPage, []byte(p.text), 0o666); err != nil {
-		t.Fatal(err)
-	}
+	checkTable(t, "steps", rows...)
+	checkTable(t, "layouts", layouts...)
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -153,12 +154,13 @@ func addPhaseLoopCost(r *Reader, p *experiment.Point, c phases.Config, objects i
 
 // startPhaseLoop starts a sample, whose report has the columns and tables of a
 // pattern with objects.
-func startPhaseLoop(c phases.Config) (experiment.Instance, error) {
+func startPhaseLoop(ctx context.Context, c phases.Config) (experiment.Instance, error) {
 	run, err := phases.New(c)
 	if err != nil {
 		return experiment.Instance{}, input.Bad(err)
 	}
-	return experiment.Instance{Machine: run, StopOn: run.StopOn, Report: func(_ patterns.Result, s *experiment.Sample) { reportPhases(run.Record(), s) }}, nil
+	run.StopOn(ctx)
+	return experiment.Instance{Machine: run, Report: func(_ patterns.Result, s *experiment.Sample) { reportPhases(run.Record(), s) }}, nil
 }
 
 func reportPhases(record phases.Record, s *experiment.Sample) {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -203,7 +204,7 @@ func operationOf(o nccl.Operation, size sim.Bytes, choice collectiveChoice, s pa
 	return experiment.Workload{
 		Name: fmt.Sprintf("%v (%s)", o, choice.Name), Algorithm: choice.Name, Tree: choice.Tree, Repeatable: true, Size: size, InSwitches: traffic.InSwitches,
 		Messages: traffic.Messages, InFlight: traffic.InFlight, Backlog: traffic.Backlog, Bytes: traffic.Bytes, Seconds: traffic.Seconds,
-		Start: func(sim.Seed) (experiment.Instance, error) {
+		Start: func(context.Context, sim.Seed) (experiment.Instance, error) {
 			return experiment.Instance{Machine: choice.New(size)}, nil
 		},
 		Derive: func(seconds float64) []table.Field { return append(rates(seconds), chosen...) },

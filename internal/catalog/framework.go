@@ -15,8 +15,8 @@ var (
 	gpuModelKey = newKey("cluster.gpu.model", config.Texts, "(none)", "The GPU's name, which `calibrate` and `validate` compare with the column `gpu` of a table of steps.").Only(whenTraining)
 	tensorKey   = newKey("cluster.gpu.tensor_flops", config.FlopRates, "(`flops`, at which all kernels then run with no loss)", "Peak rate of dense 16-bit matrix products.").Only(whenTraining + ", or a trace that counts operations")
 	narrowKeys  = map[training.Precision]*config.Key[sim.Flops]{
-		training.FP8: newKey("cluster.gpu.fp8_flops", config.FlopRates, "(none)", "The same in 8 bits.").Only(`with training.precision = "fp8"`),
-		training.FP4: newKey("cluster.gpu.fp4_flops", config.FlopRates, "(none)", "The same in 4 bits.").Only(`with training.precision = "fp4"`),
+		training.FP8: newKey("cluster.gpu.fp8_flops", config.FlopRates, "(none)", "The same in 8 bits.").Only(whenTraining),
+		training.FP4: newKey("cluster.gpu.fp4_flops", config.FlopRates, "(none)", "The same in 4 bits.").Only(whenTraining),
 	}
 )
 
@@ -100,10 +100,12 @@ func readFramework(r *Reader, p *experiment.Point, j *training.Job) {
 		r.Note("cluster.gpu.tensor_flops is not set, so kernels run at the full cluster.gpu.flops, as in a calculation by hand")
 	}
 	j.Kernels = gpu.Tensor{Device: p.Cluster.GPU, Peak16: peak, PeakNarrow: peak, NarrowBytes: j.Precision.Bytes(), Efficiency: gpu.Perfect}
-	if key := narrowKeys[j.Precision]; key != nil {
-		if narrow, given := key.Lookup(r); given {
+	for precision, key := range narrowKeys {
+		switch narrow, given := key.Lookup(r); {
+		case precision != j.Precision:
+		case given:
 			j.Kernels.PeakNarrow = narrow
-		} else if stated {
+		case stated:
 			precisionKey.Refuse(r, fmt.Sprintf(`this GPU has no rate for %v; set %s, or write "bf16"`, j.Precision, key.Name))
 		}
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"io"
 
 	"simrun/internal/config"
@@ -41,7 +42,7 @@ func readGoal(r *Reader, p *experiment.Point) experiment.Workload {
 	schedule := sizeFrom(r, p, files)
 	w.Messages, w.InFlight = float64(schedule.Messages()), float64(schedule.Ranks())
 	w.Seconds, w.Bytes = 100e-9*float64(schedule.Operations()), 32*float64(schedule.Operations())
-	w.Start = func(sim.Seed) (experiment.Instance, error) {
+	w.Start = func(context.Context, sim.Seed) (experiment.Instance, error) {
 		return experiment.Instance{Machine: schedule.Machine()}, nil
 	}
 	return w

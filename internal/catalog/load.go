@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"simrun/internal/config"
@@ -122,8 +123,10 @@ func shapeOf(p *experiment.Point) patterns.Shape {
 }
 
 // Stateless is the Workload.Start of a machine that keeps nothing of a run.
-func Stateless(m patterns.Machine) func(sim.Seed) (experiment.Instance, error) {
-	return func(sim.Seed) (experiment.Instance, error) { return experiment.Instance{Machine: m}, nil }
+func Stateless(m patterns.Machine) func(context.Context, sim.Seed) (experiment.Instance, error) {
+	return func(context.Context, sim.Seed) (experiment.Instance, error) {
+		return experiment.Instance{Machine: m}, nil
+	}
 }
 
 // affordable refuses a point that could never be waited for.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
@@ -62,14 +63,14 @@ func readPhases(r *Reader, p *experiment.Point) experiment.Workload {
 	// The loop's own estimate has a tree for the end of a phase.
 	w.Messages, w.InFlight = float64(c.Phases)*(messages+max(end.Messages-2*float64(p.Ranks-1), 0)), w.InFlight+messages
 	addPhaseLoopCost(r, p, c, source.count, &w)
-	compareWithNone(r, p, &w, c, func(c phases.Config, seed sim.Seed) (experiment.Instance, error) {
-		ending, err := end.Start(seed)
+	compareWithNone(r, p, &w, c, func(ctx context.Context, c phases.Config, seed sim.Seed) (experiment.Instance, error) {
+		ending, err := end.Start(ctx, seed)
 		if err != nil {
 			return experiment.Instance{}, err
 		}
 		c.End = ending.Machine
 		c.Problem, c.Loads = source.start(seed)
-		return startPhaseLoop(c)
+		return startPhaseLoop(ctx, c)
 	})
 	return w
 }

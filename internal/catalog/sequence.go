@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func readSequence(r *Reader, p *experiment.Point) experiment.Workload {
 	}
 	w := s.cost
 	w.Kernels, w.InFlight, w.Seconds = true, w.InFlight+s.foreground, w.Seconds+s.runs*secondsForStep
-	w.Start = func(sim.Seed) (experiment.Instance, error) {
+	w.Start = func(context.Context, sim.Seed) (experiment.Instance, error) {
 		run := sequence.New(steps, repeat)
 		return experiment.Instance{Machine: run, Report: func(_ patterns.Result, sample *experiment.Sample) {
 			for _, t := range run.Times() {
@@ -146,14 +147,14 @@ func (s *stepReader) readStep(times float64, earlier []string, background []int)
 
 // readOperation reads a step for each shape that its groups have.
 func (s *stepReader) readOperation(pattern Pattern, step sequence.Step, times float64) func(members int) patterns.Machine {
-	starts, seed := map[int]func(sim.Seed) (experiment.Instance, error){}, sim.NewSeed(s.point.Seed, 0)
+	starts, seed := map[int]func(context.Context, sim.Seed) (experiment.Instance, error){}, sim.NewSeed(s.point.Seed, 0)
 	for _, class := range s.shapesOf(s.point, step.Groups) {
 		w := pattern.Operation(s.Reader, s.point, class.Shape)
 		starts[class.Ranks] = w.Start
 		s.addCost(w, float64(class.count), times, step.Background)
 	}
 	return func(members int) patterns.Machine {
-		instance, err := starts[members](seed)
+		instance, err := starts[members](context.Background(), seed)
 		if err != nil {
 			return failure{err}
 		}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -54,7 +55,7 @@ func readTrace(r *Reader, p *experiment.Point) experiment.Workload {
 	w.Seconds, w.Bytes = w.Seconds+secondsForNode*run, w.Bytes+bytesForNode*stored
 	device := readTraceGPU(r, p, t)
 	g := sync.OnceValue(func() graph.Graph { return t.Graph(device) })
-	w.Start = func(sim.Seed) (experiment.Instance, error) {
+	w.Start = func(context.Context, sim.Seed) (experiment.Instance, error) {
 		return experiment.Instance{Machine: t.Replay(g(), o)}, nil
 	}
 	w.Derive = func(float64) []table.Field {

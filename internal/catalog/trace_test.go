@@ -390,7 +390,7 @@ func TestFaultsInChakraTracesNameTheFileAndThePlace(t *testing.T) {
 }
 
 func TestRanksWithTheSameProgramShareIt(t *testing.T) {
-	instance, _ := parsed(t, idealTrace, "pattern.file="+transformer(t, 3, 2, 2)).Points[0].Workload.Start(0)
+	instance, _ := parsed(t, idealTrace, "pattern.file="+transformer(t, 3, 2, 2)).Points[0].Workload.Start(t.Context(), 0)
 	if g := instance.Machine.(graph.Machine).Executor().Graph; len(g) != 6 || len(slices.Compact(slices.Clone(g))) != 1 {
 		t.Errorf("the programs are %v", g)
 	}

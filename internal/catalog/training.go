@@ -112,8 +112,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	for _, f := range t.Columns(&training.Outcome{Step: example}) {
 		w.Columns = append(w.Columns, f.Name)
 	}
-	w.Start = func(seed sim.Seed) (experiment.Instance, error) {
-		ctx := context.Background()
+	w.Start = func(ctx context.Context, seed sim.Seed) (experiment.Instance, error) {
 		step, err := t.Step(ctx)
 		if err != nil {
 			return experiment.Instance{}, err

@@ -16,7 +16,7 @@ var compareKey = newKey("balancer.compare", config.Flags, "true",
 	"Whether each sample is also simulated with no balancing, for the columns `none_s` and `vs_none`.").Only(whenBalancing + ", but not in a [[job]]")
 
 // A loopStarter starts a sample of a phase loop.
-type loopStarter func(loop phases.Config, seed sim.Seed) (experiment.Instance, error)
+type loopStarter func(ctx context.Context, loop phases.Config, seed sim.Seed) (experiment.Instance, error)
 
 // compareWithNone completes a workload with objects. Each sample is also simulated with
 // no balancing, on the same loads and noise, so that its row says what balancing gained.
@@ -27,20 +27,17 @@ func compareWithNone(r *Reader, p *experiment.Point, w *experiment.Workload, loo
 	if compares {
 		w.Messages *= 2
 	}
-	w.Start = func(seed sim.Seed) (experiment.Instance, error) {
-		instance, err := start(loop, seed)
+	w.Start = func(ctx context.Context, seed sim.Seed) (experiment.Instance, error) {
+		instance, err := start(ctx, loop, seed)
 		if err != nil {
 			return instance, err
 		}
 		var none sim.Time
+		if compares {
+			none = timeUnbalanced(ctx, p, loop, seed, start)
+		}
 		return experiment.Instance{
 			Machine: instance.Machine,
-			StopOn: func(ctx context.Context) { // the first to know of ctx, whose end also fails the sample
-				instance.StopOn(ctx)
-				if compares {
-					none = timeUnbalanced(ctx, p, loop, seed, start)
-				}
-			},
 			Report: func(result patterns.Result, s *experiment.Sample) {
 				instance.Report(result, s)
 				var seconds, ratio table.Cell
@@ -59,11 +56,10 @@ func compareWithNone(r *Reader, p *experiment.Point, w *experiment.Workload, loo
 // timeUnbalanced returns 0 if the run does not end, as when it would pass the end of time.
 func timeUnbalanced(ctx context.Context, p *experiment.Point, loop phases.Config, seed sim.Seed, start loopStarter) sim.Time {
 	loop.Balancer = phases.Balancer{Strategy: lb.None}
-	instance, err := start(loop, seed)
+	instance, err := start(ctx, loop, seed)
 	if err != nil {
 		return 0
 	}
-	instance.StopOn(ctx)
 	result, err := patterns.Run(ctx, p.Config(seed, experiment.Watchers{}), instance.Machine)
 	if err != nil {
 		return 0

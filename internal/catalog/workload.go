@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync"
@@ -52,7 +53,7 @@ func scheduleOnce(r *Reader, p *experiment.Point, w experiment.Workload, columns
 	plan := &workloadPlan[workload.Schedule]{make: func() (*workload.Schedule, error) { return schedule(p.Cluster.GPU, p.Ranks) }}
 	library := readLibrary(r, p)
 	w.Kernels, w.Columns = true, columns.names()
-	w.Start = func(sim.Seed) (experiment.Instance, error) {
+	w.Start = func(context.Context, sim.Seed) (experiment.Instance, error) {
 		s, err := plan.get()
 		if err != nil {
 			return experiment.Instance{}, err
@@ -87,7 +88,7 @@ func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, o
 	if loop.Balancer.Strategy == lb.EPLB {
 		strategyKey.Refuse(r, `eplb makes replicas, which only kind = "phases" has; choose another strategy`)
 	}
-	compareWithNone(r, p, w, loop, func(loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
+	compareWithNone(r, p, w, loop, func(ctx context.Context, loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
 		b, err := plan.get()
 		if err != nil {
 			return experiment.Instance{}, input.Bad(err)
@@ -95,7 +96,7 @@ func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, o
 		loop.End = library(collective.Find(collective.Allreduce, "tree"), collective.Options{Size: 8})
 		run := b.Start(&loop)
 		run.Library = library
-		instance, err := startPhaseLoop(loop)
+		instance, err := startPhaseLoop(ctx, loop)
 		return columns.addedTo(instance, run), err
 	})
 }
@@ -112,7 +113,7 @@ func (columns workloadColumns) names() (names []string) {
 
 // addedTo returns an instance that reports on run before all else.
 func (columns workloadColumns) addedTo(instance experiment.Instance, run *workload.Run) experiment.Instance {
-	return experiment.Instance{Machine: instance.Machine, StopOn: instance.StopOn, Report: func(result patterns.Result, sample *experiment.Sample) {
+	return experiment.Instance{Machine: instance.Machine, Report: func(result patterns.Result, sample *experiment.Sample) {
 		sample.Metrics = columns(run.Report(result))
 		if instance.Report != nil {
 			instance.Report(result, sample)

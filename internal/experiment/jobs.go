@@ -69,7 +69,7 @@ func (p *Point) runJobs(ctx context.Context, set int, w Watchers, alone bool) ([
 	for i, j := range s.Jobs {
 		if i == s.Own || !alone {
 			var err error
-			instances[i], err = j.Workload.start(ctx, config.Seed)
+			instances[i], err = j.Workload.Start(ctx, config.Seed)
 			if err != nil {
 				return nil, nil, err
 			}

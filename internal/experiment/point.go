@@ -47,8 +47,8 @@ type Point struct {
 	Swept bool
 	// File is the one that gave it, if that is one of a list.
 	File string
-	Seed  int64
-	Sets  int
+	Seed int64
+	Sets int
 	// Ops counts the timed operations of the measuring loop, or is 0 where the
 	// timing is single.
 	Ops int
@@ -114,8 +114,8 @@ type Workload struct {
 	// Backlog is how many messages each of several overlapping operations may leave unreceived,
 	// where some ranks wait for nobody.
 	Backlog float64
-	// Start prepares one sample.
-	Start func(seed sim.Seed) (Instance, error)
+	// Start prepares one sample. The context is for work that takes long, here or in the machine.
+	Start func(ctx context.Context, seed sim.Seed) (Instance, error)
 	// Training is set for the step of a transformer.
 	Training *Training
 	// Derive, if set, gives the columns that follow from the mean time.
@@ -127,8 +127,6 @@ type Instance struct {
 	Machine patterns.Machine
 	// Report, if set, adds to a sample with single timing what the machine recorded.
 	Report func(result patterns.Result, sample *Sample)
-	// StopOn, if set, lets a machine that computes at length be interrupted.
-	StopOn func(context.Context)
 }
 
 // A Sample is what one set measured.
@@ -171,14 +169,6 @@ func (p *Point) Config(seed sim.Seed, w Watchers) patterns.Config {
 	}}
 }
 
-func (w *Workload) start(ctx context.Context, seed sim.Seed) (Instance, error) {
-	instance, err := w.Start(seed)
-	if instance.StopOn != nil {
-		instance.StopOn(ctx)
-	}
-	return instance, err
-}
-
 func (i Instance) sample(c patterns.Config, result patterns.Result) Sample {
 	sample := Sample{Seconds: result.Time.Seconds(), Messages: float64(result.Messages), Bytes: result.Bytes, Shortcuts: *c.Taken}
 	if i.Report != nil {
@@ -208,7 +198,7 @@ func (p *Point) Sample(ctx context.Context, set int, w Watchers) (Sample, error)
 		return sample, err
 	}
 	config := placed.config(set, w)
-	instance, err := placed.Workload.start(ctx, config.Seed)
+	instance, err := placed.Workload.Start(ctx, config.Seed)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -245,7 +235,7 @@ func (p *Point) Single(ctx context.Context, set int, w Watchers) (Sample, patter
 		return sample, results[s.Own], err
 	}
 	config := p.config(set, w)
-	instance, err := p.Workload.start(ctx, config.Seed)
+	instance, err := p.Workload.Start(ctx, config.Seed)
 	if err != nil {
 		return Sample{}, patterns.Result{}, err
 	}

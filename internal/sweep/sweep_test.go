@@ -52,9 +52,9 @@ func simulateAll(t *testing.T, pool Pool, s *experiment.Scenario) []*Result {
 // beforeStart makes a point call hook before each of its sets.
 func beforeStart(p *experiment.Point, hook func()) {
 	start := p.Workload.Start
-	p.Workload.Start = func(seed sim.Seed) (experiment.Instance, error) {
+	p.Workload.Start = func(ctx context.Context, seed sim.Seed) (experiment.Instance, error) {
 		hook()
-		return start(seed)
+		return start(ctx, seed)
 	}
 }
 

@@ -1,6 +1,7 @@
 package explain_test
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -301,7 +302,7 @@ func (c *trial) excuse(healthy *explain.Explanation, point *experiment.Point, fa
 
 // choice describes what NCCL picks, if the point is one call of it.
 func choice(p *experiment.Point) string {
-	instance, _ := p.Workload.Start(0) // it has run already
+	instance, _ := p.Workload.Start(context.Background(), 0) // it has run already
 	call, ok := instance.Machine.(*nccl.Call)
 	if !ok {
 		return ""
