@@ -26,7 +26,7 @@ type source struct {
 
 var sources = []source{
 	{"vtrain-single", "dgx-a100", 0}, {"vtrain-multi", "dgx-a100", 0.07}, {"llm-foundry", "dgx-a100", 0.04}, {"megatron-2021", "dgx-a100", 0.05},
-	{"megatron-h100", "dgx-h100", 0.04}, {"torchtitan", "dgx-h100", 0}, {"nanotron", "dgx-h100", 0}, {"llama3-paper", "dgx-h100", 0},
+	{"megatron-h100", "dgx-h100", 0.06}, {"torchtitan", "dgx-h100", 0}, {"nanotron", "dgx-h100", 0}, {"llama3-paper", "dgx-h100", 0},
 	{"simumax-b200", "dgx-b200", 0}, {"dlperf-v100", "dgx-a100", 0}, {"megatron-bridge", "gb200-nvl72", 0}, {"moe-model-zoo", "dgx-h100", 0},
 }
 

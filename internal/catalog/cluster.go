@@ -12,7 +12,7 @@ var (
 	presetKey      = newKey("cluster.preset", config.PresetNames(), `"dgx-h100"`, "The built-in cluster whose keys the scenario overrides.")
 	machineKey     = newKey("cluster.nnodes", config.Integers(1, patterns.MaxRanks), "(what each point needs)", "The machine's size.")
 	gpusPerNodeKey = newKey("cluster.gpus_per_node", config.Integers(1, 4096), "1", "There is one rank for each GPU, numbered node by node.")
-	pesPerGPUKey   = newKey("cluster.pes_per_gpu", config.Integers(1, 1024), "1", "CPU cores that feed each GPU.")
+	pesPerGPUKey   = newKey("cluster.pes_per_gpu", config.Integers(1, 1024), "1", "CPU cores that feed each GPU. With `objects.file` a preset's value is ignored, since the recording may be of another machine.").PresetYieldsTo("objects.file")
 
 	smsKey             = newKey("cluster.gpu.sms", config.Integers(1, 100_000), "100", "Streaming multiprocessors.")
 	flopsKey           = newKey("cluster.gpu.flops", config.FlopRates, `"10 Tflop/s"`, "Peak rate in double precision.")

@@ -204,9 +204,6 @@ func placeRecording(r *Reader, p *experiment.Point, rec *loadfile.Recording) fun
 		}
 	} else {
 		setSize(r, p, objectsFileKey.KeyInfo, rec.GPUs(each))
-		if rec.Machine == nil && rec.PEs%each != 0 {
-			r.Note("objects.file names %d PEs, and each %d share a GPU; if that is not so, set cluster.pes_per_gpu", rec.PEs, each)
-		}
 	}
 	return func() *lb.Problem { return rec.Problem(0, p.Ranks, each) }
 }

@@ -60,7 +60,7 @@ var (
 
 	tpOverlapKey = newKey("training.tp_overlap", flags, "false", "Whether the collectives of sequence parallelism are split to run beside their products.").Only(whenTraining)
 	ppOverlapKey = newKey("training.pp_overlap", flags, "false", "Whether a stage goes on while it sends in plain 1F1B too, as an interleaved one does.").Only(whenTraining)
-	epOverlapKey = newKey("training.ep_overlap", flags, "false", "Whether a layer's all-to-alls run beside its work on another micro-batch.").Only(whenExperts)
+	epOverlapKey = newKey("training.ep_overlap", flags, "false", "Whether the all-to-alls of a layer of experts run beside its work on another micro-batch.").Only(whenTraining)
 	dpOverlapKey = newKey("training.dp_overlap", config.Enum(training.DPOverlaps...), `"all"`,
 		"`gradients` are reduced during the backward pass; with `all`, sharded weights are also gathered during the forward pass, as ZeRO-3 always does.").Only(whenTraining)
 )
@@ -155,8 +155,10 @@ func readJob(r *Reader, p *experiment.Point) (*training.Job, string) {
 		Overlap: training.Overlap{TP: tpOverlapKey.Get(r), PP: ppOverlapKey.Get(r), DP: dpOverlapKey.Get(r)},
 	}
 	if m.Experts > 0 {
-		j.ExpertTP, j.Overlap.EP, j.Routing = expertTPKey.Get(r), epOverlapKey.Get(r), readRouting(r, p, &m)
+		j.ExpertTP, j.Routing = expertTPKey.Get(r), readRouting(r, p, &m)
 	}
+	// A fitted file may have this key, and must serve dense models too.
+	j.Overlap.EP = epOverlapKey.Get(r) && m.Experts > 0
 	usualBits := 32
 	if j.Precision == training.FP16 {
 		usualBits = 16

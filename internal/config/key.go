@@ -28,6 +28,8 @@ type KeyInfo struct {
 	names []string
 	// rivals are the keys that this one displaces.
 	rivals []string
+	// hidePreset are the keys beside which a preset's value is ignored, the rivals among them.
+	hidePreset []string
 	// chosen is a key whose default changes if this one is given.
 	chosen string
 }
@@ -93,7 +95,13 @@ func (k *Key[T]) Chooses(other string) *Key[T] {
 
 // Displaces names the keys that cannot stand beside this one. Name it on both sides.
 func (k *Key[T]) Displaces(rivals ...string) *Key[T] {
-	k.rivals = rivals
+	k.rivals, k.hidePreset = rivals, append(k.hidePreset, rivals...)
+	return k
+}
+
+// PresetYieldsTo names a key beside which a preset's value for this one is ignored.
+func (k *Key[T]) PresetYieldsTo(other string) *Key[T] {
+	k.hidePreset = append(k.hidePreset, other)
 	return k
 }
 

@@ -101,8 +101,8 @@ func (r *Reader) find(name string) *entry {
 	}
 	e := r.preset.entries[name]
 	if e != nil {
-		for _, rival := range e.info.rivals {
-			if r.given.entries[rival] != nil {
+		for _, other := range e.info.hidePreset {
+			if r.given.entries[other] != nil {
 				return nil
 			}
 		}

@@ -84,7 +84,7 @@ func TestDescentGainsOnRecordedWarmUp(t *testing.T) {
 	}
 }
 
-// The checks of docs/balancing-studies.md.
+// The checks of results/README.md.
 
 // Without replicas, a phase cannot be shorter than the busiest expert.
 func TestReplicaStudy(t *testing.T) {

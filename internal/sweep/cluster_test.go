@@ -195,7 +195,7 @@ func TestARoutingForTreesPassesADragonflyBy(t *testing.T) {
 	}
 }
 
-// The checks of docs/cluster-studies.md. A link carries 50 GB/s, and a leaf of 16 nodes has 4 uplinks.
+// The checks of results/README.md. A link carries 50 GB/s, and a leaf of 16 nodes has 4 uplinks.
 
 func TestPlacementStudy(t *testing.T) {
 	const n, size, bandwidth, uplinks = 64.0, 256e6, 50e9, 4

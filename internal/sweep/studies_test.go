@@ -10,7 +10,7 @@ import (
 	"simrun/internal/table"
 )
 
-// The checks of docs/studies.md, on the shipped scenarios cut down to size.
+// The checks of results/README.md, on the shipped scenarios cut down to size.
 
 func load(t *testing.T, name string, overrides ...string) *experiment.Scenario {
 	t.Helper()
