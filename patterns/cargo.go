@@ -39,10 +39,11 @@ func (e *engine) unload(receiver network.Waiter, id network.OpID) (combining boo
 	}
 	net, d := e.context.net, e.cargo.combine.Time(e.cargo.toCombine[id])
 	e.cargo.toCombine[id] = 0
-	if d == 0 || net.Op(id).Via() == topology.ToSwitch || net.Protocol(id).Fused {
+	op := net.Op(id)
+	if d == 0 || op.Via == topology.ToSwitch || net.Protocol(op).Fused {
 		return false
 	}
-	_, work := net.Compute(net.Op(id).Dst, d)
+	_, work := net.Compute(op.Dst, d)
 	work.Sender = receiver
 	return true
 }

@@ -10,7 +10,7 @@ import (
 // What it issues reaches the network in the order sends, receives, computations.
 type Context struct {
 	engine  *engine
-	net     *network.Net
+	net     *network.Driver
 	slot    int32
 	frame   *frame
 	bound   int32 // the binding that the next four are copied from
@@ -51,7 +51,7 @@ func (c *Context) Instant() sim.Time { return c.net.Queue.Now() - c.job.Start }
 
 // Clock returns when one of the rank's lanes is next free.
 func (c *Context) Clock(lane uint8) sim.Time {
-	return c.net.Free(c.net.Lane(c.frame.rank, lane)) - c.job.Start
+	return c.net.Free(c.frame.rank, lane) - c.job.Start
 }
 
 // Waiting reports whether the instance is due a Joined wake.
@@ -69,22 +69,21 @@ func (c *Context) Fail(err error) { c.net.Fail(err) }
 
 // Send sends size bytes to a member of the group. It is received by the Recv of
 // the same instance with the same tag; several with one tag match in order.
+//
+//go:noinline
 func (c *Context) Send(to, tag int, size sim.Bytes) Send {
 	f := c.frame
 	id, op := c.net.Send(f.rank, c.first+int32(c.group.Rank(to)), f.instance+uint64(tag))
-	c.sent(id, op, size)
+	c.sent(op, size)
 	if c.engine.auditor != nil {
 		c.audit(id, op)
 	}
 	return Send{Op{c, &op.Sender}, op, id}
 }
 
-func (c *Context) sent(id network.OpID, op *network.Op, size sim.Bytes) {
+func (c *Context) sent(op *network.Op, size sim.Bytes) {
 	s := &c.frame.style
-	op.Size, op.Sender, op.Channel = size, c.join(), s.channel
-	if s.protocol != 0 {
-		c.net.SetProtocol(id, s.protocol)
-	}
+	op.Size, op.Sender, op.Channel, op.Protocol = size, c.join(), s.channel, s.protocol
 	c.job.traffic[s.account&1].add(size)
 }
 
@@ -94,11 +93,13 @@ func (c *Context) audit(id network.OpID, op *network.Op) {
 }
 
 // Recv posts a receive for a message from a member of the group.
+//
+//go:noinline
 func (c *Context) Recv(from, tag int) Op {
 	f := c.frame
-	_, op := c.net.Recv(c.first+int32(c.group.Rank(from)), f.rank, f.instance+uint64(tag))
-	op.Receiver = c.join()
-	return Op{c, &op.Receiver}
+	waiter := c.net.Recv(c.first+int32(c.group.Rank(from)), f.rank, f.instance+uint64(tag))
+	*waiter = c.join()
+	return Op{c, waiter}
 }
 
 // Compute keeps the host lane busy for d.
@@ -162,7 +163,7 @@ func (c *Context) join() network.Waiter {
 func (c *Context) SendLoose(to int, token uint32, size sim.Bytes) Send {
 	id, op := c.net.SendLoose(c.frame.rank, c.first+int32(c.group.Rank(to)))
 	op.Receiver = network.Waiter{Owner: rootSlot(op.Dst), Token: token}
-	c.sent(id, op, size)
+	c.sent(op, size)
 	return Send{Op{c, &op.Sender}, op, id}
 }
 

@@ -93,7 +93,7 @@ type engine struct {
 	counters    []callCounter
 	freeCounter int32
 	ready       []int32 // called, and yet to Begin
-	meetings    map[meeting][]network.Waiter
+	meetings    map[meeting]*attendance
 	interrupted func() error
 	auditor     Auditor
 	cargo       cargo
@@ -150,7 +150,7 @@ func (e *engine) countCall(f *frame, group uint64) uint32 {
 func (e *engine) Touch(owners []int32) {
 	var sum int32
 	for _, slot := range owners {
-		sum += e.frames[slot].binding + e.frames[slot].state.Step // it may lie in two cache lines
+		sum += e.frames[slot].binding
 	}
 	e.touched = sum
 }
@@ -158,43 +158,52 @@ func (e *engine) Touch(owners []int32) {
 // Notify implements network.Host. It runs the reaction that is due, if any, and
 // then those of the instances that it calls or returns to.
 func (e *engine) Notify(w network.Waiter, what network.Notice, id network.OpID) {
-	if e.cargo.followed && what == network.Received && e.unload(w, id) {
-		return
-	}
-	c, slot := &e.context, w.Owner
-	f := &e.frames[slot]
-	var wake Wake
-	switch what {
-	case network.Started:
-		wake = Wake{Started, w.Token - 1}
-	case network.Arrived:
-		wake, c.woken = Wake{Arrived, w.Token}, id
-	default:
+	c, f, wake := &e.context, &e.frames[w.Owner], Wake{Reason: Joined}
+	if w.Token != 0 || what > network.Received || e.cargo.followed {
 		var due bool
-		wake, due = f.complete(w.Token)
-		if !due {
+		if wake, due = e.hear(w, what, id); !due {
 			return
 		}
+	} else if !f.join() {
+		return
 	}
-	c.enter(slot, f).React(c, wake)
-	f = c.frame
-	if f.joined|f.watched == 0 || len(e.ready) > 0 {
+	c.enter(w.Owner, f).React(c, wake)
+	if f := c.frame; f.joined|f.watched == 0 || len(e.ready) > 0 {
 		e.settle()
 	}
 }
 
+// hear takes any notice, and says whether a reaction is due.
+func (e *engine) hear(w network.Waiter, what network.Notice, id network.OpID) (Wake, bool) {
+	switch {
+	case what == network.Started:
+		return Wake{Started, w.Token - 1}, true
+	case what == network.Arrived:
+		e.context.woken = id
+		return Wake{Arrived, w.Token}, true
+	case what == network.Received && e.cargo.followed && e.unload(w, id):
+		return Wake{}, false
+	}
+	return e.frames[w.Owner].complete(w.Token)
+}
+
 // complete notes the end of an operation, and says whether a reaction is due.
 func (f *frame) complete(token uint32) (Wake, bool) {
-	if token != 0 {
-		f.watched--
-		return Wake{Done, token - 1}, true
+	if token == 0 {
+		return Wake{Reason: Joined}, f.join()
 	}
-	f.joined--
+	f.watched--
 	if f.style.stage == delayed {
 		f.style.stage = running
 		return Wake{Reason: Begin}, true
 	}
-	return Wake{Reason: Joined}, f.joined == 0
+	return Wake{Done, token - 1}, true
+}
+
+// join is complete for an operation without a token.
+func (f *frame) join() bool {
+	f.joined--
+	return f.joined == 0
 }
 
 // enter points the context at an instance, and returns its machine.

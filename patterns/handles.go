@@ -51,13 +51,13 @@ func (s Send) On(channel uint8) Send {
 
 // Using gives the message a protocol other than its instance's.
 func (s Send) Using(p network.ProtocolID) Send {
-	s.c.net.SetProtocol(s.id, p)
+	s.op.Protocol = p
 	return s
 }
 
 // Via makes the message end or begin in a switch.
 func (s Send) Via(v topology.Via) Send {
-	s.op.SetVia(v)
+	s.op.Via = v
 	return s
 }
 

@@ -72,7 +72,7 @@ func RunJobs(ctx context.Context, c Config, all []Job) ([]Result, error) {
 		bindings:    make([]binding, 1),
 		bound:       map[bindingKey]int32{},
 		counters:    make([]callCounter, 1),
-		meetings:    map[meeting][]network.Waiter{},
+		meetings:    map[meeting]*attendance{},
 		interrupted: ctx.Err,
 		auditor:     c.Auditor,
 	}
@@ -118,7 +118,7 @@ func (e *engine) begin(j *job) {
 		}
 		if start > 0 {
 			_, op := net.Delay(rank, start)
-			op.Sender.Owner, f.joined, f.style.stage = slot, 1, delayed
+			op.Sender, f.watched, f.style.stage = network.Waiter{Owner: slot, Token: 1}, 1, delayed
 		} else {
 			e.context.enter(slot, f).React(&e.context, Wake{Reason: Begin})
 			e.settle()
@@ -129,18 +129,13 @@ func (e *engine) begin(j *job) {
 
 func (e *engine) result(j *job) Result {
 	net := e.context.net
-	end, total := int(j.first)+j.Topology.Ranks(), j.traffic[counted]
-	// The times take the place of clocks that have already been read.
-	r := Result{Finish: net.Clocks[j.first:end:end], Messages: total.messages, Bytes: total.bytes, Critical: j.lastFinished}
+	ranks, total := j.Topology.Ranks(), j.traffic[counted]
+	r := Result{Finish: sim.Flat[sim.Time](ranks, ranks), Messages: total.messages, Bytes: total.bytes, Critical: j.lastFinished}
 	for member := range r.Finish {
 		rank := j.first + int32(member)
-		finish := max(j.Start, sim.Time(e.frames[rootSlot(rank)].instance))
-		for lane := range net.Lanes {
-			clock := net.Lane(rank, uint8(lane))
-			finish = max(finish, net.Clocks[clock])
-			if net.Trace != nil {
-				r.Critical = net.Trace.After(r.Critical, clock)
-			}
+		finish := max(j.Start, sim.Time(e.frames[rootSlot(rank)].instance), net.Through(rank))
+		for lane := 0; lane < net.Lanes && net.Trace != nil; lane++ {
+			r.Critical = net.Trace.After(r.Critical, net.Trace.Lane(rank, uint8(lane)))
 		}
 		r.Finish[member] = finish - j.Start
 		if r.Finish[member] > r.Time {

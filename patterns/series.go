@@ -25,9 +25,7 @@ type series struct {
 	operation Machine
 	ops       int
 	// apart holds each operation back until all ranks have ended the one before.
-	apart   bool
-	waiting int
-	latest  sim.Time
+	apart bool
 }
 
 func (s *series) measure(ctx context.Context, c Config) (Sample, error) {
@@ -41,23 +39,9 @@ func (s *series) React(c *Context, _ Wake) {
 	case int(state.Step) == s.ops:
 	case s.apart && state.A == 1:
 		state.A = 0
-		s.awaitAll(c)
+		c.Meet()
 	default:
 		state.Step, state.A = state.Step+1, 1
 		c.Call(s.operation, c.Group())
 	}
-}
-
-// awaitAll is a barrier that costs nothing: the last rank to come wakes them all.
-func (s *series) awaitAll(c *Context) {
-	c.join()
-	s.waiting, s.latest = s.waiting+1, max(s.latest, c.Now())
-	if s.waiting < c.Size() {
-		return
-	}
-	for rank := range int32(s.waiting) {
-		_, pause := c.net.Pause(c.first+rank, c.job.Start.Add(s.latest))
-		pause.Sender.Owner = rootSlot(c.first + rank)
-	}
-	s.waiting = 0
 }

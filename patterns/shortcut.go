@@ -36,17 +36,27 @@ type meeting struct {
 	instance uint64
 }
 
-// Meet is done when every member has called it. It takes no time and sends nothing.
+// An attendance is the members that wait at a meeting, and the latest of their times.
+type attendance struct {
+	waiters []network.Waiter
+	latest  sim.Time
+}
+
+// Meet is done when every member has called it, at the latest of their times. It sends nothing.
 func (c *Context) Meet() {
 	e, key := c.engine, meeting{c.job, c.frame.instance}
-	e.meetings[key] = append(e.meetings[key], c.join())
-	waiters := e.meetings[key]
-	if len(waiters) < c.Size() {
+	a := e.meetings[key]
+	if a == nil {
+		a = &attendance{waiters: make([]network.Waiter, 0, c.Size())}
+		e.meetings[key] = a
+	}
+	a.waiters, a.latest = append(a.waiters, c.join()), max(a.latest, c.Now())
+	if len(a.waiters) < c.Size() {
 		return
 	}
 	delete(e.meetings, key)
-	for _, w := range waiters {
-		_, pause := c.net.Pause(e.frames[w.Owner].rank, 0)
+	for _, w := range a.waiters {
+		_, pause := c.net.Pause(e.frames[w.Owner].rank, c.job.Start.Add(a.latest))
 		pause.Sender = w
 	}
 }

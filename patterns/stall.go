@@ -52,7 +52,8 @@ func (s *Stall) Error() string {
 func (e *engine) stall(jobs []job) error {
 	net := e.context.net
 	awaits := map[int]string{}
-	for op, receive := range net.Unpaired() {
+	for op := range net.Unpaired(e.running > 0) {
+		receive := op.Message == nil
 		f := &e.frames[op.Receiver.Owner]
 		labelled, hasLabels := e.bindings[f.binding].machine.(Labelled)
 		switch {
@@ -61,7 +62,7 @@ func (e *engine) stall(jobs []job) error {
 		case receive:
 			awaits[int(op.Dst)] = fmt.Sprintf("message %d from rank %d%s", int64(op.Key-f.instance), op.Src, e.within(f))
 		case awaits[int(op.Src)] == "":
-			awaits[int(op.Src)] = fmt.Sprintf("a receive on rank %d for its message of %v", op.Dst, op.Size)
+			awaits[int(op.Src)] = fmt.Sprintf("a receive on rank %d for its message of %v", op.Dst, op.Message.Size)
 		}
 	}
 	if e.running == 0 && len(awaits) == 0 {

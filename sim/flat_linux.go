@@ -1,20 +1,19 @@
 package sim
 
 import (
-	"os"
 	"syscall"
 	"unsafe"
 )
 
-func adviseHugePages[T any](s []T) {
-	const worthwhile = 2 << 20
+// inHugePages makes a slice that has whole huge pages to itself.
+func inHugePages[T any](length int) []T {
 	var element T
-	size := len(s) * int(unsafe.Sizeof(element))
-	if size < worthwhile {
-		return
-	}
+	each := int(unsafe.Sizeof(element))
+	size := CeilDiv((length+1)*each, hugePage) * hugePage
+	s := make([]T, (size+hugePage)/each+1)
 	start := unsafe.Pointer(unsafe.SliceData(s))
-	skip := -uintptr(start) % uintptr(os.Getpagesize())
+	skip := int(-uintptr(start) % hugePage)
 	// It is only advice: a refusal costs time and nothing else.
-	_ = syscall.Madvise(unsafe.Slice((*byte)(start), size)[skip:], syscall.MADV_HUGEPAGE)
+	_ = syscall.Madvise(unsafe.Slice((*byte)(start), skip+size)[skip:], syscall.MADV_HUGEPAGE)
+	return s[CeilDiv(skip, each):][:length:length]
 }

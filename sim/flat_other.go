@@ -2,4 +2,4 @@
 
 package sim
 
-func adviseHugePages[T any]([]T) {}
+func inHugePages[T any](length int) []T { return make([]T, length) }

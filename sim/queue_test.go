@@ -36,29 +36,26 @@ func TestQueueEqualsASortedList(t *testing.T) {
 			})
 			want = slices.Insert(want, i, e)
 		}
-		for range 1 + random.IntN(600) {
+		for range 1 + random.IntN(1<<random.IntN(14)) {
 			add()
 		}
 		for step := 0; len(want) > 0; step++ {
 			if due := want[0].At == q.Now(); q.Due() != due {
 				t.Fatalf("seed %d: Due is not %v", seed, due)
 			}
-			var got sim.Event
-			if e := q.Next(); e != nil {
-				got = *e
-			} else {
-				got, _ = q.Pop()
-				q.Batch(random.IntN(50), q.Now()+sim.Time(random.IntN(2))<<50)
+			got := q.Next()
+			if got == nil {
+				got = q.Pop()
 			}
-			if got != want[0] {
-				t.Fatalf("seed %d, step %d: got %+v, want %+v", seed, step, got, want[0])
+			if *got != want[0] {
+				t.Fatalf("seed %d, step %d: got %+v, want %+v", seed, step, *got, want[0])
 			}
 			want = want[1:]
-			for i := random.IntN(3); i > 0 && step < 2000; i-- {
+			for i := random.IntN(3 + seed%3); i > 0 && step < 2000; i-- {
 				add()
 			}
 		}
-		if e, ok := q.Pop(); ok {
+		if e := q.Pop(); e != nil {
 			t.Fatalf("seed %d: %+v is left", seed, e)
 		}
 	}

@@ -47,8 +47,28 @@ func (s *Stream) Uniform() float64 { return (float64(s.Uint64()>>12) + 0.5) / (1
 // IntN returns a whole number from 0 to n-1.
 func (s *Stream) IntN(n int) int { return int(s.Uint64() % uint64(n)) }
 
-// Exponential returns an exponentially distributed number with mean 1.
-func (s *Stream) Exponential() float64 { return -Log(s.Uniform()) }
+// Exponential returns an exponentially distributed number with mean 1. It is minus the
+// logarithm of Uniform, from a table and a short series, since jitter draws one for each message.
+func (s *Stream) Exponential() float64 {
+	const below = 52 - logTableBits
+	u := math.Float64bits(s.Uniform())
+	entry := &logTable[u>>below%(1<<logTableBits)]
+	r := float64(float64(int64(u%(1<<below))) * entry.step)
+	r2 := float64(r * r)
+	series := r + float64(r2*(float64(r*(1.0/3))-0.5+float64(r2*(float64(r*0.2)-0.25))))
+	return float64(float64(1022-int64(u>>52))*math.Ln2) - entry.log - series
+}
+
+const logTableBits = 8
+
+// logTable has, for evenly spaced numbers from a half to 1, the logarithm and the relative size of the last bit.
+var logTable = func() (table [1 << logTableBits]struct{ log, step float64 }) {
+	for i := range table {
+		x := 0.5 + float64(i)/(2<<logTableBits)
+		table[i].log, table[i].step = Log(x), 0x1p-53/x
+	}
+	return table
+}()
 
 // Normal returns a normally distributed number with mean 0 and sd 1.
 func (s *Stream) Normal() float64 {

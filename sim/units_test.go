@@ -117,10 +117,20 @@ func Example() {
 	var q sim.Queue
 	q.Schedule(rate.Time(sim.GB), 0, 0)
 	q.Schedule(rate.Time(sim.MB), 0, 0)
-	for e, ok := q.Pop(); ok; e, ok = q.Pop() {
+	for e := q.Pop(); e != nil; e = q.Pop() {
 		fmt.Println(e.At)
 	}
 	// Output:
 	// 20 us
 	// 20 ms
+}
+
+func TestExponentialIsMinusTheLogarithmOfUniform(t *testing.T) {
+	stream := sim.NewSeed(1, 0).Stream(0)
+	for range 100_000 {
+		twin := stream
+		if got, want := stream.Exponential(), -math.Log(twin.Uniform()); math.Abs(got-want) > 2e-14 {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
 }

@@ -5,7 +5,7 @@ import (
 )
 
 // ring passes each member's block once around the ring to reduce it, and once
-// more to spread it. State.Step counts the steps begun.
+// more to spread it. State.Step counts the steps begun, and State.A is the place of the next block.
 type ring struct {
 	name   string
 	blocks blocks
@@ -49,14 +49,32 @@ func (r *ring) React(c *patterns.Context, _ patterns.Wake) {
 	if begun == r.steps {
 		return
 	}
-	s.Step++
+	if begun == 0 {
+		s.A = int32(r.place(me, r.firstStep))
+	}
 	// The block that has just come in is the next to go out.
-	block := r.blocks.part(r.place(me, r.firstStep+begun))
-	send := c.Send(wrap(me+1, r.n), begun, block.Size).Carry(block, r.effect(r.firstStep+begun))
+	place := int(s.A)
+	s.Step, s.A = s.Step+1, int32(r.previous(place))
+	block := r.blocks.part(place)
+	send := c.Send(r.next(me), begun, block.Size).Carry(block, r.effect(r.firstStep+begun))
 	if r.queued {
 		send.Detach()
 	}
-	c.Recv(wrap(me-1, r.n), begun)
+	c.Recv(r.previous(me), begun)
+}
+
+func (r *ring) next(place int) int {
+	if place == r.n-1 {
+		return 0
+	}
+	return place + 1
+}
+
+func (r *ring) previous(place int) int {
+	if place == 0 {
+		return r.n - 1
+	}
+	return place - 1
 }
 
 // place returns where in the ring the block that is sent in a step belongs.

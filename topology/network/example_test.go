@@ -11,7 +11,7 @@ import (
 )
 
 // printer is a host that reports the end of each operation.
-type printer struct{ net *network.Net }
+type printer struct{ net *network.Driver }
 
 func (p *printer) Touch([]int32) {}
 
@@ -28,8 +28,7 @@ func Example() {
 
 	_, op := host.net.Send(0, 1, 0)
 	op.Size, op.Sender.Owner = 8, 1
-	_, op = host.net.Recv(0, 1, 0)
-	op.Receiver.Owner = 2
+	*host.net.Recv(0, 1, 0) = network.Waiter{Owner: 2}
 	host.net.Flush()
 	fmt.Println(host.net.Run(context.Background()))
 	// Output:

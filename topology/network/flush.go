@@ -2,140 +2,141 @@ package network
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"simrun/sim"
 )
 
 // Flush hands the model what the host has issued: lower ranks first, and for
-// each its sends, then its receives, then its computations.
-func (n *Net) Flush() {
-	if len(n.issued)|len(n.accepted) != 0 {
-		n.flush()
+// each its sends, then its receives, then its computations. Run calls it after each event.
+func (d *Driver) Flush() {
+	id, r := d.send, &d.receive
+	if id < 0 {
+		d.flushList()
+		return
 	}
-}
-
-func (n *Net) flush() {
-	// The commonest reaction is one send and one receive.
-	if r := n.issued; len(r) == 2 && r[0].order%(1<<requestBits) == sendRequest && r[1].order == r[0].order+recvRequest &&
-		n.drainer != nil && len(n.accepted) == 0 {
-		switch send, recv := &n.ops[r[0].id], &n.ops[r[1].id]; {
-		case recv.state&(recvDone|arrived) != 0:
-		case !n.queuesSends:
-			n.issued = n.issued[:0]
-			n.model.Send(r[0].id)
-			n.stamp(&n.ops[r[1].id])
-			return
-		case send.Simple():
-			q, clocks := &n.Queue, n.ClocksOf(send.Src)
-			free := max(q.Now(), clocks[HostLane])
-			n.issued = n.issued[:0]
-			if at := max(free, clocks[SimpleTX]); !q.Follow(at, n.sendKind, int32(r[0].id)) {
-				q.Schedule(at, n.sendKind, int32(r[0].id))
-			}
-			recv.postAt, recv.postSeq = free, q.NextSeq()
+	if id > 0 {
+		op := &d.ops[id]
+		if r.side != 0 && r.rank < op.Src {
+			d.flushList()
 			return
 		}
+		d.send = 0
+		d.passSend(id, op)
 	}
-	n.flushAll()
+	if r.side == 0 {
+		return
+	}
+	rank := &d.ranks[r.rank]
+	switch h := &rank.unpaired; { // the first two are what post would do
+	case h.vacant():
+		h.key, h.side, h.waiter, h.posted = r.key, r.side, r.waiter, d.posting(rank)
+	case h.side == -r.side && h.key == r.key && h.next == 0:
+		h.side = 0
+		d.join(h.message(), r.waiter, d.posting(rank))
+	default:
+		d.post(r)
+	}
+	r.side = 0
 }
 
-func (n *Net) flushAll() {
-	if len(n.accepted) > 0 {
-		n.matchAccepted()
+func (d *Driver) flushList() {
+	d.useList()
+	if len(d.accepted) > 0 {
+		d.matchAccepted()
 	}
-	issued := n.issued
-	for i := 1; i < len(issued); i++ {
-		if issued[i].order < issued[i-1].order {
-			sortRequests(issued)
+	list := d.list
+	for i := 1; i < len(list); i++ {
+		if list[i].order() < list[i-1].order() {
+			slices.SortStableFunc(list, func(a, b request) int { return cmp.Compare(a.order(), b.order()) })
 			break
 		}
 	}
-	n.issued = n.issued[:0]
-	// Each of a rank's sends is queued no sooner than it can start, which spares it
-	// a futile event for each send ahead of it.
-	sender, ahead := uint32(math.MaxUint32), sim.Time(0)
-	for _, r := range issued {
-		op := &n.ops[r.id]
-		switch r.order % (1 << requestBits) {
-		case sendRequest:
-			if !n.queuesSends || !op.Simple() {
-				n.model.Send(r.id)
-				continue
-			}
-			clocks := n.ClocksOf(op.Src)
-			at := max(n.Queue.Now(), clocks[HostLane], clocks[SimpleTX])
-			if r.order == sender {
-				at = ahead.Add(n.spacing)
-			}
-			sender, ahead = r.order, at
-			if !n.Queue.Follow(at, n.sendKind, int32(r.id)) {
-				n.Queue.Schedule(at, n.sendKind, int32(r.id))
-			}
-		case recvRequest:
-			if op.state&(recvDone|arrived) == 0 && n.Trace == nil {
-				n.stamp(op)
-			} else {
-				n.post(r.id, op)
-			}
+	for i := range list {
+		switch r := &list[i]; {
+		case r.kind == sendRequest:
+			d.passSend(r.id, &d.ops[r.id])
+		case r.kind == computeRequest:
+			d.model.Compute(r.id, &d.ops[r.id])
+		case r.side == 0:
+			d.pause(r.id)
 		default:
-			n.model.Compute(r.id)
+			d.post(r)
 		}
+	}
+	d.list = list[:0]
+	if d.Trace == nil {
+		d.send, d.receive.side = 0, 0
 	}
 }
 
-func sortRequests(issued []request) {
-	slices.SortStableFunc(issued, func(a, b request) int { return cmp.Compare(a.order, b.order) })
+func (d *Driver) passSend(id OpID, op *Op) {
+	p := &d.pairing
+	p.sends[p.deferred%sim.BatchSize] = id
+	p.deferred++
+	if p.deferred == sim.BatchSize {
+		d.pairSends()
+	}
+	d.model.Send(id, op)
 }
 
-func (n *Net) matchAccepted() {
-	for done := 0; done < len(n.accepted); { // a reaction may accept more
-		id := n.accepted[done]
-		done++
-		if n.Trace != nil {
-			n.Trace.ops[id] = n.Trace.cause
-		}
-		op := &n.ops[id]
+// posting returns when a receive counts as posted, which is when the host lane is free. That needs an
+// event only if its message gets there first.
+func (d *Driver) posting(rank *rankState) moment {
+	return moment{max(d.Queue.Now(), rank.clocks.Lane), d.Queue.NextSeq()}
+}
+
+func (d *Driver) matchAccepted() {
+	for done := 0; done < len(d.accepted); done++ { //nolint:intrange // a reaction may accept more
+		id := d.accepted[done]
+		op := &d.ops[id]
 		op.Receiver = Waiter{}
-		n.match(id, op)
+		if t := d.Trace; t != nil {
+			t.match(id, t.cause)
+		}
+		d.match(id, op)
 	}
-	n.accepted = n.accepted[:0]
+	d.accepted = d.accepted[:0]
 }
 
-// stamp notes when a receive will be posted. It needs an event only if its
-// message gets there first.
-func (n *Net) stamp(op *Op) {
-	op.postAt, op.postSeq = n.Free(n.Lane(op.Dst, HostLane)), n.Queue.NextSeq()
-}
-
-func (n *Net) post(id OpID, op *Op) {
-	if op.state&recvDone != 0 {
-		n.pause(id, op)
+// post gives a receive to its message, or leaves it to wait for that.
+func (d *Driver) post(r *request) {
+	rank := &d.ranks[r.rank]
+	posted := d.posting(rank)
+	if d.Trace != nil {
+		d.Trace.post(r, posted)
+	}
+	h, found := d.pairing.meet(&rank.unpaired, r.rank, r.side, r.key)
+	if !found {
+		h.waiter, h.posted = r.waiter, posted
 		return
 	}
-	n.stamp(op)
-	if t := n.Trace; t != nil {
-		t.posts[id] = t.After(t.posts[id], n.Lane(op.Dst, HostLane))
-	}
+	d.join(h.message(), r.waiter, posted)
+}
+
+// join gives a receive to the message that has waited for it.
+func (d *Driver) join(id OpID, receiver Waiter, posted moment) {
+	d.pairing.unreceived--
+	op := &d.ops[id]
+	op.Receiver, op.posted = receiver, posted
 	if op.state&arrived != 0 {
-		n.Queue.Push(op.posting(id))
+		d.awaitPosting(id, op)
 	}
 }
 
-func (o *Op) posting(id OpID) sim.Event {
-	return sim.Event{At: o.postAt, Seq: o.postSeq, Kind: receivePosted, Ref: int32(id)}
+func (n *Net) awaitPosting(id OpID, op *Op) {
+	n.Queue.Push(sim.Event{At: op.posted.at, Seq: op.posted.seq, Kind: messageMatches, Ref: int32(id)})
 }
 
-func (n *Net) pause(id OpID, op *Op) {
-	lane := n.Lane(op.Src, op.Lane)
-	end := max(n.Free(lane), op.Duration())
-	n.Queue.Schedule(end, operationEnds, int32(id))
-	if t := n.Trace; t != nil {
+func (d *Driver) pause(id OpID) {
+	op := &d.ops[id]
+	end := max(d.Free(op.Src, op.Lane), op.Duration())
+	d.Queue.Schedule(end, operationEnds, int32(id))
+	if t := d.Trace; t != nil {
 		part := Overhead
-		if op.Key == delayKey {
+		if op.state&noisy != 0 {
 			part = Disturbance
 		}
-		t.Set(id, t.Extend(t.After(t.Of(id), lane), id, part, op.Src, end))
+		t.Set(id, t.Extend(t.After(t.Of(id), t.Lane(op.Src, op.Lane)), id, part, op.Src, end))
 	}
 }

@@ -59,7 +59,7 @@ func (z Noise) Random() bool {
 }
 
 type noiseState struct {
-	jitter    []sim.Stream // by rank
+	jitter    []jitter // by rank
 	detours   *detourState
 	computing *computeState
 }
@@ -67,7 +67,11 @@ type noiseState struct {
 func newNoiseState(z Noise, seed sim.Seed, ranks int) noiseState {
 	var s noiseState
 	if z.MessageJitter > 0 {
-		s.jitter = streams(seed.For("message jitter"), ranks)
+		s.jitter = sim.Flat[jitter](ranks, ranks)
+		for rank, seed := 0, seed.For("message jitter"); rank < ranks; rank++ {
+			s.jitter[rank].stream = seed.Stream(rank)
+			s.jitter[rank].draw(z.MessageJitter)
+		}
 	}
 	if z.Detours.on() {
 		s.detours = newDetourState(z.Detours, seed, ranks)
@@ -91,23 +95,29 @@ func (n *Net) Jitter(rank int32) sim.Time {
 	if n.noise.jitter == nil {
 		return 0
 	}
-	return n.drawJitter(rank)
+	return n.noise.jitter[rank].draw(n.Noise.MessageJitter)
 }
 
-func (n *Net) drawJitter(rank int32) sim.Time {
-	return n.Noise.MessageJitter.Scale(n.noise.jitter[rank].Exponential())
+// jitter draws each delay a message ahead, so that the processor need not wait for it.
+type jitter struct {
+	stream sim.Stream
+	next   sim.Time
 }
 
-// Busy returns when a lane that works for d from start is through.
-func (n *Net) Busy(rank int32, _ uint8, start, d sim.Time) sim.Time {
+//go:noinline
+func (j *jitter) draw(mean sim.Time) sim.Time {
+	delay := j.next
+	j.next = sim.Picoseconds(float64(float64(mean) * j.stream.Exponential()))
+	return delay
+}
+
+// Busy returns when a rank that works for d from start is through.
+func (n *Net) Busy(rank int32, start, d sim.Time) sim.Time {
 	if n.noise.detours != nil {
 		return n.noise.detours.end(rank, start, d)
 	}
 	return sim.Time(min(uint64(start+d), uint64(sim.Forever))) // start.Add(d), within the inliner's budget
 }
-
-// Interrupted reports whether Busy may return other than start plus d.
-func (n *Net) Interrupted() bool { return n.noise.detours != nil }
 
 type detourState struct {
 	Detours

@@ -38,7 +38,7 @@ func runNoisy(t *testing.T, z network.Noise, ranks, set int, m patterns.Machine)
 	return patterntest.Run(t, config, patterntest.Same(m))
 }
 
-func noisyNet(t *testing.T, c topology.Cluster, ranks int, z network.Noise) *network.Net {
+func noisyNet(t *testing.T, c topology.Cluster, ranks int, z network.Noise) *network.Driver {
 	t.Helper()
 	config := patterntest.Config(t, c, ranks, loggops.Params{})
 	config.Noise = z
@@ -79,7 +79,7 @@ func TestDetoursAgainstAClockThatTicks(t *testing.T) {
 	const period, duration = 10, 3
 	n := noisyNet(t, topology.Ideal(), 20, network.Noise{Detours: network.Detours{Period: period, Duration: duration}})
 	for rank := range int32(20) {
-		away := func(at sim.Time) bool { return n.Busy(rank, 0, at%period, 0) != at%period }
+		away := func(at sim.Time) bool { return n.Busy(rank, at%period, 0) != at%period }
 		var lost int
 		for start := range sim.Time(period) {
 			if away(start) {
@@ -90,15 +90,15 @@ func TestDetoursAgainstAClockThatTicks(t *testing.T) {
 				for away(at) {
 					at++
 				}
-				if at++; n.Busy(rank, 0, start, work) != at {
-					t.Fatalf("rank %d: %d from %d ends at %d, want %d", rank, work, start, n.Busy(rank, 0, start, work), at)
+				if at++; n.Busy(rank, start, work) != at {
+					t.Fatalf("rank %d: %d from %d ends at %d, want %d", rank, work, start, n.Busy(rank, start, work), at)
 				}
 			}
 		}
 		if lost != duration {
 			t.Errorf("rank %d is away for %d of a period, want %d", rank, lost, duration)
 		}
-		if end := n.Busy(rank, 0, 0, sim.Forever-period); end != sim.Forever {
+		if end := n.Busy(rank, 0, sim.Forever-period); end != sim.Forever {
 			t.Errorf("the longest work ends at %d", end)
 		}
 	}

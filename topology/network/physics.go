@@ -20,6 +20,8 @@ type Physics struct {
 	// A message takes about this long to simulate, and this much memory while it is in
 	// flight. BytesForLink is kept for each link of the whole machine, used or not.
 	SecondsEach, BytesEach, BytesForLink float64
+	// SecondsBeyondCache is what it takes more when those in flight are far too many for the processor's cache.
+	SecondsBeyondCache float64
 }
 
 // A Described model states its physics.

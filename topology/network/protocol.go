@@ -49,51 +49,23 @@ func (t Transport) Wire(payload sim.Bytes) sim.Bytes {
 // ProtocolID names a protocol in one simulation. Zero is the zero Protocol.
 type ProtocolID int32
 
-// protocols holds those of a simulation. An Op has no room to name its own.
-type protocols struct {
-	all  []Protocol
-	ids  map[Protocol]ProtocolID
-	ofOp []ProtocolID
-}
-
 // Register returns the name of p.
-func (n *Net) Register(p Protocol) ProtocolID {
-	id, known := n.protocols.ids[p]
+func (d *Driver) Register(p Protocol) ProtocolID {
+	id, known := d.protocolID[p]
 	if !known {
-		id = ProtocolID(len(n.protocols.all))
-		n.protocols.all, n.protocols.ids[p] = append(n.protocols.all, p), id
+		id = ProtocolID(len(d.protocols))
+		d.protocols, d.protocolID[p] = append(d.protocols, p), id
 	}
 	return id
 }
 
-// SetProtocol sets how a message is carried.
-func (n *Net) SetProtocol(id OpID, p ProtocolID) {
-	n.ops[id].way &^= hasProtocol | pxn
-	if p == 0 {
-		return
-	}
-	if n.protocols.all[p].PXN {
-		n.ops[id].way |= pxn
-	}
-	for int(id) >= len(n.protocols.ofOp) {
-		n.protocols.ofOp = sim.Extend(n.protocols.ofOp)
-	}
-	n.ops[id].way |= hasProtocol
-	n.protocols.ofOp[id] = p
-}
-
 // Protocol returns how a message is carried.
-func (n *Net) Protocol(id OpID) *Protocol {
-	if n.ops[id].way&hasProtocol == 0 {
-		return &n.protocols.all[0]
-	}
-	return &n.protocols.all[n.protocols.ofOp[id]]
-}
+func (n *Net) Protocol(op *Op) *Protocol { return &n.protocols[op.Protocol] }
 
 // Transport returns what the protocol of a message adds on its route.
-func (n *Net) Transport(id OpID) Transport {
-	if op := &n.ops[id]; n.Topology.Local(op.Src, op.Dst) {
-		return n.Protocol(id).Local
+func (n *Net) Transport(op *Op) Transport {
+	if n.Topology.Local(op.Src, op.Dst) {
+		return n.Protocol(op).Local
 	}
-	return n.Protocol(id).Remote
+	return n.Protocol(op).Remote
 }

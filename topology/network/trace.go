@@ -75,31 +75,61 @@ type Mark struct {
 // A model extends an operation's mark through each stage, and has Set it to the
 // present before it reports the operation's progress.
 type Trace struct {
-	net     *Net
-	last    uint64
-	cause   Mark // of the present reaction
-	ops     []Mark
-	posts   []Mark
-	issued  []sim.Time
-	holders []Mark
+	net    *Net
+	last   uint64
+	cause  Mark // of the present reaction
+	ops    []Mark
+	issued []sim.Time
+	// A receive's mark is kept here until the next Flush, and then by the number of its posting.
+	receives []Mark
+	posts    map[uint64]Mark
+	holders  []Mark
 }
 
-func newTrace(n *Net) *Trace { return &Trace{net: n, holders: make([]Mark, len(n.Clocks))} }
+func newTrace(n *Net) *Trace {
+	clocks := len(n.ranks) * (n.Lanes + 2*n.Ports)
+	return &Trace{net: n, posts: map[uint64]Mark{}, holders: make([]Mark, clocks)}
+}
 
-func (t *Trace) issue(id OpID, receive bool) {
+// Lane names the clock of one of a rank's processors.
+func (t *Trace) Lane(rank int32, lane uint8) int {
+	return int(rank)*(t.net.Lanes+2*t.net.Ports) + int(lane)
+}
+
+// TX names the clock of a port on which a rank sends.
+func (t *Trace) TX(rank int32, port uint8) int { return t.Lane(rank, 0) + t.net.Lanes + 2*int(port) }
+
+// RX names the clock of a port on which a rank receives.
+func (t *Trace) RX(rank int32, port uint8) int { return t.TX(rank, port) + 1 }
+
+func (t *Trace) issue(id OpID) {
 	for int(id) >= len(t.ops) {
-		t.ops, t.posts, t.issued = append(t.ops, Mark{}), append(t.posts, Mark{}), append(t.issued, 0)
+		t.ops, t.issued = append(t.ops, Mark{}), append(t.issued, 0)
 	}
-	if receive {
-		t.posts[id] = t.cause
-	} else {
-		t.ops[id], t.issued[id] = t.cause, t.net.Queue.Now()
+	t.ops[id], t.issued[id] = t.cause, t.net.Queue.Now()
+}
+
+func (t *Trace) post(r *request, posted moment) {
+	t.posts[posted.seq] = t.After(t.receives[r.id], t.Lane(r.rank, HostLane))
+}
+
+func (t *Trace) arrive(id OpID, posted bool) {
+	op := t.net.Op(id)
+	t.net.Observer.Message(t.net.Flow(op), op.Size, t.issued[id], t.net.Queue.Now())
+	if posted {
+		t.match(id, t.ops[id])
 	}
 }
 
-func (t *Trace) arrive(id OpID) {
+// match notes that a message meets its receive, and which of the two came last.
+func (t *Trace) match(id OpID, last Mark) {
 	op := t.net.Op(id)
-	t.net.Observer.Message(op.Flow(), op.Size, t.issued[id], t.net.Queue.Now())
+	t.cause, t.ops[id] = last, last
+	delete(t.posts, op.posted.seq)
+	if op.state&rendezvous != 0 {
+		lane := t.Lane(op.Src, HostLane)
+		t.Hold(lane, t.After(last, lane))
+	}
 }
 
 // Cause returns the mark of what the host is reacting to.
@@ -131,7 +161,7 @@ func (t *Trace) Extend(from Mark, id OpID, part Part, rank int32, end sim.Time) 
 	op := t.net.Op(id)
 	t.net.Observer.Activity(Activity{
 		ID: t.last, Cause: from.ID, Part: part, Start: from.End, End: end, Rank: rank, Lane: op.Lane,
-		Message: op.state&(recvDone|arrived) != recvDone, Flow: op.Flow(), Size: op.Size,
+		Message: op.state&(recvDone|arrived) != recvDone, Flow: t.net.Flow(op), Size: op.Size,
 	})
 	from.Path[part] += end - from.End
 	return Mark{t.last, end, from.Path}

@@ -21,15 +21,15 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 		m.startRouter()
 	}
 	c := &n.Topology.Cluster
-	m.instant = c.Intra.Overhead == 0 && c.NIC.Overhead == 0 && !n.Interrupted() && n.Trace == nil
-	n.Drive(m)
+	m.overheads = c.Intra.Overhead > 0 || c.NIC.Overhead > 0
 	return m, nil
 }
 
 // Physics implements network.Described.
 func (Spec) Physics() network.Physics {
 	return network.Physics{
-		SharesLinks: true, OverheadOnLane: true, Carry: network.Carry, SecondsEach: 300e-9, BytesEach: 1100, BytesForLink: 8,
+		SharesLinks: true, OverheadOnLane: true, Carry: network.Carry,
+		SecondsEach: 130e-9, SecondsBeyondCache: 600e-9, BytesEach: 1100, BytesForLink: 8,
 		Price: func(t *topology.Topology, f topology.Flow, size sim.Bytes) network.Price {
 			return network.Price{Alone: network.Carry(t.Path(f), size)}
 		},
@@ -42,7 +42,6 @@ const (
 	flowAlarm
 	sharedAlarm
 	refillAlarm
-	messageArrives
 	linksSlow
 	outageStep
 )
@@ -53,16 +52,19 @@ type model struct {
 	slow    []network.SlowLink // those yet to come
 	routes  routes
 	router  *router // nil if routes are fixed
-	// instant is set if a send takes no time on its lane, and leaves no trace.
-	instant bool
-	polled  int // the solver's steps at the last look for an interrupt
+	// overheads is unset if no send has any.
+	overheads bool
+	polled    int // the solver's steps at the last look for an interrupt
 }
 
-func (m *model) Compute(id network.OpID) { m.net.Work(id) }
-func (m *model) Matched(network.OpID)    {}
+func (m *model) Compute(id network.OpID, _ *network.Op) { m.net.Work(id) }
 
-func (m *model) EndInstant() {
+// Settle implements network.Settler.
+func (m *model) Settle() {
 	const aWhile = 1 << 20 // steps
+	if m.traffic.settled() {
+		return
+	}
 	m.traffic.update()
 	if m.traffic.batched {
 		m.net.Take(network.BatchedRates)
@@ -73,24 +75,19 @@ func (m *model) EndInstant() {
 	}
 }
 
-func (m *model) Send(id network.OpID) {
+func (m *model) Send(id network.OpID, op *network.Op) {
 	n := m.net
-	op := n.Op(id)
 	begin := n.Queue.Now()
-	switch lane := n.Lane(op.Src, op.Lane); {
-	case op.Via() == topology.FromSwitch: // a switch has no processor to wait for
-	case m.instant:
-		begin = n.Free(lane)
-		n.Clocks[lane] = begin
-	default:
-		start, overhead := n.Free(lane), sim.Time(0)
-		if !n.Protocol(id).Overlapped {
+	if op.Via != topology.FromSwitch { // a switch has no processor to wait for
+		lane := &n.Clocks(op.Src, op.Lane).Lane
+		start, overhead := max(begin, *lane), sim.Time(0)
+		if m.overheads && !n.Protocol(op).Overlapped {
 			overhead = n.Topology.Overhead(op.Src, op.Dst)
 		}
-		begin = n.Busy(op.Src, op.Lane, start, overhead)
-		n.Clocks[lane] = begin
+		begin = n.Busy(op.Src, start, overhead)
+		*lane = begin
 		if n.Trace != nil {
-			m.traceOverhead(id, lane, start.Add(overhead))
+			m.traceOverhead(id, op, start.Add(overhead), begin)
 		}
 	}
 	if begin > n.Queue.Now() || op.ReportsStart() {
@@ -100,9 +97,8 @@ func (m *model) Send(id network.OpID) {
 	m.drain(id, op)
 }
 
-func (m *model) Handle(e sim.Event) {
-	id := network.OpID(e.Ref)
-	switch e.Kind {
+func (m *model) Handle(e *sim.Event) {
+	switch id := network.OpID(e.Ref); e.Kind {
 	case drainBegins:
 		m.drain(id, m.net.Op(id))
 		m.net.Started(id)
@@ -116,8 +112,6 @@ func (m *model) Handle(e sim.Event) {
 		for _, ended := range m.traffic.refillEnds() {
 			m.deliver(network.OpID(ended))
 		}
-	case messageArrives:
-		m.net.Arrived(id)
 	case linksSlow:
 		m.slowLinks()
 	case outageStep:
@@ -137,7 +131,7 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 	var path linkSpec
 	var j *journey
 	if m.router == nil {
-		route, path = m.routes.find(op.Flow(), &m.traffic)
+		route, path = m.routes.find(m.net.Flow(op), &m.traffic)
 	} else {
 		j = m.proceed(id, op)
 		if j.state == waiting {
@@ -147,14 +141,14 @@ func (m *model) drain(id network.OpID, op *network.Op) {
 	}
 	wire, limit := op.Size, unlimited
 	if !op.Plain() {
-		transport := m.net.Transport(id).Over(path.latency)
+		transport := m.net.Transport(op).Over(path.latency)
 		wire, limit = onWire(transport, op.Size)
-		if op.Via() != topology.Direct { // merged with others in a switch, it crosses links that it does not load
-			whole := m.net.Topology.Path(op.Flow())
+		if op.Via != topology.Direct { // merged with others in a switch, it crosses links that it does not load
+			whole := m.net.Topology.Path(m.net.Flow(op))
 			limit, path.latency = min(limit, rate(whole.Bandwidth)), whole.Latency
 		}
 		path.latency = path.latency.Add(transport.Latency)
-		if m.net.Protocol(id).Overlapped && op.Via() != topology.FromSwitch {
+		if m.net.Protocol(op).Overlapped && op.Via != topology.FromSwitch {
 			path.latency = path.latency.Add(m.net.Topology.Overhead(op.Src, op.Dst))
 		}
 	}
@@ -190,14 +184,14 @@ func (m *model) deliver(id network.OpID) {
 	}
 	through := n.Queue.Now().Add(m.traffic.flows[id].delay)
 	arrives := through.Add(n.Jitter(n.Op(id).Src))
-	n.Queue.Schedule(arrives, messageArrives, int32(id))
-	if n.Trace == nil {
-		n.Sent(id)
-		return
+	n.Queue.Schedule(arrives, network.Arrives, int32(id))
+	if n.Trace != nil {
+		m.traceDrain(id)
 	}
-	m.traceDrain(id)
 	n.Sent(id)
-	m.traceFlight(id, through, arrives)
+	if n.Trace != nil {
+		m.traceFlight(id, through, arrives)
+	}
 }
 
 // slowLinks applies the slowdowns that are due, and waits for the next.

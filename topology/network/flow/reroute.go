@@ -77,8 +77,8 @@ func (m *model) proceed(id network.OpID, op *network.Op) *journey {
 	}
 	j := &r.journeys[id]
 	if j.state == ended {
-		wire, _ := onWire(m.net.Transport(id), op.Size)
-		*j = journey{route: r.topology.RouteUnder(j.route[:0], op.Flow(), r.share), state: waiting, left: work(wire), stopped: now}
+		wire, _ := onWire(m.net.Transport(op), op.Size)
+		*j = journey{route: r.topology.RouteUnder(j.route[:0], m.net.Flow(op), r.share), state: waiting, left: work(wire), stopped: now}
 	}
 	if !r.blocks(j.route) {
 		j.state, j.waited = moving, j.waited+now-j.stopped
@@ -105,10 +105,10 @@ func (m *model) leave(id network.OpID, left float64) {
 	}
 	if r.observer != nil {
 		op, part := m.net.Op(id), 0.0
-		if wire, _ := onWire(m.net.Transport(id), op.Size); wire > 0 {
+		if wire, _ := onWire(m.net.Transport(op), op.Size); wire > 0 {
 			part = (j.left - left) / work(wire)
 		}
-		r.observer.Crossed(op.Flow(), j.route, part*float64(op.Size))
+		r.observer.Crossed(m.net.Flow(op), j.route, part*float64(op.Size))
 	}
 	j.state, j.left, j.stopped = ended, left, m.net.Queue.Now()
 }
@@ -153,7 +153,7 @@ func (m *model) resume(reroute bool) {
 	for id := range network.OpID(len(r.journeys)) {
 		if j := &r.journeys[id]; j.state == waiting {
 			if reroute {
-				j.route = r.topology.RouteUnder(j.route[:0], m.net.Op(id).Flow(), r.share)
+				j.route = r.topology.RouteUnder(j.route[:0], m.net.Flow(m.net.Op(id)), r.share)
 			}
 			m.drain(id, m.net.Op(id))
 		}

@@ -7,10 +7,11 @@ import (
 
 // traceOverhead records a send's time on its lane, which without noise would
 // have ended at quiet.
-func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
-	t, rank := m.net.Trace, m.net.Op(id).Src
+func (m *model) traceOverhead(id network.OpID, op *network.Op, quiet, end sim.Time) {
+	t, rank := m.net.Trace, op.Src
+	lane := t.Lane(rank, op.Lane)
 	mark := t.Extend(t.After(t.Of(id), lane), id, network.Overhead, rank, quiet)
-	mark = t.Extend(mark, id, network.Disturbance, rank, m.net.Clocks[lane])
+	mark = t.Extend(mark, id, network.Disturbance, rank, end)
 	t.Hold(lane, mark)
 	t.Set(id, mark)
 }
@@ -20,14 +21,14 @@ func (m *model) traceOverhead(id network.OpID, lane int, quiet sim.Time) {
 func (m *model) traceDrain(id network.OpID) {
 	n, t := m.net, m.net.Trace
 	op, mark, now := n.Op(id), t.Of(id), n.Queue.Now()
-	_, path := m.routes.find(op.Flow(), &m.traffic)
+	_, path := m.routes.find(n.Flow(op), &m.traffic)
 	var waited sim.Time
 	if m.router != nil {
 		j := &m.router.journeys[id]
 		path, waited = m.traffic.path(j.route), j.waited
 	}
-	wire, limit := onWire(n.Transport(id).Over(path.latency), op.Size)
-	healthy := min(limit, rate(n.Topology.Path(op.Flow()).Bandwidth))
+	wire, limit := onWire(n.Transport(op).Over(path.latency), op.Size)
+	healthy := min(limit, rate(n.Topology.Path(n.Flow(op)).Bandwidth))
 	slowed := min(healthy, path.bandwidth)
 	began := mark.End
 	mark = t.Extend(mark, id, network.Transfer, op.Src, min(now, began.Add(duration(work(wire), healthy))))

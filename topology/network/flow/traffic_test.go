@@ -49,7 +49,7 @@ func (p puzzle) solve(settled func(*traffic)) []float64 {
 		}
 	}
 	ends := make([]float64, len(p.Flows))
-	for e, ok := queue.Pop(); ok; e, ok = queue.Pop() {
+	for e := queue.Pop(); e != nil; e = queue.Pop() {
 		switch e.Kind {
 		case drainBegins:
 			f := p.Flows[e.Ref]

@@ -54,7 +54,7 @@ func (p Params) Start(n *network.Net) (network.Model, error) {
 
 // Physics implements network.Described.
 func (p Params) Physics() network.Physics {
-	physics := network.Physics{Price: p.price, SecondsEach: 800e-9, BytesEach: 500, BytesForLink: 24}
+	physics := network.Physics{Price: p.price, SecondsEach: 300e-9, SecondsBeyondCache: 500e-9, BytesEach: 500, BytesForLink: 24}
 	// Measured curves owe nothing to the links.
 	if p.Intra.NIC == nil && p.Inter.NIC == nil && p.Intra.Delay == nil && p.Inter.Delay == nil {
 		physics.Carry = network.Carry
@@ -131,11 +131,9 @@ type message struct {
 	side     uint8
 }
 
-func (m *model) Compute(id network.OpID) { m.net.Work(id) }
-func (m *model) Matched(network.OpID)    {}
-func (m *model) EndInstant()             {}
+func (m *model) Compute(id network.OpID, _ *network.Op) { m.net.Work(id) }
 
-func (m *model) Handle(e sim.Event) {
+func (m *model) Handle(e *sim.Event) {
 	switch id := network.OpID(e.Ref); e.Kind {
 	case leavesNIC:
 		m.leave(id)

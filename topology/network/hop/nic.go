@@ -8,27 +8,26 @@ import (
 	"simrun/topology/network"
 )
 
-func (m *model) Send(id network.OpID) {
+func (m *model) Send(id network.OpID, op *network.Op) {
 	n := m.net
-	op := n.Op(id)
 	for int(id) >= len(m.messages) {
 		m.messages = sim.Extend(m.messages)
 	}
 	msg := &m.messages[id]
-	overhead, transfer := m.price(id, msg, op)
-	if op.Via() == topology.FromSwitch { // a switch has no processor or NIC to wait for
+	overhead, transfer := m.price(msg, op)
+	if op.Via == topology.FromSwitch { // a switch has no processor or NIC to wait for
 		msg.tail = 0
 		m.beginTrace(id, false)
 		n.Queue.Schedule(n.Queue.Now(), leavesNIC, int32(id))
 		return
 	}
 	nic := m.nicOf(op.Src, msg)
-	ready := n.Free(n.Lane(op.Src, op.Lane))
+	ready := n.Free(op.Src, op.Lane)
 	begins := ready
 	if ready < nic.sendFree {
 		begins, overhead = nic.sendFree, overhead.Add(m.sides[msg.side].Gap)
 	}
-	handed := n.Busy(op.Src, op.Lane, begins, overhead)
+	handed := n.Busy(op.Src, begins, overhead)
 	leaves := handed.Add(transfer)
 	nic.sendFree = leaves.Add(msg.tail)
 	n.Queue.Schedule(leaves, leavesNIC, int32(id))
@@ -47,18 +46,18 @@ func (m *model) nicOf(rank int32, msg *message) *nic {
 
 // price works out a message's route and costs. It returns what the sender pays
 // before the message leaves: for any message, and for these bytes.
-func (m *model) price(id network.OpID, msg *message, op *network.Op) (overhead, transfer sim.Time) {
-	t, transport := m.net.Topology, m.net.Transport(id)
+func (m *model) price(msg *message, op *network.Op) (overhead, transfer sim.Time) {
+	t, transport := m.net.Topology, m.net.Transport(op)
 	msg.side = 1
 	if t.Local(op.Src, op.Dst) {
 		msg.side = 0
 	}
-	costs, path := &m.sides[msg.side], t.Path(op.Flow())
+	costs, path := &m.sides[msg.side], t.Path(m.net.Flow(op))
 	msg.wire, msg.latency = transport.Wire(op.Size), transport.Latency
 	m.route(msg, op)
 	if costs.Delay != nil {
 		msg.delay = costs.Delay.At(msg.wire)
-	} else if op.Via() != topology.Direct {
+	} else if op.Via != topology.Direct {
 		msg.latency = msg.latency.Add(m.mergedLatency(path))
 	}
 	if costs.Hold != nil {
@@ -88,8 +87,8 @@ func (m *model) mergedLatency(path topology.Link) sim.Time {
 
 // route stores a message's links, with noLink where it begins or ends in a switch.
 func (m *model) route(msg *message, op *network.Op) {
-	links := m.net.Topology.Route(m.scratch[:0], op.Flow())
-	switch via := op.Via(); {
+	links := m.net.Topology.Route(m.scratch[:0], m.net.Flow(op))
+	switch via := op.Via; {
 	case len(links) == 0 || via == topology.ToSwitch:
 		links = append(links, noLink)
 	case via == topology.FromSwitch:
@@ -128,7 +127,7 @@ func (m *model) receive(id network.OpID) {
 	n, msg := m.net, &m.messages[id]
 	op := n.Op(id)
 	begins := n.Queue.Now()
-	if op.Via() != topology.ToSwitch { // a switch takes all its ports' messages at once
+	if op.Via != topology.ToSwitch { // a switch takes all its ports' messages at once
 		nic := m.nicOf(op.Dst, msg)
 		begins = max(begins, nic.receiveFree)
 		nic.receiveFree = begins.Add(msg.receive)

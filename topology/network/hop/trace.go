@@ -18,7 +18,7 @@ func (m *model) beginTrace(id network.OpID, afterLane bool) {
 	}
 	mark := n.Trace.Of(id)
 	if op := n.Op(id); afterLane {
-		mark = n.Trace.After(mark, n.Lane(op.Src, op.Lane))
+		mark = n.Trace.After(mark, n.Trace.Lane(op.Src, op.Lane))
 	}
 	m.marks[id].head = mark
 }

@@ -8,13 +8,15 @@ import (
 
 // A cost is what one message takes.
 type cost struct {
-	// size is that of every plain message with this cost, or -1 if the cost is one
-	// message's alone.
+	// size is that of every message with this cost and no protocol, or unknown if the cost
+	// is one message's alone.
 	size    sim.Bytes
 	latency sim.Time // L
 	sender  sim.Time // o + (s-1)O
 	arrival
 }
+
+const unknown sim.Bytes = -1
 
 // arrival is the part of a cost that the receiving end needs.
 type arrival struct {
@@ -25,7 +27,8 @@ type arrival struct {
 
 // prices keeps what would otherwise be worked out again for each message.
 type prices struct {
-	last cost
+	// known holds the last cost of an even size and of an odd one, as the pieces of a buffer have.
+	known [2]cost
 	// sent holds the costs of the messages in flight, unless the model is uniform.
 	sent []arrival
 	// rates holds the last two bandwidths as costs: a division is dear.
@@ -35,26 +38,17 @@ type prices struct {
 	}
 }
 
-// cost returns the cost of a message that is being sent. It holds until the next call.
-func (m *model) cost(id network.OpID, op *network.Op) *cost {
-	if op.Size != m.last.size || !op.Plain() {
-		m.price(id, op)
-	}
-	return &m.last
-}
+// fits reports whether a cost is known to be a message's.
+func (c *cost) fits(op *network.Op) bool { return op.Size == c.size && op.Protocol == 0 }
 
-func (m *model) arrivalCost(id network.OpID, op *network.Op) *arrival {
-	if m.uniform {
-		return &m.cost(id, op).arrival
-	}
-	return &m.sent[id]
-}
-
-func (m *model) price(id network.OpID, op *network.Op) {
-	p, c, bytes := &m.params, &m.last, max(op.Size-1, 0)
+// price works out the cost of a message.
+//
+//go:noinline
+func (m *model) price(c *cost, id network.OpID, op *network.Op) {
+	p, bytes := &m.params, max(op.Size-1, 0)
 	var path topology.Link
 	if !m.uniform {
-		path = m.net.Topology.Path(op.Flow())
+		path = m.net.Topology.Path(m.net.Flow(op))
 	}
 	c.latency = path.Latency
 	if p.Latency != nil {
@@ -70,19 +64,19 @@ func (m *model) price(id network.OpID, op *network.Op) {
 		perByte = m.perByte(path.Bandwidth)
 	}
 	wire := perByte.Time(bytes)
-	if !op.Plain() {
-		t := m.net.Transport(id)
+	if op.Protocol != 0 {
+		t := m.net.Transport(op)
 		wire, c.latency = max(perByte.Time(t.Wire(bytes)), t.Limit.Time(bytes)), c.latency.Add(t.Latency)
 	}
 	host := p.OverheadPerByte.Time(bytes)
 	c.sender, c.port, c.receiver = c.overhead.Add(host), p.Gap.Add(wire), c.overhead.Add(max(host, wire))
-	c.size = -1
+	c.size = unknown
 	if !m.uniform {
 		for int(id) >= len(m.sent) {
 			m.sent = sim.Extend(m.sent)
 		}
 		m.sent[id] = c.arrival
-	} else if op.Plain() && c.safe() {
+	} else if op.Protocol == 0 {
 		c.size = op.Size
 	}
 }
@@ -99,12 +93,6 @@ func (p *prices) perByte(bandwidth sim.Rate) *sim.PerByte {
 	return &r[1].perByte
 }
 
-// safe reports whether the cost can be added to any time before the end without
-// overflow.
-func (c *cost) safe() bool {
-	return max(c.latency, c.sender, c.port, c.receiver) < (sim.Forever-sim.EndOfTime)/2
-}
-
 // Physics implements network.Described.
 func (p Params) Physics() network.Physics {
 	carry := func(link topology.Link, bytes sim.Bytes) sim.Time {
@@ -116,8 +104,12 @@ func (p Params) Physics() network.Physics {
 		}
 		return network.Carry(link, bytes)
 	}
+	each := 120e-9
+	if p.uniform() {
+		each = 50e-9
+	}
 	return network.Physics{
-		OverheadOnLane: true, Queued: true, Carry: carry, SecondsEach: 150e-9, BytesEach: 420,
+		OverheadOnLane: true, Queued: true, Carry: carry, SecondsEach: each, SecondsBeyondCache: 400e-9, BytesEach: 420,
 		Price: func(t *topology.Topology, f topology.Flow, size sim.Bytes) network.Price {
 			path := t.Path(f)
 			alone := carry(path, max(size-1, 0))

@@ -8,20 +8,15 @@ import (
 // A switch that reduces or multicasts has a port for each rank and no processor
 // to wait for, so its end of a message occupies nothing. It has a contribution
 // when the last byte is in.
-const (
-	switchSends = computeBegins + 1 + iota
-	switchReceives
-)
+const switchSends = computeBegins + 1
 
-func (m *model) inSwitch(e sim.Event) {
+func (m *model) sendFromSwitch(e *sim.Event) {
 	n, id := m.net, network.OpID(e.Ref)
 	op := n.Op(id)
-	if e.Kind == switchReceives {
-		n.Arrived(id)
-		return
-	}
 	rank := op.Src
-	through := n.Queue.Now().Add(m.cost(id, op).latency)
+	var c cost
+	m.price(&c, id, op)
+	through := n.Queue.Now().Add(c.latency)
 	arrives := through.Add(n.Jitter(rank))
 	n.Queue.Schedule(arrives, messageArrives, int32(id))
 	n.Started(id)

@@ -14,12 +14,7 @@ const (
 	kindMask = 0xff
 	retried  = 1 << 8
 	leading  = 1 << 9
-	// simple marks the events of a message that Drain can take.
-	simple = 1 << 10
 )
-
-// resources are the two clocks that some work needs.
-type resources struct{ lane, port int }
 
 type room struct {
 	resources
@@ -45,7 +40,7 @@ func (w *waitingRooms) find(rank int32, r resources) *int32 {
 
 // wait holds back an event whose resources are busy.
 func (w *waitingRooms) wait(n *network.Net, e sim.Event, rank int32, r resources) {
-	e.At = max(n.Clocks[r.lane], n.Clocks[r.port])
+	e.At = r.free()
 	if e.Kind&retried == 0 {
 		e.Kind |= retried
 		n.Queue.Push(e)
@@ -81,9 +76,9 @@ func (w *waitingRooms) open(rank int32, r resources) int32 {
 }
 
 // leave follows the execution of e: if e led its room, the next one leads.
-func (w *waitingRooms) leave(n *network.Net, e sim.Event, rank int32, r resources) {
+func (w *waitingRooms) leave(n *network.Net, e *sim.Event, rank int32, r resources) {
 	if e.Kind&leading != 0 {
-		w.admitNext(n, e, rank, r)
+		w.admitNext(n, *e, rank, r)
 	}
 }
 
@@ -99,7 +94,7 @@ func (w *waitingRooms) admitNext(n *network.Net, e sim.Event, rank int32, r reso
 		*link, room.next, w.free = room.next, w.free, i
 		return
 	}
-	next.At, next.Kind = max(n.Free(r.lane), n.Clocks[r.port]), next.Kind|leading
+	next.At, next.Kind = max(e.At, r.free()), next.Kind|leading
 	room.leader = next.Seq
 	n.Queue.Push(next)
 }

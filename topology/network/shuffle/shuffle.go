@@ -19,7 +19,6 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 const (
 	sendBegins = network.FirstModelEvent + iota
 	sendEnds
-	messageArrives
 )
 
 type model struct {
@@ -34,29 +33,23 @@ func (m *model) later(kind uint32, id network.OpID) {
 	m.net.Queue.Schedule(m.net.Queue.Now().Add(delay), kind, int32(id))
 }
 
-func (m *model) Send(id network.OpID) {
-	op := m.net.Op(id)
-	m.net.Queue.Schedule(m.net.Free(m.net.Lane(op.Src, op.Lane)), sendBegins, int32(id))
+func (m *model) Send(id network.OpID, op *network.Op) {
+	m.net.Queue.Schedule(m.net.Free(op.Src, op.Lane), sendBegins, int32(id))
 }
 
-func (m *model) Compute(id network.OpID) { m.net.Work(id) }
-func (m *model) Matched(id network.OpID) { m.later(sendEnds, id) }
-func (m *model) EndInstant()             {}
+func (m *model) Compute(id network.OpID, _ *network.Op) { m.net.Work(id) }
 
-func (m *model) Handle(e sim.Event) {
-	id := network.OpID(e.Ref)
-	switch e.Kind {
+func (m *model) Handle(e *sim.Event) {
+	switch id := network.OpID(e.Ref); e.Kind {
 	case sendBegins:
-		m.later(messageArrives, id)
+		m.later(network.Arrives, id)
 		if m.random.IntN(2) == 0 {
-			m.net.Op(id).AwaitMatch()
+			m.net.Op(id).Rendezvous()
 		} else {
 			m.later(sendEnds, id)
 		}
 		m.net.Started(id)
 	case sendEnds:
 		m.net.Sent(id)
-	case messageArrives:
-		m.net.Arrived(id)
 	}
 }
