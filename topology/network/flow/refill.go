@@ -41,9 +41,11 @@ type refill struct {
 	// longest is the most time that the median flow has had left.
 	longest float64
 
-	order   heap // of links, by a level that they are sure to reach
+	open    []int32 // the links that may have flows without a rate
+	order   heap    // of some of those, by a level that they are sure to reach
 	places  []int32
 	scratch []int32
+	touched int32 // keeps the loads that prefetch from being optimised away
 }
 
 type refilledFlow struct {
@@ -79,7 +81,8 @@ type linkLevel struct{ spare, open float64 }
 const (
 	moveCost     = 70
 	turnCost     = 15
-	fillCost     = 7 // for each flow
+	fillCost     = 7  // for each flow
+	linkCost     = 20 // and for each link
 	fillOverhead = 4000
 	switchCost   = 200 // for each flow, there and back
 	// Rates are exact until they have cost this much.
@@ -129,9 +132,10 @@ func (t *traffic) mayBatch() bool { return t.batches && t.steps > dearSteps }
 // refillPays weighs the last settling against what a refill would have cost instead.
 func (t *traffic) refillPays() bool {
 	// One dear settling, such as the first of a pattern, says little of the next.
-	effort, instead := min(t.effort, switchCost/10*t.draining), fillOverhead+fillCost*t.draining
+	effort, fill := min(t.effort, switchCost/10*t.draining), fillCost*t.draining+linkCost*(len(t.shared)-len(t.idleShared))
+	instead := fillOverhead + fill
 	if t.mayBatch() {
-		instead = min(instead, t.changes*fillCost*flowsForChange)
+		instead = min(instead, t.changes*flowsForChange*fill/max(t.draining, 1))
 	}
 	t.steps, t.effort, t.changes = t.steps+t.effort, 0, 0
 	t.wasted = max(0, t.wasted+effort-instead)
@@ -196,7 +200,7 @@ func (t *traffic) addToRefill(id int32, left float64) {
 			*user, r.links, r.levels = int32(len(r.links)), append(r.links, refilledLink{id: h.link, bandwidth: bandwidth}), append(r.levels, linkLevel{spare: bandwidth})
 		}
 		l := &r.links[*user]
-		l.live, l.flows, r.routes = l.live+1, append(l.flows, place), append(r.routes, *user)
+		l.live, l.flows, r.routes = l.live+1, append(l.flows, place), sim.Append(r.routes, *user)
 		sharers := float64(l.live)
 		p.rate = min(p.rate, max(r.levels[*user].spare, l.bandwidth/sharers, l.level*(sharers-1)/sharers))
 	}
@@ -206,7 +210,7 @@ func (t *traffic) addToRefill(id int32, left float64) {
 	if f.limited {
 		r.limited[f.peak] = append(r.limited[f.peak], place)
 	}
-	r.flows, r.state, r.live, r.changes = append(r.flows, p), append(r.state, fixed), r.live+1, r.changes+1
+	r.flows, r.state, r.live, r.changes = sim.Append(r.flows, p), append(r.state, fixed), r.live+1, r.changes+1
 	r.awaitEnd(place)
 }
 
@@ -273,34 +277,58 @@ func (t *traffic) fillAll() {
 	for i, state := range r.state {
 		r.state[i] = state &^ fixed
 	}
-	r.places = append(r.places[:0], make([]int32, len(r.links))...)
+	r.open, r.places = r.open[:0], slices.Grow(r.places[:0], len(r.links))[:len(r.links)]
 	for at := range int32(len(r.links)) {
 		l := &r.links[at]
 		l.level, r.levels[at] = 0, linkLevel{l.bandwidth, float64(l.live)}
 		if l.live > 0 {
-			r.order.push(entry{toKey(l.bandwidth / float64(l.live)), at}, r.places)
+			r.open = append(r.open, at)
 		}
 	}
-	for limits := slices.Sorted(maps.Keys(r.limited)); len(r.order) > 0; {
-		at := r.order[0].id
-		l := r.levels[at]
-		switch rate := l.spare / l.open; {
-		case l.open == 0:
-			r.order.remove(0, r.places)
-		case toKey(rate) > r.order[0].key:
-			r.order.put(0, entry{toKey(rate), at}, r.places)
-		case len(limits) > 0 && limits[0] <= rate:
-			r.fix(r.limited[limits[0]], limits[0], now)
-			limits = limits[1:]
-		default:
-			r.links[at].level = rate
-			r.fix(r.links[at].flows, rate, now)
+	for limits := slices.Sorted(maps.Keys(r.limited)); len(r.open) > 0; {
+		for bound := r.orderLowest(); len(r.order) > 0; {
+			at := r.order[0].id
+			l := r.levels[at]
+			switch rate := l.spare / l.open; {
+			case l.open == 0 || rate > bound:
+				r.order.remove(0, r.places)
+			case toKey(rate) > r.order[0].key:
+				r.order.put(0, entry{toKey(rate), at}, r.places)
+			case len(limits) > 0 && limits[0] <= rate:
+				r.fix(r.limited[limits[0]], limits[0], now)
+				limits = limits[1:]
+			default:
+				r.links[at].level = rate
+				r.fix(r.links[at].flows, rate, now)
+			}
 		}
 	}
-	t.steps += fillCost*r.live + turnCost*len(r.links)
+	t.steps += fillCost*r.live + linkCost*len(r.links)
 	r.fills, r.changes, r.batched = r.fills-1, 0, t.mayBatch() && r.live >= flowsForChange
 	t.batched = t.batched || r.batched
 	r.planEnds(now)
+}
+
+// orderLowest puts the open links with the lowest levels in order, up to a bound that it returns. Most links
+// lose all their flows to others before their turn, and so never need a place in the heap.
+func (r *refill) orderLowest() (bound float64) {
+	const reach = 1.25
+	open, least := r.open[:0], unlimited
+	for _, at := range r.open {
+		if l := r.levels[at]; l.open > 0 {
+			open = append(open, at)
+			if l.spare < float64(least*l.open) {
+				least = l.spare / l.open
+			}
+		}
+	}
+	r.open, bound = open, max(least, least*reach)
+	for _, at := range open {
+		if rate := r.levels[at].spare / r.levels[at].open; rate <= bound {
+			r.order.push(entry{toKey(rate), at}, r.places)
+		}
+	}
+	return bound
 }
 
 // fix gives a rate to those of some flows that have none.
@@ -313,13 +341,25 @@ func (r *refill) fix(flows []int32, rate float64, now sim.Time) {
 			count++
 		}
 	}
-	for _, place := range open[:count] {
-		p := &r.flows[place]
-		p.left, p.rate, p.since, state[place] = p.leftAt(now), rate, now, fixed
-		for _, at := range r.route(p) {
-			l := &levels[at]
-			l.spare, l.open = l.spare-rate, l.open-1
+	// Flows and routes lie anywhere in memory. Short loops have many of their loads in flight at once.
+	for part := range slices.Chunk(open[:count], sim.BatchSize) {
+		var stretches [sim.BatchSize]struct{ first, end int32 }
+		flows, routes, touched := r.flows, r.routes, int32(0)
+		for i, place := range part {
+			p := &flows[place]
+			p.left, p.rate, p.since, state[place] = p.leftAt(now), rate, now, fixed
+			stretches[i].first, stretches[i].end = p.first, p.first+p.length
 		}
+		for _, s := range stretches[:len(part)] {
+			touched += routes[s.first]
+		}
+		for _, s := range stretches[:len(part)] {
+			for _, at := range routes[s.first:s.end] {
+				l := &levels[at]
+				l.spare, l.open = l.spare-rate, l.open-1
+			}
+		}
+		r.touched = touched
 	}
 }
 
