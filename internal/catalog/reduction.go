@@ -32,7 +32,7 @@ func readReduction(r *Reader, p *experiment.Point) experiment.Workload {
 	splitAbove, _ := reductionSplitKey.Lookup(r)
 	systems, total, sizeKey, counts := readSystems(r, p)
 	workloadMustFit(r, p, sizeKey, total*reduction.StateBytes*float64(tasks))
-	w := experiment.Workload{Name: fmt.Sprintf("reduction (%d systems)", systems), Seconds: 2e-6 * float64(systems), Bytes: 100 * float64(systems)}
+	w := experiment.Workload{Name: fmt.Sprintf("reduction (%d systems)", systems), Seconds: 0.4e-6 * float64(systems), Bytes: 100 * float64(systems)}
 	if systems == 1 {
 		w.Name = "reduction (1 system)"
 	}
