@@ -1,5 +1,7 @@
 package experiment
 
+import "math"
+
 // A Cost estimates what it takes to simulate a point.
 type Cost struct {
 	Messages float64 // over all sets
@@ -24,13 +26,20 @@ func (p *Point) Cost() Cost {
 	return cost
 }
 
+// BeyondCache says, from 0 to 1, how far the messages in flight outgrow a processor's cache.
+func (p *Point) BeyondCache() float64 {
+	const fits, doublings = 8 << 20, 3
+	return min(1, math.Log2(max(1, p.Workload.InFlight*p.Network.BytesEach/fits))/doublings)
+}
+
 func (p *Point) costAlone() Cost {
 	const (
-		secondsForSet   = 10e-6
-		secondsForRank  = 100e-9
-		secondsForByte  = 0.2e-9 // to clear it
-		bytesForRank    = 300
-		bytesForWaiting = 160 // of a message that has arrived
+		secondsForSet    = 10e-6
+		secondsForRank   = 100e-9
+		secondsForJitter = 70e-9  // of a message, whose events then need sorting
+		secondsForByte   = 0.2e-9 // to clear it
+		bytesForRank     = 300
+		bytesForWaiting  = 160 // of a message that has arrived
 	)
 	w, ranks := &p.Workload, float64(p.Ranks)
 	operations, messages := 1.0, w.Messages
@@ -42,7 +51,10 @@ func (p *Point) costAlone() Cost {
 	if p.Random() {
 		sets = float64(p.Sets)
 	}
-	each := p.Network.SecondsEach
+	each := p.Network.SecondsEach + p.BeyondCache()*p.Network.SecondsBeyondCache
+	if p.Noise.MessageJitter > 0 {
+		each += secondsForJitter
+	}
 	if p.Network.Crowding != nil {
 		each += p.Network.Crowding(p)
 	}

@@ -15,8 +15,10 @@ import (
 type Progress struct {
 	bar     *pb.ProgressBar
 	seconds float64
-	points  int
-	done    atomic.Int64
+	// clock is the estimate of the whole sweep's time on the clock.
+	clock  float64
+	points int
+	done   atomic.Int64
 }
 
 // barSteps is fine enough for the smallest step of the longest sweep.
@@ -31,15 +33,14 @@ func IsTerminal(w io.Writer) bool {
 // StartProgress shows a bar on a terminal, for points that are estimated to take
 // so many CPU seconds in all and so many on the clock. If that is long, it says so.
 func StartProgress(terminal io.Writer, points int, cpuSeconds, clockSeconds float64) *Progress {
-	const long, longest = 5, 1e9
+	const long = 5
 	if clockSeconds >= long {
-		estimate := time.Duration(min(clockSeconds, longest)) * time.Second
-		fmt.Fprintf(terminal, "simrun: this will take about %v\n", estimate)
+		fmt.Fprintf(terminal, "simrun: this will take about %v\n", wholeSeconds(clockSeconds))
 	}
-	p := &Progress{seconds: cpuSeconds, points: points}
+	p := &Progress{seconds: cpuSeconds, clock: clockSeconds, points: points}
 	p.bar = pb.New64(barSteps).SetWriter(terminal).SetMaxWidth(100).
-		SetTemplateString(`{{string . "points"}} {{bar . }} {{percent . "%.0f%%"}} {{rtime . "%s left" " " " "}}`).
-		Set(pb.Terminal, true).Set(pb.CleanOnFinish, true).Set("points", pointCount{p}).Start()
+		SetTemplateString(`{{string . "points"}} {{bar . }} {{percent . "%.0f%%"}} {{string . "left"}}`).
+		Set(pb.Terminal, true).Set(pb.CleanOnFinish, true).Set("points", pointCount{p}).Set("left", timeLeft{p, time.Now()}).Start()
 	p.bar.Write() // at once, not at the first tick
 	return p
 }
@@ -48,6 +49,31 @@ func StartProgress(terminal io.Writer, points int, cpuSeconds, clockSeconds floa
 type pointCount struct{ *Progress }
 
 func (c pointCount) String() string { return fmt.Sprintf("%d/%d points", c.done.Load(), c.points) }
+
+// timeLeft is the forecast, which is also made only when the bar is drawn.
+type timeLeft struct {
+	*Progress
+	began time.Time
+}
+
+func (t timeLeft) String() string {
+	return fmt.Sprint(wholeSeconds(forecast(t.clock, time.Since(t.began).Seconds(), float64(t.bar.Current())/barSteps)), " left")
+}
+
+// forecast returns the seconds left of work that was estimated to take some, when a share is done after some have
+// elapsed. The estimate counts as much as one second of the measured rate, which so takes over.
+func forecast(estimated, elapsed, done float64) float64 {
+	prior := min(1, estimated)
+	if prior == 0 {
+		return 0
+	}
+	return max(0, 1-done) * (elapsed + prior) / (done + prior/estimated)
+}
+
+func wholeSeconds(seconds float64) time.Duration {
+	const longest = 1e9
+	return time.Duration(min(seconds+0.5, longest)) * time.Second
+}
 
 // Advance counts estimated seconds as done.
 func (p *Progress) Advance(seconds float64) { p.bar.Add64(int64(seconds / p.seconds * barSteps)) }

@@ -190,7 +190,7 @@ type Traffic struct {
 }
 
 // A rank that has many connections open at once misses the cache at each message.
-const secondsForStreamed = 700e-9
+const secondsForStreamed = 300e-9
 
 // Traffic estimates the algorithm's traffic. For a built-in one the count of messages is
 // exact if all nodes have as many members.

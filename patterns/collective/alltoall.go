@@ -45,8 +45,9 @@ func planPairwise(j job) patterns.Machine {
 }
 
 func pairwiseTraffic(_ Kind, _ Options, s patterns.Shape) Traffic {
+	const secondsForRoute = 80e-9 // each message has a new one
 	n := float64(s.Ranks)
-	return Traffic{Messages: n * (n - 1), InFlight: 1.5 * n}
+	return Traffic{Messages: n * (n - 1), InFlight: 1.5 * n, Seconds: secondsForRoute * n * (n - 1)}
 }
 
 // planBruckAlltoall moves a parcel 2^k members ahead in round k if its whole

@@ -8,8 +8,8 @@ import (
 // singleChunks is how many of a pipeline's chunks are simulated one by one, around its bulk.
 const singleChunks = 9
 
-// secondsForMessage is what one costs to simulate while a rank has many under way.
-const secondsForMessage = 700e-9
+// secondsForMessage is what one costs more to simulate while a rank has many under way.
+const secondsForMessage = 300e-9
 
 // bulkPays reports whether the long way is dear, and the shortcut both near it and much cheaper.
 func (p *Plan) bulkPays(jitter sim.Time) bool {

@@ -29,7 +29,7 @@ func (Spec) Start(n *network.Net) (network.Model, error) {
 func (Spec) Physics() network.Physics {
 	return network.Physics{
 		SharesLinks: true, OverheadOnLane: true, Carry: network.Carry,
-		SecondsEach: 130e-9, SecondsBeyondCache: 600e-9, BytesEach: 1100, BytesForLink: 8,
+		SecondsEach: 130e-9, SecondsBeyondCache: 850e-9, BytesEach: 1100, BytesForLink: 8,
 		Price: func(t *topology.Topology, f topology.Flow, size sim.Bytes) network.Price {
 			return network.Price{Alone: network.Carry(t.Path(f), size)}
 		},
