@@ -25,6 +25,10 @@ type bench struct {
 	peerLimit time.Duration
 	only      *regexp.Regexp
 	out       io.Writer
+	// estimates holds, for the simulations of the present row that were long, the time that
+	// simrun check foresaw over the true one.
+	estimates  []string
+	estimating bool
 }
 
 // A cost is what one process took.
@@ -92,25 +96,56 @@ func (b *bench) simulateWithin(limit time.Duration, scenario string, overrides .
 	if err := os.WriteFile(b.path("bench.toml"), []byte(scenario), 0o666); err != nil {
 		return simulation{}, err
 	}
-	args := []string{"bench.toml", "--no-files", "--workers", "1", "--format", "csv"}
+	args := []string{"bench.toml", "--format", "csv"}
 	for _, override := range overrides {
 		args = append(args, "--set", override)
 	}
-	c, err := b.process(limit, b.binary, args...)
+	c, err := b.process(limit, b.binary, append(args, "--no-files", "--workers", "1")...)
 	if err != nil || c.stopped {
 		return simulation{cost: c}, err
 	}
-	records, err := csv.NewReader(bytes.NewReader(c.output)).ReadAll()
+	rows, err := numbers(c.output)
 	if err != nil {
 		return simulation{}, err
 	}
-	s := simulation{c, map[string]float64{}}
-	for i, name := range records[0] {
-		if v, err := strconv.ParseFloat(records[len(records)-1][i], 64); err == nil {
-			s.row[name] = v
-		}
+	return simulation{c, rows[len(rows)-1]}, b.noteEstimate(c, args)
+}
+
+// numbers returns those of each row of a table, by column.
+func numbers(table []byte) (rows []map[string]float64, err error) {
+	records, err := csv.NewReader(bytes.NewReader(table)).ReadAll()
+	if err != nil {
+		return nil, err
 	}
-	return s, nil
+	for _, record := range records[1:] {
+		row := map[string]float64{}
+		for i, name := range records[0] {
+			if v, err := strconv.ParseFloat(record[i], 64); err == nil {
+				row[name] = v
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// noteEstimate compares what simrun check foresees with a cost, if that is long enough to matter.
+func (b *bench) noteEstimate(c cost, args []string) error {
+	const long = 0.5 // seconds
+	if c.cpu < long || !b.estimating {
+		return nil
+	}
+	check, err := b.once(0, b.binary, append([]string{"check"}, args...)...)
+	if err != nil {
+		return err
+	}
+	rows, err := numbers(check.output)
+	var seconds float64
+	for _, row := range rows {
+		seconds += row["cpu_s"]
+	}
+	b.estimates = append(b.estimates, strconv.FormatFloat(seconds/c.cpu, 'f', 2, 64))
+	return err
 }
 
 // generate writes an input file into the bench's folder, unless it is there.
@@ -132,12 +167,24 @@ func (b *bench) generate(name string, write func(*bufio.Writer)) error {
 
 // header begins a table.
 func (b *bench) header(columns ...string) {
+	b.estimating = false
 	fmt.Fprintln(b.out)
 	b.row(columns...)
 	fmt.Fprintf(b.out, "%s|\n", strings.Repeat("|---", len(columns)))
 }
 
-func (b *bench) row(cells ...string) { fmt.Fprintf(b.out, "| %s |\n", strings.Join(cells, " | ")) }
+// simulations begins a table whose rows end with their estimates.
+func (b *bench) simulations(columns ...string) {
+	b.header(append(columns, "estimate / CPU")...)
+	b.estimating = true
+}
+
+func (b *bench) row(cells ...string) {
+	if b.estimating {
+		cells, b.estimates = append(cells, strings.Join(b.estimates, ", ")), nil
+	}
+	fmt.Fprintf(b.out, "| %s |\n", strings.Join(cells, " | "))
+}
 
 // figure writes a measurement to three digits, or whole if it has more.
 func figure(v float64) string {

@@ -21,7 +21,7 @@ func clusters(b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.header("work on 10,240 nodes", "built-in CPU s", "MiB", "from a file CPU s", "MiB")
+	b.simulations("work on 10,240 nodes", "built-in CPU s", "MiB", "from a file CPU s", "MiB")
 	if b.wants("import") {
 		c, err := b.process(0, b.binary, "import", "tree.conf")
 		if err != nil {

@@ -36,7 +36,7 @@ pattern = { kind = "allreduce", algorithm = "hierarchical", size = "1GiB" }
 		work{"hierarchical, dgx-h100", 131072, hierarchical, nil},
 		work{"hierarchical, dgx-h100, jitter", 131072, hierarchical, []string{jitter}},
 	)
-	b.header("work", "ranks", "messages", "CPU s", "MiB", "us a message")
+	b.simulations("work", "ranks", "messages", "CPU s", "MiB", "us a message")
 	for _, w := range works {
 		if !b.wants(fmt.Sprint(w.name, " ", w.ranks)) {
 			continue

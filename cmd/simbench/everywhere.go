@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"simrun/patterns"
 	"simrun/patterns/collective"
 	"simrun/sim"
+	"simrun/topology/network"
 )
 
 const everywhereScenario = `
@@ -92,7 +94,7 @@ func everywhere(b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.header("pattern", "model", "ns a message, best", "worst", "bytes a message, worst", "worst growth in time", "in memory")
+	b.simulations("pattern", "model", "ns a message, best", "worst", "bytes a message, worst", "worst growth in time", "in memory")
 	for _, p := range everyPattern() {
 		for _, model := range everyModel {
 			var cells []cell
@@ -118,8 +120,11 @@ func (p pattern) measure(b *bench, idle cost, model, fabric string) (cell, error
 	var runs [2]simulation
 	for i, ranks := range p.ranks {
 		var err error
-		runs[i], err = b.simulateWithin(limit, everywhereScenario+p.keys,
-			fmt.Sprint("sweep.ranks=", ranks), "network.model="+model, "cluster.fabric.kind="+fabric)
+		overrides := []string{fmt.Sprint("sweep.ranks=", ranks), "network.model=" + model, "cluster.fabric.kind=" + fabric}
+		runs[i], err = b.simulateWithin(limit, everywhereScenario+p.keys, overrides...)
+		if bytes.Contains(runs[i].output, []byte(network.BulkTransfers.String())) { // its few messages stand for many
+			runs[i], err = b.simulateWithin(limit, everywhereScenario+p.keys, append(overrides, "network.exact=true")...)
+		}
 		if err != nil {
 			return cell{}, err
 		}

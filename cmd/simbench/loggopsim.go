@@ -42,9 +42,10 @@ func logGOPSWorks() []logGOPSWork {
 		{"ring", 4096, ring, ringBlock, true},
 		{"dissemination", 65536, dissemination, postedDisseminationBlock, true},
 		{"dissemination-chained", 65536, dissemination, disseminationBlock, false},
-		{"tree", 300_007, tree, treeBlock, false},
+		{"tree", 200_003, tree, treeBlock, false},
+		{"ring", 1000, ring, ringBlock, false},
 		{"ring", 1531, ring, ringBlock, false},
-		{"dissemination", 100_003, dissemination, postedDisseminationBlock, false},
+		{"dissemination", 60_013, dissemination, postedDisseminationBlock, false},
 		{"alltoall", 256, `pattern = { kind = "alltoall", algorithm = "direct", size = "16MiB" }`, alltoallBlock, false},
 	}
 }
@@ -59,7 +60,7 @@ func besideLogGOPSim(b *bench) error {
 	} else {
 		fmt.Fprintln(b.out, "\nLogGOPSim and txt2bin are not both on PATH, so these are simrun's figures alone.")
 	}
-	b.header(columns...)
+	b.simulations(columns...)
 	var ratios []float64
 	for _, w := range logGOPSWorks() {
 		if !b.wants(fmt.Sprint(w.name, " ", w.ranks)) {

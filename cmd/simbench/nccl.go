@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"strconv"
 )
 
 func ncclSuite(b *bench) error {
@@ -28,22 +29,52 @@ func ncclSuite(b *bench) error {
 		}
 		b.row(c.name, figure(took.cpu), figure(took.mib))
 	}
-	for _, c := range []struct {
-		kind  string
-		nodes int
-	}{{"allreduce", 2048}, {"allgather", 2048}, {"reduce-scatter", 2048}, {"broadcast", 2048}, {"alltoall", 128}} {
-		name := fmt.Sprintf("1 GiB %s on %d GPUs of dgx-h100", c.kind, 8*c.nodes)
-		if !b.wants(name) {
-			continue
+	return largeCollectives(b)
+}
+
+// largeCollectives times the work of large jobs on dgx-h100, each at a round size and at an odd one.
+func largeCollectives(b *bench) error {
+	const (
+		jitter  = "noise.message_jitter = \"100ns\"\n"
+		slowNIC = "noise.slow_nics = [77]\n"
+		// Its nodes lie among the job's, on a tree whose links they share.
+		neighbour = `sweep.jobs = ["ours"]
+cluster.fabric = { kind = "fat-tree", oversubscription = 2 }
+placement.policy = "scattered"
+job = [{ name = "ours" }, { name = "theirs", nnodes = 64, pattern = { kind = "allreduce", size = "1GiB" } }]
+`
+	)
+	type work struct {
+		name, keys string
+		nodes      [2]int
+	}
+	var works []work
+	for _, kind := range []string{"allreduce", "allgather", "reduce-scatter", "broadcast"} {
+		name, keys, nodes := "1 GiB "+kind, fmt.Sprintf("pattern = { kind = %q, size = \"1GiB\" }\n", kind), [2]int{2048, 2003}
+		works = append(works, work{name, keys, nodes}, work{name + ", a slow NIC", keys + slowNIC, nodes},
+			work{name + ", jitter", keys + jitter, nodes}, work{name + ", beside another job", keys + neighbour, nodes})
+	}
+	const alltoall = `pattern = { kind = "alltoall", size = "1GiB" }`
+	works = append(works,
+		work{"1 GiB all-to-all", alltoall, [2]int{128, 131}},
+		work{"1 GiB all-to-all", alltoall, [2]int{512, 509}},
+		work{"256 MiB direct all-to-all, ecmp", `pattern = { kind = "alltoall", algorithm = "direct", size = "256MiB" }
+cluster.fabric.routing = "ecmp"`, [2]int{128, 131}},
+		work{"a phase of expert traffic", `pattern = { kind = "phases", phases = 1 }
+objects = { traffic = "experts", traffic_size = "64MiB" }`, [2]int{32, 33}},
+	)
+	b.simulations("work on dgx-h100", "GPUs", "CPU s", "MiB")
+	for _, w := range works {
+		for _, nodes := range w.nodes {
+			if !b.wants(fmt.Sprint(w.name, " ", 8*nodes)) {
+				continue
+			}
+			s, err := b.simulate("cluster.preset = \"dgx-h100\"\nsweep.num_sets = 1\nsweep.timing = \"single\"\n"+w.keys, fmt.Sprint("sweep.nnodes=", nodes))
+			if err != nil {
+				return err
+			}
+			b.row(w.name, strconv.Itoa(8*nodes), figure(s.cpu), figure(s.mib))
 		}
-		s, err := b.simulate(`
-cluster.preset = "dgx-h100"
-sweep = { num_sets = 1, timing = "single" }
-pattern.size = "1GiB"`, "pattern.kind="+c.kind, fmt.Sprint("sweep.nnodes=", c.nodes))
-		if err != nil {
-			return err
-		}
-		b.row(name, figure(s.cpu), figure(s.mib))
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func besideSimGrid(b *bench) error {
 	if driver != "" {
 		columns = append(columns, "SimGrid CPU s", "SimGrid MiB", "ratio", "answers")
 	}
-	b.header(columns...)
+	b.simulations(columns...)
 	for _, w := range flowWorks() {
 		if !b.wants(fmt.Sprint(w.name, " ", w.ranks)) {
 			continue

@@ -10,7 +10,7 @@ func workloads(b *bench) error {
 		reduction = `pattern = { kind = "reduction", systems = %d }` + "\nsweep.ranks = [1024]"
 		pscr      = `pattern = { kind = "pscr", n = %d }` + "\nsweep.ranks = [1024]"
 	)
-	b.header("workload", "tasks", "messages", "CPU s", "MiB", "ns a task")
+	b.simulations("workload", "tasks", "messages", "CPU s", "MiB", "ns a task")
 	for _, w := range []struct {
 		name, scenario string
 		sizes          []int
