@@ -7,7 +7,13 @@ import (
 )
 
 // flowCrowding prices what sharing links adds to a message.
-func flowCrowding(p *experiment.Point) float64 { return allAtOnce(p) + longRoutes(p) }
+// That is much only where a large part of all are under way at once.
+func flowCrowding(p *experiment.Point) float64 {
+	if p.Workload.InFlight < p.Workload.Messages/8 && p.Workload.Collective != nil {
+		return 0
+	}
+	return allAtOnce(p) + longRoutes(p)
+}
 
 // longRoutes prices a message among many on a fabric without a tree, where it shares each link of its route.
 func longRoutes(p *experiment.Point) float64 {

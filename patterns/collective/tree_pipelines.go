@@ -103,6 +103,10 @@ func treeTraffic(k Kind, o Options, s patterns.Shape) Traffic {
 
 func chainTraffic(_ Kind, o Options, s patterns.Shape) Traffic {
 	t := pipelineTraffic(o, s, o.channels(), 1, s.Ranks-1)
+	// A chunk is on one connection at a time, so most of a long chain only waits.
+	const bytesForWaiting = 300
+	moving := min(t.InFlight, t.Messages/float64(max(s.Ranks-1, 1)))
+	t.InFlight, t.Bytes = moving, t.Bytes+bytesForWaiting*(t.InFlight-moving)
 	t.Backlog = t.Messages / float64(s.Ranks) // of the first sender
 	return t
 }
