@@ -200,7 +200,7 @@ func placeRecording(r *Reader, p *experiment.Point, rec *loadfile.Recording) fun
 	if rec.Machine == nil && (ranksKey.IsSet(r) || nodesKey.IsSet(r) || startKey.IsSet(r) || endKey.IsSet(r)) {
 		readSize(r, p)
 		if err := rec.Fits(p.Ranks, each); err != nil && !r.Failed() {
-			objectsFileKey.Refuse(r, err.Error()+`, or write objects.placement = "block"`)
+			objectsFileKey.Refuse(r, err.Error()+`, raise cluster.pes_per_gpu, or write objects.placement = "block"`)
 		}
 	} else {
 		setSize(r, p, objectsFileKey.KeyInfo, rec.GPUs(each))

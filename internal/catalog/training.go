@@ -205,7 +205,7 @@ func estimateTraining(r *Reader, p *experiment.Point, w *experiment.Workload, t 
 		w.Seconds *= searched
 	}
 	switch {
-	case p.Network.Exact:
+	case p.Network.Exact || e.MaySendAll():
 		w.Messages = e.Messages
 	case r.jobName != "" || hasOutage(r) || slowFromKey.IsSet(r):
 		w.Messages = e.Remote

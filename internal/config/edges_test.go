@@ -177,6 +177,7 @@ func (w *edgeWalk) begin() {
 	}[kind]...)
 	if kind == "phases" && w.dice.IntN(4) == 0 {
 		base[2] = "objects.file=testdata/edge.csv"
+		base = append(base, "cluster.pes_per_gpu=4")
 	}
 	if kind == "training" && w.dice.IntN(2) == 0 {
 		base = append(base, "model.config=testdata/edge.json")

@@ -13,6 +13,9 @@ type Effort struct {
 	Passes, Replicas float64
 }
 
+// MaySendAll reports whether the step is so small that its messages are sent if they might interfere.
+func (e Effort) MaySendAll() bool { return e.Messages <= withinReach }
+
 // Effort takes each collective's first group for all.
 func (s *Simulator) Effort(step *Step, t *topology.Topology) Effort {
 	const secondsForMessage = 400e-9
