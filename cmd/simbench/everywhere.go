@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -11,6 +12,7 @@ import (
 
 	"simrun/patterns"
 	"simrun/patterns/collective"
+	"simrun/patterns/trace/tracetest"
 	"simrun/sim"
 	"simrun/topology/network"
 )
@@ -31,11 +33,13 @@ var (
 type pattern struct {
 	name, keys string
 	ranks      [2]int
+	// input, if set, writes its pattern.file, which then gives the ranks.
+	input func(w *bufio.Writer, ranks int)
 }
 
 // refusedOn reports whether the pattern needs a tree of switches or shared links that are not there.
 func (p pattern) refusedOn(model, fabric string) bool {
-	return strings.Contains(p.keys, `"in-network"`) && !slices.Contains(treeFabrics, fabric) || strings.Contains(p.keys, `"nccl"`) && model != "flow"
+	return strings.Contains(p.keys, `"in-network"`) && !slices.Contains(treeFabrics, fabric) || model != "flow" && (strings.Contains(p.keys, `"nccl"`) || p.name == "training")
 }
 
 // Rank counts by how the messages grow with them.
@@ -59,22 +63,39 @@ func everyPattern() []pattern {
 				ranks = logarithmic
 			}
 			keys := fmt.Sprintf(`pattern = { kind = %q, algorithm = %q, size = 1000003 }`, kind, a)
-			all = append(all, pattern{fmt.Sprint(kind, " ", a), keys, ranks})
+			all = append(all, pattern{fmt.Sprint(kind, " ", a), keys, ranks, nil})
+		}
+	}
+	for _, c := range []struct {
+		kinds []string
+		ranks [2]int
+	}{
+		{[]string{"allreduce", "broadcast", "reduce"}, [2]int{200, 1_992}},
+		{[]string{"allgather", "reduce-scatter", "alltoall"}, [2]int{88, 264}},
+		{[]string{"sendrecv", "gather", "scatter"}, [2]int{1_000, 9_992}},
+	} {
+		for _, kind := range c.kinds {
+			all = append(all, pattern{kind + " nccl", fmt.Sprintf(`pattern = { kind = %q, algorithm = "nccl", size = 10000019 }`, kind), c.ranks, nil})
 		}
 	}
 	return append(all,
-		pattern{"allreduce nccl", `pattern = { algorithm = "nccl", size = 10000019 }`, [2]int{200, 1_992}},
-		pattern{"halo", `pattern = { kind = "halo", size = 100003 }`, [2]int{1_287, 12_673}},
-		pattern{"exchange", `pattern = { kind = "exchange", size = 100003, offset = 37 }`, linear},
+		pattern{"pingpong", `pattern = { kind = "pingpong", size = 100003 }`, linear, nil},
+		pattern{"training", `pattern.kind = "training"
+			training = { seq = 1024, global_batch = 3663, tp = 4, pp = 2, cp = 1, micro_batch = 1, virtual_stages = 1, zero_stage = 1 }`, [2]int{88, 888}, nil},
+		pattern{"goal", `pattern.kind = "goal"`, logarithmic, func(w *bufio.Writer, ranks int) { block(disseminationBlock).schedule(ranks)(w) }},
+		pattern{"trace", `pattern.kind = "trace"`, [2]int{40, 392}, func(w *bufio.Writer, ranks int) { tracetest.DataParallel(w, 0, ranks, 1, 4, 20) }},
+		pattern{"allreduce msccl", `pattern = { algorithm = "msccl", size = 1000003 }`, quadratic, func(w *bufio.Writer, ranks int) { tracetest.Ring(w, ranks, 1, "Simple") }},
+		pattern{"halo", `pattern = { kind = "halo", size = 100003 }`, [2]int{1_287, 12_673}, nil},
+		pattern{"exchange", `pattern = { kind = "exchange", size = 100003, offset = 37 }`, linear, nil},
 		pattern{"sequence", `pattern = { kind = "sequence", repeat = 3, step = [
 			{ name = "a", kind = "allreduce", group = "rail", size = 1000003, background = true },
 			{ name = "b", time = "30us" },
 			{ name = "c", kind = "allgather", group = "node", size = 100003 },
-		] }`, [2]int{296, 2_968}},
-		pattern{"phases", `pattern = { kind = "phases", phases = 7 }`, [2]int{211, 2_111}},
-		pattern{"reduction", `pattern = { kind = "reduction", systems = 20011 }`, [2]int{211, 2_111}},
-		pattern{"qr", `pattern = { kind = "qr", rows = 2000003, cols = 64 }`, linear},
-		pattern{"pscr", `pattern = { kind = "pscr", n = 100003 }`, [2]int{101, 1_009}},
+		] }`, [2]int{296, 2_968}, nil},
+		pattern{"phases", `pattern = { kind = "phases", phases = 7 }`, [2]int{211, 2_111}, nil},
+		pattern{"reduction", `pattern = { kind = "reduction", systems = 20011 }`, [2]int{211, 2_111}, nil},
+		pattern{"qr", `pattern = { kind = "qr", rows = 2000003, cols = 64 }`, linear, nil},
+		pattern{"pscr", `pattern = { kind = "pscr", n = 100003 }`, [2]int{101, 1_009}, nil},
 	)
 }
 
@@ -121,8 +142,15 @@ func (p pattern) measure(b *bench, idle cost, model, fabric string) (cell, error
 	for i, ranks := range p.ranks {
 		var err error
 		overrides := []string{fmt.Sprint("sweep.ranks=", ranks), "network.model=" + model, "cluster.fabric.kind=" + fabric}
+		if p.input != nil {
+			folder := fmt.Sprint(strings.ReplaceAll(p.name, " ", "-"), "-", ranks)
+			if _, err := b.generateAll(folder, inputs{"input": func(w *bufio.Writer) { p.input(w, ranks) }}); err != nil {
+				return cell{}, err
+			}
+			overrides[0] = "pattern.file=" + folder + "/input"
+		}
 		runs[i], err = b.simulateWithin(limit, everywhereScenario+p.keys, overrides...)
-		if bytes.Contains(runs[i].output, []byte(network.BulkTransfers.String())) { // its few messages stand for many
+		if bytes.Contains(runs[i].output, []byte(network.BulkTransfers.String())) && p.name != "training" { // its few messages stand for many
 			runs[i], err = b.simulateWithin(limit, everywhereScenario+p.keys, append(overrides, "network.exact=true")...)
 		}
 		if err != nil {
