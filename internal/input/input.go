@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -42,17 +43,40 @@ var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 // Fold makes "AllReduce", "all_reduce" and "all-reduce" one name.
 func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-// Nearest returns the name that a misspelt one most likely stands for.
+// Nearest returns the name that a misspelt one stands for, if it is a near miss: about one
+// slip in four letters, and at most three.
 func Nearest(name string, names []string) (nearest string, near bool) {
-	const longest = 100
+	const longest, mostSlips = 100, 3
 	name = Fold(name[:min(len(name), longest)])
-	least := utf8.RuneCountInString(name)/3 + 2
+	least := mostSlips + 1
 	for _, candidate := range names {
-		if d := levenshtein.ComputeDistance(name, Fold(candidate)); d < least {
+		typed, meant := differingParts(name, Fold(candidate))
+		if d := slips(typed, meant); d < least && d <= (max(utf8.RuneCountInString(typed), utf8.RuneCountInString(meant))+1)/4 {
 			nearest, least = candidate, d
 		}
 	}
 	return nearest, nearest != ""
+}
+
+// differingParts drops the tables that two dotted keys share, which do not make them alike.
+func differingParts(a, b string) (restA, restB string) {
+	for {
+		headA, tailA, dottedA := strings.Cut(a, ".")
+		headB, tailB, dottedB := strings.Cut(b, ".")
+		if !dottedA || !dottedB || headA != headB {
+			return a, b
+		}
+		a, b = tailA, tailB
+	}
+}
+
+// slips is the edit distance, in which two letters that change places count once.
+func slips(a, b string) int {
+	d := levenshtein.ComputeDistance(a, b)
+	if d == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+		return 1
+	}
+	return d
 }
 
 // Choose returns the place of name among names, however it is cased or joined.
