@@ -122,10 +122,10 @@ func (b *Result) caption() string {
 }
 
 // Print writes the rows or, as JSON, all of the last phase: in a list if there are several strategies.
-func (b *Result) Print(w io.Writer, format string) error {
+func (b *Result) Print(w io.Writer, view report.View) error {
 	switch {
-	case format != "json":
-		return report.Print(w, format, b.caption(), &b.rows)
+	case view.Format != "json" || view.Select != nil:
+		return view.Print(w, b.caption(), &b.rows)
 	case len(b.last) > 1:
 		return json.NewEncoder(w).Encode(b.last)
 	}

@@ -28,7 +28,7 @@ func Table(predictions []Prediction) *table.Table {
 
 // ReadableTable is for people: it has units, and says what NCCL chose.
 func ReadableTable(predictions []Prediction) *table.Table {
-	t := &table.Table{Columns: []string{"collective", "nodes", "gpus_per_node", "size", "runs as", "measured", "predicted", "error"}}
+	t := &table.Table{Columns: []string{"collective", "nodes", "gpus_per_node", "size", "runs_as", "measured", "predicted", "error"}, Axes: 4}
 	for _, p := range predictions {
 		t.Rows = append(t.Rows, []table.Cell{
 			table.Label(string(p.Collective)), table.Count(p.Nodes), table.Count(p.GPUsPerNode), table.Bytes.Of(float64(p.Bytes)), table.Label(p.Choice),

@@ -22,6 +22,11 @@ func (c *Catalog) checkPlot(s *experiment.Scenario) {
 	r.KeepPlot()
 }
 
+// Columns returns those that the summary of a scenario may have.
+func Columns(s *experiment.Scenario) []string {
+	return append(expectedRun(s).Summary.Columns, "shortcuts")
+}
+
 // expectedRun has the rows and columns that the run will have, with made-up values.
 func expectedRun(s *experiment.Scenario) *table.Run {
 	columns := func(names ...string) (fields []table.Field) {

@@ -11,7 +11,6 @@ import (
 	"simrun/internal/catalog"
 	"simrun/internal/input"
 	"simrun/internal/loadfile"
-	"simrun/internal/report"
 	"simrun/lb"
 	"simrun/sim"
 )
@@ -35,7 +34,7 @@ results/balance-NAME/, are of the last phase.`,
 		},
 	}
 	b := &balance.Request{Reading: loadfile.Options{Unit: 1}}
-	format := formatFlag(cmd, report.Formats...)
+	view := viewFlags(cmd)
 	strategiesFlag(cmd, c, b)
 	balanceFlags(cmd, b)
 	chooseFolder, noFiles := folderFlags(cmd), cmd.Flags().Bool("no-files", false, "print the results and write nothing")
@@ -59,7 +58,7 @@ results/balance-NAME/, are of the last phase.`,
 			}
 			err = result.Store(cmd.Context(), f)
 		}
-		return errors.Join(result.Print(cmd.OutOrStdout(), *format), err)
+		return errors.Join(result.Print(cmd.OutOrStdout(), *view), err)
 	}
 	return cmd
 }

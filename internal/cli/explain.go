@@ -7,7 +7,6 @@ import (
 
 	"simrun/internal/catalog"
 	"simrun/internal/input"
-	"simrun/internal/report"
 	"simrun/internal/report/explain"
 	"simrun/internal/sweep"
 	"simrun/internal/sweep/memory"
@@ -24,7 +23,7 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
   simrun explain allreduce --set sweep.nnodes=2 --trace trace.json --gantt gantt.pdf`,
 	}
 	takesScenario(cmd)
-	overrides, format, timelines := setFlag(cmd, c), formatFlag(cmd, report.Formats...), timelineFlags(cmd)
+	overrides, view, timelines := setFlag(cmd, c), viewFlags(cmd), timelineFlags(cmd)
 	sample := count(1)
 	cmd.Flags().Var(&sample, "sample", "which of the point's samples to explain")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -52,10 +51,10 @@ it takes the largest; --set narrows an axis, and --set case=NAME picks a case.`,
 		if err := timelines.write(cmd, e, set); err != nil {
 			return err
 		}
-		if *format == "table" {
+		if view.Format == "table" && view.Select == nil {
 			return e.Print(cmd.OutOrStdout())
 		}
-		return report.Print(cmd.OutOrStdout(), *format, "", e.Table())
+		return view.Print(cmd.OutOrStdout(), e.Caption(), e.Table())
 	}
 	return cmd
 }

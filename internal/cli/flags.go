@@ -14,6 +14,7 @@ import (
 	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/input"
+	"simrun/internal/report"
 	"simrun/internal/report/explain"
 )
 
@@ -47,29 +48,47 @@ func completeOverride(c *catalog.Catalog, typed string) ([]string, cobra.ShellCo
 
 // A choice is a flag that takes one of a few names.
 type choice struct {
-	value string
+	value *string
 	names []string
 }
 
-func (c *choice) String() string { return c.value }
+func (c *choice) String() string { return *c.value }
 func (c *choice) Type() string   { return "NAME" }
 
 func (c *choice) Set(text string) error {
 	i, err := input.Choose(text, c.names)
-	c.value = c.names[i]
+	*c.value = c.names[i]
 	return err
 }
 
 // choiceFlag adds a flag whose default is the first name.
-func choiceFlag(cmd *cobra.Command, flag, usage string, names ...string) *string {
-	c := &choice{names[0], names}
-	cmd.Flags().Var(c, flag, usage+": "+strings.Join(names, ", "))
+func choiceFlag(cmd *cobra.Command, value *string, flag, usage string, names ...string) {
+	*value = names[0]
+	cmd.Flags().Var(&choice{value, names}, flag, usage+": "+strings.Join(names, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
-	return &c.value
 }
 
-func formatFlag(cmd *cobra.Command, formats ...string) *string {
-	return choiceFlag(cmd, "format", "how to print the results", formats...)
+// viewFlags adds --format, with any formats that only this command has, and --select.
+func viewFlags(cmd *cobra.Command, more ...string) *report.View {
+	v := &report.View{}
+	choiceFlag(cmd, &v.Format, "format", "how to print the results", slices.Concat(report.Formats, more)...)
+	cmd.Flags().Func("select", "print only these columns, in this order, as `COLUMN`,...; or all", func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			if name = strings.TrimSpace(name); name == "" {
+				return errors.New("write the names of columns with commas between them, such as nodes,time")
+			}
+			v.Select = append(v.Select, name)
+		}
+		return nil
+	})
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		v.Width = report.Width(cmd.OutOrStdout())
+		if v.Format == "sst" && v.Select != nil {
+			return input.Bad(errors.New("--format sst has fixed columns; leave out --select, or choose another format"))
+		}
+		return nil
+	}
+	return v
 }
 
 // A count is a flag that takes a whole number above zero.

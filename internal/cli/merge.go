@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"simrun/internal/report"
 	"simrun/internal/sweep/folder"
 )
 
@@ -19,14 +20,14 @@ sweep. It names the shards that are missing, unfinished or from another run.`,
   simrun merge parts`,
 		Args: cobra.ExactArgs(1),
 	}
-	format := runFormatFlag(cmd)
+	view := viewFlags(cmd, "sst")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return mergeAndPrint(cmd, newFolder(cmd, args[0], false), *format)
+		return mergeAndPrint(cmd, newFolder(cmd, args[0], false), *view)
 	}
 	return cmd
 }
 
-func mergeAndPrint(cmd *cobra.Command, f *folder.Folder, format string) error {
+func mergeAndPrint(cmd *cobra.Command, f *folder.Folder, view report.View) error {
 	run, err := f.Merge(cmd.Context())
-	return errors.Join(printRun(cmd, format, run), err)
+	return errors.Join(printRun(cmd, view, run), err)
 }

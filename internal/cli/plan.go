@@ -7,7 +7,6 @@ import (
 
 	"simrun/internal/catalog"
 	"simrun/internal/input"
-	"simrun/internal/report"
 )
 
 func planCommand(c *catalog.Catalog) *cobra.Command {
@@ -20,7 +19,7 @@ default, and leaves noise out. Of several points it takes the largest.`,
 		Example: "  simrun plan training --set sweep.nnodes=128 --set training.cp=1",
 	}
 	takesScenario(cmd)
-	overrides, format := setFlag(cmd, c), formatFlag(cmd, report.Formats...)
+	overrides, view := setFlag(cmd, c), viewFlags(cmd)
 	top := count(10)
 	cmd.Flags().Var(&top, "top", "how many layouts to list")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -37,7 +36,7 @@ default, and leaves noise out. Of several points it takes the largest.`,
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.Label(), err)
 		}
-		return report.Print(cmd.OutOrStdout(), *format, caption, layouts)
+		return view.Print(cmd.OutOrStdout(), caption, layouts)
 	}
 	return cmd
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ same command continues where it stopped.`,
   simrun my.toml --set pattern.algorithm=ring --set pattern.size=64MiB`,
 	}
 	takesScenario(cmd)
-	overrides, workers, format, chooseFolder := setFlag(cmd, c), workersFlag(cmd), runFormatFlag(cmd), folderFlags(cmd)
+	overrides, workers, view, chooseFolder := setFlag(cmd, c), workersFlag(cmd), viewFlags(cmd, "sst"), folderFlags(cmd)
 	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
 	shard := sweep.Whole
 	cmd.Flags().Func("shard", "simulate only part `I/N` of the points, for simrun merge to join", func(text string) (err error) {
@@ -42,6 +41,9 @@ same command continues where it stopped.`,
 		if err != nil {
 			return err
 		}
+		if err := view.Check(catalog.Columns(s)); err != nil {
+			return err
+		}
 		r := &runner.Runner{Scenario: s, Shard: shard, Finish: !cmd.Flags().Changed("shard"), Workers: *workers}
 		if !*noFiles {
 			r.Folder, err = chooseFolder(s.Name)
@@ -53,13 +55,9 @@ same command continues where it stopped.`,
 				return err
 			}
 		}
-		return runAndPrint(cmd, r, *format)
+		return runAndPrint(cmd, r, *view)
 	}
 	return cmd
-}
-
-func runFormatFlag(cmd *cobra.Command) *string {
-	return formatFlag(cmd, append(slices.Clone(report.Formats), "sst")...)
 }
 
 // folderFlags adds --out and --force.
@@ -84,20 +82,20 @@ func newFolder(cmd *cobra.Command, dir string, force bool) *folder.Folder {
 	return &folder.Folder{Dir: dir, Force: force, Note: func(text string) { cmd.PrintErrln("simrun:", text) }}
 }
 
-func runAndPrint(cmd *cobra.Command, r *runner.Runner, format string) error {
+func runAndPrint(cmd *cobra.Command, r *runner.Runner, view report.View) error {
 	if report.IsTerminal(cmd.ErrOrStderr()) {
 		r.Terminal = cmd.ErrOrStderr()
 	}
-	return r.Run(cmd.Context(), func(run *sweep.Stored) error { return printRun(cmd, format, run) })
+	return r.Run(cmd.Context(), func(run *sweep.Stored) error { return printRun(cmd, view, run) })
 }
 
 // printRun prints nothing for a run that has no rows.
-func printRun(cmd *cobra.Command, format string, run *sweep.Stored) error {
+func printRun(cmd *cobra.Command, view report.View, run *sweep.Stored) error {
 	switch {
 	case run == nil || len(run.Summary.Rows) == 0:
 		return nil
-	case format == "sst":
+	case view.Format == "sst":
 		return report.PrintSST(cmd.OutOrStdout(), run.Series, run.Summary)
 	}
-	return report.Print(cmd.OutOrStdout(), format, run.Caption, run.Summary)
+	return view.Print(cmd.OutOrStdout(), run.Caption, run.Summary)
 }

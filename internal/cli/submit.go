@@ -9,6 +9,7 @@ import (
 
 	"simrun/internal/catalog"
 	"simrun/internal/input"
+	"simrun/internal/report"
 	"simrun/internal/sweep"
 	"simrun/internal/sweep/runner"
 	"simrun/internal/sweep/slurm"
@@ -32,7 +33,7 @@ follows -- is passed to sbatch for both jobs.`,
 		}
 		return oneScenario(cmd, args)
 	}
-	overrides, format, chooseFolder := setFlag(cmd, c), runFormatFlag(cmd), folderFlags(cmd)
+	overrides, view, chooseFolder := setFlag(cmd, c), viewFlags(cmd, "sst"), folderFlags(cmd)
 	var shards, atOnce count
 	cmd.Flags().Var(&atOnce, "at-once", "run at most so many shards at a time")
 	cmd.Flags().Var(&shards, "shards", "how many tasks to split the points over")
@@ -43,6 +44,9 @@ follows -- is passed to sbatch for both jobs.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := loadScenario(cmd, c, args[0], *overrides)
 		if err != nil {
+			return err
+		}
+		if err := view.Check(catalog.Columns(s)); err != nil {
 			return err
 		}
 		f, err := chooseFolder(s.Name)
@@ -76,7 +80,7 @@ follows -- is passed to sbatch for both jobs.`,
 			return err
 		}
 		// If the merge job could not finish the run, this says why.
-		if err := mergeAndPrint(cmd, f, *format); err != nil {
+		if err := mergeAndPrint(cmd, f, *view); err != nil {
 			return fmt.Errorf("%w\nThe jobs' logs are in %s", err, f.Work())
 		}
 		return nil
@@ -98,7 +102,7 @@ func taskCommand(c *catalog.Catalog) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return runAndPrint(cmd, r, "table")
+		return runAndPrint(cmd, r, report.View{Format: "table"})
 	}
 	return cmd
 }

@@ -34,7 +34,7 @@ Given a CSV of training steps, it predicts each row's time and memory.`,
 		Example: "  simrun validate logs/64-nodes.log --cluster ours.toml",
 	}
 	cluster, load := takesMeasurements(cmd, c, "the cluster")
-	overrides, workers, format := setFlag(cmd, c), workersFlag(cmd), formatFlag(cmd, report.Formats...)
+	overrides, workers, view := setFlag(cmd, c), workersFlag(cmd), viewFlags(cmd)
 	out := cmd.Flags().String("out", "", "write the rows and the figure to `DIR`")
 	folderAt := outputFlag(cmd)
 	noFiles := cmd.Flags().Bool("no-files", false, "print the results and write nothing")
@@ -57,7 +57,7 @@ Given a CSV of training steps, it predicts each row's time and memory.`,
 			return err
 		}
 		printNotes(cmd, v.Notes)
-		if err := printValidation(cmd, *format, v); err != nil || *noFiles {
+		if err := printValidation(cmd, *view, v); err != nil || *noFiles {
 			return err
 		}
 		return saveValidation(cmd, to, v)
@@ -67,12 +67,16 @@ Given a CSV of training steps, it predicts each row's time and memory.`,
 
 func fileStem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-func printValidation(cmd *cobra.Command, format string, v *calibrate.Validation) error {
+func printValidation(cmd *cobra.Command, view report.View, v *calibrate.Validation) error {
 	rows, summaries := v.Rows, cmd.ErrOrStderr()
-	if format == "table" {
-		rows, summaries = v.Readable, cmd.OutOrStdout()
+	// --select may name a column of either table.
+	if view.ForPeople() && view.Check(v.Readable.Columns) == nil {
+		rows = v.Readable
 	}
-	if err := report.Print(cmd.OutOrStdout(), format, v.Caption, rows); err != nil {
+	if view.Format == "table" {
+		summaries = cmd.OutOrStdout()
+	}
+	if err := view.Print(cmd.OutOrStdout(), v.Caption, rows); err != nil {
 		return err
 	}
 	_, err := fmt.Fprint(summaries, "\n", v.Summary)

@@ -11,7 +11,7 @@ import (
 // caption names the machine, the model and the algorithm of a run.
 func caption(points []*experiment.Point) string {
 	text := fmt.Sprintf("%s on %s, %s model",
-		distinct(points, func(p *experiment.Point) string { return p.Workload.Name }),
+		workloads(points),
 		distinct(points, func(p *experiment.Point) string { return p.Machine }),
 		distinct(points, func(p *experiment.Point) string { return p.Network.Name }))
 	switch {
@@ -21,6 +21,16 @@ func caption(points []*experiment.Point) string {
 		text += "; one sample, so no spread to estimate"
 	}
 	return text
+}
+
+// workloads names a pattern once if the points differ only in how they run it, which the rows tell.
+func workloads(points []*experiment.Point) string {
+	first := points[0].Workload
+	if slices.ContainsFunc(points, func(p *experiment.Point) bool { return p.Workload.Name != first.Name }) &&
+		!slices.ContainsFunc(points, func(p *experiment.Point) bool { return p.Workload.Kind != first.Kind }) {
+		return first.Kind
+	}
+	return distinct(points, func(p *experiment.Point) string { return p.Workload.Name })
 }
 
 func distinct(points []*experiment.Point, name func(*experiment.Point) string) string {

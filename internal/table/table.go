@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"simrun/sim"
 )
@@ -108,6 +109,18 @@ func size(v float64) string {
 type Field struct {
 	Name string `json:"name"`
 	Cell
+}
+
+// Readable returns the field's cell with a large count cut to four digits, as in 70.55G.
+func (f Field) Readable() Cell {
+	if f.Unit != Number || f.Number < 1e7 || strings.HasSuffix(f.Name, "_ps") { // picoseconds are there to be exact
+		return f.Cell
+	}
+	v, prefixes := f.Number/1e6, "MGTPEZY"
+	for ; v >= 999.95 && len(prefixes) > 1; prefixes = prefixes[1:] {
+		v /= 1000
+	}
+	return Label(rounded(v) + prefixes[:1])
 }
 
 // A Table is rows under named columns.

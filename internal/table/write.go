@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 )
 
 // formulaStarts are what makes a spreadsheet run a cell. The apostrophe that
@@ -80,48 +78,4 @@ func (c Cell) json() string {
 func quote(text string) string {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return string(quoted)
-}
-
-// WriteText writes aligned columns for people. Each number shows its unit, so a
-// heading drops the "_s" of its column.
-func (t *Table) WriteText(w io.Writer) error {
-	buffered := bufio.NewWriter(w)
-	out := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', tabwriter.AlignRight)
-	var line []byte
-	for _, name := range t.Columns {
-		line = append(append(line, Printable(heading(name))...), '\t')
-	}
-	for _, row := range t.Rows {
-		line = append(line, '\n')
-		for _, c := range row {
-			if c.Unit == Empty {
-				c = Label("-")
-			}
-			line = append(append(line, Printable(c.String())...), '\t')
-		}
-	}
-	if _, err := out.Write(append(line, '\n')); err != nil {
-		return err
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return buffered.Flush()
-}
-
-// Printable keeps a user's text from steering the terminal or breaking a line.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-func heading(column string) string {
-	if strings.HasSuffix(column, "_per_s") {
-		return column
-	}
-	return strings.TrimSuffix(column, "_s")
 }

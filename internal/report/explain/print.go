@@ -34,7 +34,7 @@ func (e *Explanation) LowerBound() Bound {
 // Table returns the explanation as rows for a program to read. Times are given
 // in whole picoseconds too, in which the parts add up exactly.
 func (e *Explanation) Table() *table.Table {
-	t := &table.Table{Columns: []string{"item", "name", "time_s", "time_ps", "share", "bytes", "messages"}}
+	t := &table.Table{Columns: []string{"item", "name", "time_s", "time_ps", "share", "bytes", "messages"}, Axes: 2}
 	add := func(item, name string, d sim.Time, traffic ...table.Cell) {
 		row := []table.Cell{table.Label(item), table.Label(name), table.Seconds.Of(d.Seconds()), table.Number.Of(float64(d)), e.share(d), {}, {}}
 		copy(row[len(row)-2:], traffic)
@@ -71,11 +71,18 @@ func (e *Explanation) Table() *table.Table {
 	return t
 }
 
+// Caption names the point that is explained.
+func (e *Explanation) Caption() string { return e.heading() + "; " + e.Point.Label() }
+
+func (e *Explanation) heading() string {
+	return fmt.Sprintf("%s on %s, %s model", e.Point.Workload.Name, e.Point.Machine, e.Point.Network.Name)
+}
+
 // Print writes the explanation for people.
 func (e *Explanation) Print(w io.Writer) error {
 	var b strings.Builder
 	p := e.Point
-	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(fmt.Sprintf("%s on %s, %s model", p.Workload.Name, p.Machine, p.Network.Name)), p.Label())
+	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(e.heading()), p.Label())
 	fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
 	if p.Ops > 0 {
 		b.WriteString("This is one operation from a common start, as with sweep.timing = \"single\".\n")
@@ -94,7 +101,7 @@ func (e *Explanation) Print(w io.Writer) error {
 		b.WriteString("\nThe pattern reports\n")
 		var rows []string
 		for _, m := range e.Metrics {
-			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.String()))
+			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.Readable().String()))
 		}
 		align(&b, rows)
 	}
@@ -147,7 +154,7 @@ func (e *Explanation) printSteps(b *strings.Builder) {
 	rows, rest := []string{"on the critical path\t\truns\tmean time\tname"}, e.Time
 	for _, s := range e.Steps[:min(shown, len(e.Steps))] {
 		mean := sim.Time(s.Total / float64(s.Runs))
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name, 72))))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name, 64))))
 		rest -= s.Critical
 	}
 	if more := len(e.Steps) - shown; more > 0 {

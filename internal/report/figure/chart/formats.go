@@ -8,13 +8,14 @@ import (
 	"image/png"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 	"gonum.org/v1/plot/vg/vgtex"
+
+	"simrun/internal/table"
 )
 
 var encoders = map[string]func(*layout) ([]byte, error){"pdf": encodePDF, "png": encodePNG, "svg": encodeSVG, "tex": encodeTeX}
@@ -110,15 +111,8 @@ func encodeTeX(l *layout) ([]byte, error) {
 // texCanvas mends vgtex, which passes text on as TeX and darkens translucent colours.
 type texCanvas struct{ *vgtex.Canvas }
 
-var texEscapes = strings.NewReplacer(
-	`\`, `\textbackslash{}`, `{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`,
-	`^`, `\textasciicircum{}`, `~`, `\textasciitilde{}`, `<`, `\textless{}`, `>`, `\textgreater{}`, `|`, `\textbar{}`,
-	"`", `\textasciigrave{}`, `"`, `\texttt{\char34}`, `-`, `-{}`, `'`, `'{}`,
-	`µ`, `$\mu$`, `×`, `$\times$`, `−`, `$-$`, `…`, `\dots{}`,
-)
-
 func (c texCanvas) FillString(face font.Face, at vg.Point, text string) {
-	escaped := `\sffamily ` + texEscapes.Replace(text)
+	escaped := `\sffamily ` + table.TeX(text)
 	// vgtex centres the text on half the width of what it is given.
 	at.X += (face.Width(text) - face.Width(escaped)) / 2
 	c.Canvas.FillString(face, at, escaped)
