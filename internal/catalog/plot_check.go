@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
@@ -14,7 +15,8 @@ import (
 // checkPlot refuses a [plot] that cannot draw the points, before any is simulated.
 func (c *Catalog) checkPlot(s *experiment.Scenario) {
 	p := s.Plot
-	if len(p.Formats) == 0 || p.Kind == figure.Lines && p.X+p.Y+p.Baseline == "" && len(p.Series)+len(p.Panels)+len(p.SeriesLabels) == 0 {
+	unlimited := [4]table.Cell{p.XMin, p.XMax, p.YMin, p.YMax} == [4]table.Cell{}
+	if len(p.Formats) == 0 || p.Kind == figure.Lines && unlimited && p.X+p.Y+p.Baseline == "" && len(p.Series)+len(p.Panels)+len(p.SeriesLabels)+len(p.Where) == 0 {
 		return
 	}
 	r := s.FirstCase()
@@ -31,7 +33,7 @@ func Columns(s *experiment.Scenario) []string {
 func expectedRun(s *experiment.Scenario) *table.Run {
 	columns := func(names ...string) (fields []table.Field) {
 		for _, name := range names {
-			fields = append(fields, table.Field{Name: name, Cell: table.Count(1)})
+			fields = append(fields, table.Field{Name: name, Cell: unitOf(name).Of(1)})
 		}
 		return fields
 	}
@@ -55,6 +57,17 @@ func expectedRun(s *experiment.Scenario) *table.Run {
 		run.Details[name] = run.Samples
 	}
 	return run
+}
+
+// unitOf tells a result's unit from its name.
+func unitOf(column string) table.Unit {
+	switch {
+	case strings.HasSuffix(column, "_s") && !strings.HasSuffix(column, "_per_s"):
+		return table.Seconds
+	case strings.Contains(column, "bytes"):
+		return table.Bytes
+	}
+	return table.Number
 }
 
 // fitPlot reads a [plot] that can draw the runs. A key that cannot is refused, unless a
@@ -88,12 +101,16 @@ func (c *Catalog) fitPlot(r *config.Reader, changed bool, runs ...*table.Run) fi
 	}
 }
 
-// plotSubjects holds the keys that decide what each label stands on. A label that
+// plotSubjects holds the keys that decide what each label or limit stands on. One that
 // outlived them would be wrong.
 var plotSubjects = map[string][]string{
 	"plot.x_label":       {"plot.x"},
 	"plot.y_label":       {"plot.y", "plot.baseline"},
 	"plot.series_labels": {"plot.x", "plot.series", "plot.panels"},
+	"plot.x_min":         {"plot.x"},
+	"plot.x_max":         {"plot.x"},
+	"plot.y_min":         {"plot.y", "plot.baseline"},
+	"plot.y_max":         {"plot.y", "plot.baseline"},
 }
 
 // isMisspelt reports whether the name is one that no run could have.

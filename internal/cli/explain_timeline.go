@@ -16,6 +16,7 @@ import (
 	"simrun/internal/input"
 	"simrun/internal/output"
 	"simrun/internal/report/explain"
+	"simrun/internal/report/figure"
 	"simrun/internal/report/timeline"
 )
 
@@ -78,7 +79,7 @@ func parseRanks(list string, ranks int) (chosen []int, err error) {
 		last, errLast := strconv.Atoi(strings.TrimSpace(to))
 		switch {
 		case cmp.Or(errFirst, errLast) != nil || first > last:
-			return nil, fmt.Errorf("%.60q is no rank or range; write such as 0-7,64", item)
+			return nil, fmt.Errorf("%.60q is not a rank or a range; write a list like 0-7,64", item)
 		case last >= ranks:
 			return nil, fmt.Errorf("there is no rank %d; write ranks from 0 to %d", last, ranks-1)
 		}
@@ -93,7 +94,7 @@ func parseRanks(list string, ranks int) (chosen []int, err error) {
 
 func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set int) error {
 	p := e.Point
-	one := func(path string, most timeline.Limit, encode func(*timeline.Timeline) ([]byte, error)) error {
+	one := func(path string, most timeline.Limit, encode func(*timeline.Timeline) ([]output.File, error)) error {
 		if path == "" {
 			return nil
 		}
@@ -111,22 +112,27 @@ func (t *timelineFiles) write(cmd *cobra.Command, e *explain.Explanation, set in
 		if line.Cut {
 			cmd.PrintErrf("simrun: %s ends early, at its limit of %d events; choose fewer ranks or a smaller point\n", path, most.Events)
 		}
-		data, err := encode(line)
+		files, err := encode(line)
 		if err != nil {
 			return err
 		}
-		return t.folderAt(filepath.Dir(path), t.inputs...).Write(output.File{Name: filepath.Base(path), Data: data})
+		return t.folderAt(filepath.Dir(path), t.inputs...).Write(files...)
 	}
-	err := one(t.trace, timeline.PerfettoLimit, func(line *timeline.Timeline) ([]byte, error) {
+	err := one(t.trace, timeline.PerfettoLimit, func(line *timeline.Timeline) ([]output.File, error) {
 		var out bytes.Buffer
 		err := line.WritePerfetto(&out, p.Workload.Name+": "+p.Label())
-		return out.Bytes(), err
+		return []output.File{{Name: filepath.Base(t.trace), Data: out.Bytes()}}, err
 	})
 	if err != nil {
 		return err
 	}
-	return one(t.gantt, timeline.GanttLimit, func(line *timeline.Timeline) ([]byte, error) {
-		files, err := line.Gantt().Encode([]string{t.ganttFormat})
-		return files[0], err
+	return one(t.gantt, timeline.GanttLimit, func(line *timeline.Timeline) ([]output.File, error) {
+		gantt := line.Gantt()
+		gantt.Notes = slices.Insert(gantt.Notes, 0, e.Caption())
+		files, err := figure.Files(gantt, fileStem(t.gantt), []string{t.ganttFormat}, func(text string) { cmd.PrintErrln("simrun:", text) })
+		if err != nil {
+			return nil, err
+		}
+		return namedAs(t.gantt, files[0], files[1]), nil
 	})
 }

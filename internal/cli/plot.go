@@ -57,15 +57,16 @@ in its folder; those of runs A and B go to a folder A+B beside A.`,
 		if single != "" {
 			stored.Plot.Formats = []string{single}
 		} else if len(stored.Plot.Formats) == 0 {
-			return input.Bad(errors.New("plot.formats is empty; add such as --set plot.formats=pdf"))
+			return input.Bad(errors.New("plot.formats is empty; name a format, as in --set plot.formats=pdf"))
 		}
+		stored.Plot.Note = func(text string) { cmd.PrintErrln("simrun:", text) }
 		files, err := figure.Overlay(stored.Plot, measured, runs...)
 		if err != nil {
 			return input.Bad(err)
 		}
 		dir := *out
 		if single != "" {
-			dir, files = filepath.Dir(*out), []output.File{{Name: filepath.Base(*out), Data: files[0].Data}}
+			dir, files = filepath.Dir(*out), namedAs(*out, files[0], files[1])
 		}
 		logs, _ := cmd.Flags().GetStringArray("measured") // the flag exists
 		to := folderAt(dir, logs...)

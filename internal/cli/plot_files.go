@@ -20,6 +20,12 @@ func figureFormat(path string) string {
 	return ""
 }
 
+// namedAs gives a figure and its caption the name that the user chose.
+func namedAs(path string, picture, caption output.File) []output.File {
+	picture.Name, caption.Name = filepath.Base(path), fileStem(path)+figure.CaptionEnding
+	return []output.File{picture, caption}
+}
+
 // outputFlag adds --force. The function returns a folder to write to, for a command
 // that has read some inputs.
 func outputFlag(cmd *cobra.Command) func(dir string, inputs ...string) output.Dir {

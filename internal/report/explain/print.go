@@ -83,17 +83,28 @@ func (e *Explanation) Print(w io.Writer) error {
 	var b strings.Builder
 	p := e.Point
 	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(e.heading()), p.Label())
-	fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
+	// What is left of the messages of a rehearsed run only keeps its ranks in step.
+	rehearsed := e.Shortcuts&network.RehearsedCollectives != 0 && e.Bytes == 0
+	if rehearsed {
+		fmt.Fprintf(&b, "%s in all\nEach collective is timed once on idle links and counts as overhead; network.exact = true shows its links.\n", e.Time.Rounded())
+	} else {
+		fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
+	}
 	if p.Ops > 0 {
 		b.WriteString("This is one operation from a common start, as with sweep.timing = \"single\".\n")
 	}
-	if e.Shortcuts&network.BulkTransfers != 0 {
+	if e.Shortcuts&network.BulkTransfers != 0 && !rehearsed {
 		b.WriteString("Many messages are simulated as one, whose transfer includes their latencies; network.exact = true sends them all.\n")
 	}
 	e.printPath(&b)
 	e.printSteps(&b)
-	e.printLinks(&b)
 	finish := slices.Sorted(slices.Values(e.Finish))
+	if !rehearsed {
+		e.printLinks(&b)
+	}
+	for e.Shortcuts&network.RehearsedCollectives != 0 && len(finish) > 1 && finish[0] == 0 { // other ranks stand in for these
+		finish = finish[1:]
+	}
 	fmt.Fprintf(&b, "\nLatest rank: %d, on %s. The first finishes at %s and the median at %s.\n",
 		e.Latest, table.Printable(p.Topology.NodeName(int(p.Topology.Node(int32(e.Latest))))), finish[0].Rounded(), finish[(len(finish)-1)/2].Rounded())
 	e.printBounds(&b)

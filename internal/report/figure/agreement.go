@@ -21,6 +21,7 @@ func Agreement(measured, predicted []float64, formats []string) ([]output.File, 
 	axis := func(label string) *chart.Axis {
 		return &chart.Axis{Label: label, Unit: table.Seconds, Scale: chart.Log}
 	}
-	c := &chart.Chart{Panels: []chart.Panel{{X: axis("Measured step"), Y: axis("Predicted step"), Marks: []chart.Mark{equal, points}}}}
+	c := &chart.Chart{Panels: []chart.Panel{{X: axis("Measured step time"), Y: axis("Predicted step time"), Marks: []chart.Mark{equal, points}}}}
+	annotate(c, "Each marker is one training run. On the dashed line, the prediction equals the measurement")
 	return encode(c, mainName, Spec{Formats: formats})
 }

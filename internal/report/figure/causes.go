@@ -11,19 +11,17 @@ import (
 // causeNames has the columns into which a training step's time is divided, from the bottom of a bar up.
 var causeNames = [][2]string{
 	{"compute_s", "compute"}, {"bubble_s", "pipeline bubble"},
-	{"tp_comm_s", "TP"}, {"cp_comm_s", "CP"}, {"ep_comm_s", "EP"}, {"pp_comm_s", "PP"}, {"dp_comm_s", "DP"},
+	{"tp_comm_s", "TP comm."}, {"cp_comm_s", "CP comm."}, {"ep_comm_s", "EP comm."}, {"pp_comm_s", "PP comm."}, {"dp_comm_s", "DP comm."},
 }
 
 func hasCauses(summary *table.Table) bool {
 	return summary != nil && summary.Index(causeNames[1][0]) >= 0
 }
 
-// causes draws a stacked bar for each point. It shows shares of the step where the steps differ
+// causes draws a stacked bar for each point. It shows shares of the step where a panel's steps differ
 // so much that the short ones' parts would not show.
 func (d data) causes() (*chart.Chart, error) {
-	d.Table = &table.Table{Columns: d.Columns, Axes: d.Axes, Rows: slices.DeleteFunc(slices.Clone(d.Rows), func(row []table.Cell) bool {
-		return !row[d.Index(causeNames[0][0])].Numeric() // that of another pattern
-	})}
+	d.Table = keep(d.Table, func(row int) bool { return d.Cell(row, causeNames[0][0]).Numeric() }) // not those of other patterns
 	x, err := d.pickColumn("x", d.spec.X)
 	if err != nil {
 		return nil, err
@@ -34,7 +32,7 @@ func (d data) causes() (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	asShares, err := d.asShares()
+	asShares, err := d.asShares(g)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +42,8 @@ func (d data) causes() (*chart.Chart, error) {
 		up.Label, up.Unit, up.Tight = "Share of the step", table.Share, true
 	}
 	d.styleAxes(across, up)
-	c, drawn := &chart.Chart{Note: note}, make([]bool, len(causeNames))
+	c, drawn := &chart.Chart{}, make([]bool, len(causeNames))
+	annotate(c, note)
 	for _, p := range g.panels {
 		stacks := make([]chart.Boxes, len(causeNames))
 		for _, row := range p.rows[0] {
@@ -73,15 +72,17 @@ func (d data) causes() (*chart.Chart, error) {
 			c.Legend = append(c.Legend, chart.Entry{Name: cause[1], Style: chart.Series(i), Form: chart.Area})
 		}
 	}
-	annotate(c, "TP, CP, EP, PP and DP are the communication that computation does not hide")
+	annotate(c, "Communication counts only where computation does not hide it")
 	return c, nil
 }
 
-func (d data) asShares() (bool, error) {
+func (d data) asShares(g *grid) (bool, error) {
 	if d.spec.Y == "" {
 		const wide = 4
-		times := d.sorted(d.allRows(), meanTime)
-		return times[len(times)-1] > wide*times[0], nil
+		return slices.ContainsFunc(g.panels, func(p panel) bool {
+			times := d.sorted(p.rows[0], meanTime)
+			return times[len(times)-1] > wide*times[0]
+		}), nil
 	}
 	i, err := input.Choose(d.spec.Y, []string{"time", "share"})
 	if err != nil {

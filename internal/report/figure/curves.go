@@ -9,17 +9,18 @@ import (
 )
 
 // along returns the columns that x stands for. Categories take in the axes that
-// apply to only some of them, so that each tree has its own bar.
+// apply to only some of them, so that each tree has its own bar, unless that makes many.
 func (d data) along(x string) []string {
+	const mostFolded = 8
 	columns := []string{x}
 	if d.unit(x) != table.Text || x == runAxis {
 		return columns
 	}
 	for _, other := range d.free(append(d.named(), x)...) {
-		mixed := slices.ContainsFunc(d.split(d.allRows(), x), func(rows []int) bool {
+		mixed := slices.ContainsFunc(d.Split(d.AllRows(), x), func(rows []int) bool {
 			return slices.ContainsFunc(rows, func(row int) bool { return d.Cell(row, other).Unit != d.Cell(rows[0], other).Unit })
 		})
-		if d.partial(other) && !mixed {
+		if d.partial(other) && !mixed && d.count(append(slices.Clip(columns), other)...) <= max(mostFolded, d.count(x)+d.count(other)) {
 			columns = append(columns, other)
 		}
 	}
@@ -27,7 +28,7 @@ func (d data) along(x string) []string {
 }
 
 // dealAlongX picks x and deals the other axes out.
-func (d data) dealAlongX() (along []string, g *grid, err error) {
+func (d *data) dealAlongX() (along []string, g *grid, err error) {
 	x, err := d.pickColumn("x", d.spec.X)
 	if err != nil {
 		return nil, nil, err
@@ -61,8 +62,7 @@ func (d data) curves(measured *table.Table) (*chart.Chart, error) {
 	return c, err
 }
 
-// trace returns the rows' points in order of x. A row that x does not apply to
-// has the same value everywhere, and is left to level.
+// trace returns the rows' points in order of x.
 func (d data) trace(rows []int, x string, y func(row int) (chart.Point, bool)) (points []chart.Point) {
 	for _, row := range rows {
 		if p, ok := y(row); ok && d.Cell(row, x).Numeric() {
@@ -82,14 +82,8 @@ func (d data) lines(g *grid, x string, q quantity) *chart.Chart {
 	across := &chart.Axis{Label: title(x), Unit: max(d.unit(x), table.Number), Swept: slices.Contains(d.identity(), x)}
 	d.styleAxes(across, q.axis)
 	spread, note := d.spread(g, q, lone)
-	span := d.trace(d.allRows(), x, func(int) (chart.Point, bool) { return chart.Point{}, true })
 	c := g.draw(across, q.axis, form, func(i int, rows []int) []chart.Mark {
-		points := d.trace(rows, x, q.of)
-		if level, ok := q.of(rows[0]); ok && len(points) == 0 && len(span) > 0 {
-			points = []chart.Point{level, level}
-			points[0].X, points[1].X = span[0].X, span[len(span)-1].X
-		}
-		return []chart.Mark{chart.Curve{Style: g.series[i].style, Form: form | spread, Points: points}}
+		return []chart.Mark{chart.Curve{Style: g.series[i].style, Form: form | spread, Points: d.trace(rows, x, q.of)}}
 	})
 	annotate(c, note)
 	return c
@@ -105,12 +99,25 @@ func (d data) bars(g *grid, along []string, q quantity) *chart.Chart {
 	if q.axis.Scale == chart.Log {
 		form = chart.Markers
 	}
+	// The series of a category stand side by side, with no gaps for those that it lacks.
+	present := make([][]int, len(across.Names))
+	for i := range g.series {
+		for _, p := range g.panels {
+			for _, row := range p.rows[i] {
+				present[places[row]] = slices.Compact(append(present[places[row]], i))
+			}
+		}
+	}
+	most := len(slices.MaxFunc(present, func(a, b []int) int { return cmp.Compare(len(a), len(b)) }))
 	c := g.draw(across, q.axis, form, func(i int, rows []int) []chart.Mark {
 		style := g.series[i].style
 		boxes, tops := chart.Boxes{Style: style}, chart.Curve{Style: chart.Neutral, Form: spread}
 		for _, row := range rows {
 			if p, ok := q.of(row); ok {
-				left, right := slot(places[row], i, len(g.series))
+				beside := present[places[row]]
+				left, right := slot(places[row], slices.Index(beside, i), most)
+				inset := (right - left) * float64(most-len(beside)) / 2
+				left, right = left+inset, right+inset
 				p.X = (left + right) / 2
 				boxes.Boxes, tops.Points = append(boxes.Boxes, chart.Box{X0: left, X1: right, Y1: p.Y}), append(tops.Points, p)
 			}

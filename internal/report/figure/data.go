@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"simrun/internal/input"
 	"simrun/internal/report/figure/chart"
 	"simrun/internal/table"
 )
@@ -15,20 +14,15 @@ import (
 type data struct {
 	*table.Table
 	spec Spec
+	// summary is the run's, whichever table is drawn.
+	summary *table.Table
 }
 
 const (
-	nodes = "nodes"
-	ranks = "ranks"
+	nodes  = "nodes"
+	ranks  = "ranks"
+	period = "balancer.period"
 )
-
-func (d data) allRows() []int {
-	rows := make([]int, len(d.Rows))
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}
 
 // identity returns the columns that say which point a row is about.
 func (d data) identity() []string {
@@ -41,31 +35,7 @@ func (d data) identity() []string {
 	return columns
 }
 
-// key is equal for two rows just if they agree in the columns.
-func (d data) key(row int, columns []string) string {
-	var b strings.Builder
-	for _, column := range columns {
-		b.WriteString(d.Cell(row, column).Exact())
-		b.WriteByte(0)
-	}
-	return b.String()
-}
-
-// split groups rows that agree in the columns, in order of first appearance.
-func (d data) split(rows []int, columns ...string) (groups [][]int) {
-	places := map[string]int{}
-	for _, row := range rows {
-		key := d.key(row, columns)
-		i, seen := places[key]
-		if !seen {
-			i, places[key], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], row)
-	}
-	return groups
-}
-
-func (d data) count(columns ...string) int { return len(d.split(d.allRows(), columns...)) }
+func (d data) count(columns ...string) int { return len(d.Split(d.AllRows(), columns...)) }
 
 // unit is that of a column's values: Text if any is, and Empty if it has none.
 func (d data) unit(column string) (unit table.Unit) {
@@ -77,28 +47,16 @@ func (d data) unit(column string) (unit table.Unit) {
 	return unit
 }
 
-var aliases = map[string]string{
-	"nnodes": nodes, "sweep.nnodes": nodes, "sweep.ranks": ranks, "gpus": ranks,
-	"time": meanTime, "busbw": "busbw_GBps", "algbw": "algbw_GBps",
-}
-
-// resolve finds the column that a key of [plot] names. The end of a dotted name
-// will do if only one has it.
+// resolve finds the column that a key of [plot] names.
 func (d data) resolve(key, name string, among []string) (string, error) {
-	full := cmp.Or(aliases[name], name)
-	endings := slices.DeleteFunc(slices.Clone(among), func(column string) bool { return !strings.HasSuffix(column, "."+name) })
-	if len(endings) == 1 && !slices.Contains(among, full) {
-		return endings[0], nil
+	column, err := table.Find(name, among)
+	switch {
+	case err == nil:
+		return column, nil
+	case len(among) == 0:
+		return "", &SpecError{key, "the run has only one point, so there is no axis to name; remove this key", name}
 	}
-	i, err := input.Choose(full, among)
-	if err != nil && len(among) == 0 {
-		return "", &SpecError{key, "the run has one point; leave this out", name}
-	}
-	if err != nil {
-		advice := strings.Replace(err.Error(), "is unknown", "is not among the run's axes or columns", 1)
-		return "", &SpecError{key, advice, name}
-	}
-	return among[i], nil
+	return "", &SpecError{key, err.Error(), name}
 }
 
 // describe names a row by its values in the columns. One that would mean nothing
@@ -121,8 +79,10 @@ func (d data) describe(row int, columns []string) string {
 			if c.Number == 1 {
 				text = strings.Replace(text, "s per ", " per ", 1)
 			}
-		case text == "none" && column == "balancer.strategy":
+		case text == "none" && strings.HasSuffix(column, "strategy"):
 			text = "no balancing"
+		case text == "none" && column == "balancer.slots" && len(parts) > 0:
+			continue
 		case text == "true":
 			text = words(column)
 		case text == "false":
@@ -138,11 +98,21 @@ func (d data) describe(row int, columns []string) string {
 	return strings.Join(parts, ", ")
 }
 
+// kindOf names rows that an axis does not apply to, by the algorithm, balancer or case that they share.
+func (d data) kindOf(rows []int) string {
+	return d.describe(rows[0], slices.DeleteFunc(d.identity(), func(column string) bool {
+		return !table.IsMethod(column) && column != "case" || len(d.Split(rows, column)) > 1 || d.count(column) == 1
+	}))
+}
+
 var titles = map[string]string{
 	nodes: "Nodes", ranks: "Ranks", meanTime: "Time", "time_s": "Time",
 	"min_s": "Least time", "median_s": "Median time", "max_s": "Greatest time", "sd_s": "Standard deviation",
 	"busbw_GBps": "Bus bandwidth (GB/s)", "algbw_GBps": "Algorithm bandwidth (GB/s)", "balance_s": "Balancing time",
 	"pattern.size": "Message size", "rate_Gflops": "Rate (Gflop/s)", "pattern.num_doubles": "Doubles",
+	"mfu": "MFU", "tokens_per_s": "Tokens per second", "memory_bytes": "Memory of the fullest GPU", "training.ep": "Expert parallelism",
+	"training.tp": "Tensor parallelism", "training.pp": "Pipeline stages", "training.cp": "Context parallelism",
+	period: "Phases between balancing steps", "vs_none": "Time relative to no balancing",
 }
 
 var acronyms = map[string]string{"gpu": "GPU", "gpus": "GPUs", "nic": "NIC", "nccl": "NCCL", "pes": "PEs", "os": "OS", "sms": "SMs", "cpu": "CPU", "intra": "intra-node"}
@@ -163,6 +133,14 @@ func words(column string) string {
 	return strings.Join(parts, " ")
 }
 
+// timeTitle says what the time of a point is that of.
+func (d data) timeTitle() string {
+	if hasCauses(d.Table) {
+		return "Step time"
+	}
+	return "Time"
+}
+
 func title(column string) string {
 	text := []rune(cmp.Or(words(column), " "))
 	text[0] = unicode.ToUpper(text[0])
@@ -172,7 +150,7 @@ func title(column string) string {
 // categories makes an axis with a place for each value of the columns, and
 // returns the place of each row.
 func (d data) categories(columns ...string) (*chart.Axis, []int) {
-	groups := d.split(d.allRows(), columns...)
+	groups := d.Split(d.AllRows(), columns...)
 	ordered := d.unit(columns[0]) != table.Text
 	if ordered {
 		slices.SortStableFunc(groups, func(a, b []int) int {
@@ -185,10 +163,10 @@ func (d data) categories(columns ...string) (*chart.Axis, []int) {
 	}
 	for i, rows := range groups {
 		name := chart.Quantity(d.Cell(rows[0], columns[0]))
-		if len(columns) > 1 {
+		if len(columns) > 1 || name == "none" && table.IsMethod(columns[0]) {
 			name = d.describe(rows[0], columns)
 		}
-		axis.Names = append(axis.Names, cmp.Or(name, "n/a"))
+		axis.Names = append(axis.Names, cmp.Or(name, d.kindOf(rows), "n/a"))
 		for _, row := range rows {
 			places[row] = i
 		}

@@ -41,12 +41,21 @@ type Spec struct {
 	Baseline string
 	// Spread is "auto", "band", "bars" or "none".
 	Spread string
+	// Where holds conditions on the axes, such as "size >= 1MiB", which each point drawn meets.
+	Where []string
 
 	Title, XLabel, YLabel string
 	SeriesLabels          []string
 	XScale, YScale        chart.Scale
-	Width, Height         vg.Length
-	Formats               []string
+	// An empty limit follows from the values.
+	XMin, XMax, YMin, YMax  table.Cell
+	Width, Height, FontSize vg.Length
+	Sharing                 chart.Sharing
+	Letters                 bool
+	Formats                 []string
+
+	// Note, if set, is told what the user should know of a figure.
+	Note func(text string) `json:"-"`
 }
 
 // A SpecError says that a setting does not suit the run.
@@ -74,11 +83,14 @@ func Names(spec Spec, details ...string) (names []string) {
 		for _, format := range spec.Formats {
 			names = append(names, stem+"."+format)
 		}
+		if len(spec.Formats) > 0 {
+			names = append(names, stem+CaptionEnding)
+		}
 	}
 	return names
 }
 
-// Render draws runs in one figure, named figure.pdf and so on. Runs with objects
+// Render draws runs in one figure, named figure.pdf and so on, with its caption. Runs with objects
 // also give phases.pdf and loads.pdf, and training steps causes.pdf, which come after.
 func Render(spec Spec, runs ...*table.Run) ([]output.File, error) { return Overlay(spec, nil, runs...) }
 
@@ -99,7 +111,7 @@ func Overlay(spec Spec, measured *table.Table, runs ...*table.Run) ([]output.Fil
 		if err != nil || !hasCompanion(run, kind) || kind == spec.Kind {
 			continue
 		}
-		plain := Spec{Kind: kind, Width: spec.Width, Formats: spec.Formats}
+		plain := Spec{Kind: kind, Where: spec.Where, Width: spec.Width, FontSize: spec.FontSize, Letters: spec.Letters, Formats: spec.Formats, Note: spec.Note}
 		var c *chart.Chart
 		c, err = compose(plain, run, nil)
 		if err == nil {
@@ -139,7 +151,28 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 	if t == nil || len(t.Rows) == 0 {
 		return nil, errors.New("there are no results to draw")
 	}
-	d := data{t, spec}
+	d := data{t, spec, run.Summary}
+	if err := d.choose(); err != nil {
+		return nil, err
+	}
+	c, err := d.draw(kind, measured)
+	if err != nil {
+		return nil, err
+	}
+	c.Notes = slices.Concat([]string{run.Caption, d.fixed()}, c.Notes)
+	return c, limit(c, spec)
+}
+
+// fixed names the values that all points share, which the figure itself does not show.
+func (d data) fixed() string {
+	values := d.describe(0, slices.DeleteFunc(d.identity(), func(column string) bool { return d.count(column) > 1 }))
+	if values == "" {
+		return ""
+	}
+	return "For " + values
+}
+
+func (d data) draw(kind string, measured *table.Table) (*chart.Chart, error) {
 	switch kind {
 	case Winner:
 		return d.winners()
@@ -159,22 +192,35 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 	return d.curves(measured)
 }
 
-// encode gives a chart the spec's title and size.
+// encode gives a chart the spec's title and looks.
 func encode(c *chart.Chart, name string, spec Spec) ([]output.File, error) {
 	c.Title, c.Width, c.Height = cmp.Or(spec.Title, c.Title), spec.Width, spec.Height
-	var formats []string
-	for _, format := range spec.Formats {
-		if !slices.Contains(formats, format) {
-			formats = append(formats, format)
+	c.FontSize, c.Sharing, c.Lettered = spec.FontSize, spec.Sharing, spec.Letters
+	return Files(c, name, spec.Formats, spec.Note)
+}
+
+// CaptionEnding takes the place of a figure's own ending in the name of its caption.
+const CaptionEnding = ".caption.txt"
+
+// Files returns a chart in each format, and then its caption. The note, if any, is told of
+// characters that cannot be drawn.
+func Files(c *chart.Chart, name string, formats []string, note func(string)) ([]output.File, error) {
+	var distinct []string
+	for _, format := range formats {
+		if !slices.Contains(distinct, format) {
+			distinct = append(distinct, format)
 		}
 	}
-	encoded, err := c.Encode(formats)
+	encoded, err := c.Encode(distinct)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]output.File, len(formats))
-	for i, format := range formats {
-		files[i] = output.File{Name: name + "." + format, Data: encoded[i]}
+	var files []output.File
+	for i, format := range distinct {
+		files = append(files, output.File{Name: name + "." + format, Data: encoded[i]})
 	}
-	return files, nil
+	if missing := c.Missing(); missing != "" && note != nil && (slices.Contains(formats, "pdf") || slices.Contains(formats, "png")) {
+		note(table.Printable(fmt.Sprintf("note: %s: the font lacks %.40q, so PDF and PNG show boxes there; the formats svg and tex keep every character", name, missing)))
+	}
+	return append(files, output.File{Name: name + CaptionEnding, Data: []byte(c.Caption())}), nil
 }

@@ -52,27 +52,26 @@ func (d data) free(taken ...string) []string {
 	return columns
 }
 
-// pickColumn returns the column that a key names or, by default, the size of the
-// machine if that varies, else the numeric axis with most values, else any.
+// pickColumn returns the column that a key names. The default is the size of the machine,
+// unless that is fixed or would leave a longer axis to fill many panels. Then it is the
+// numeric axis with most values, else any.
 func (d data) pickColumn(key, name string, taken ...string) (string, error) {
 	if name != "" {
 		return d.resolve(key, name, d.Columns)
 	}
 	taken = append(taken, d.named()...)
 	free := d.free(taken...)
-	for _, size := range []string{ranks, nodes} {
-		if slices.Contains(free, size) {
-			return size, nil
-		}
-	}
 	merit := func(column string) int {
-		switch {
+		switch values := d.count(column); {
+		case d.partial(column) && values > 3 && d.unit(column) != table.Text:
+			return values - 1
 		case d.partial(column):
 			return 0
 		case d.unit(column) == table.Text:
 			return 1
+		default:
+			return values
 		}
-		return d.count(column)
 	}
 	if len(free) == 0 {
 		if slices.Contains(taken, nodes) {
@@ -80,7 +79,15 @@ func (d data) pickColumn(key, name string, taken ...string) (string, error) {
 		}
 		return nodes, nil
 	}
-	return slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(merit(a), merit(b)) }), nil
+	longest := slices.MaxFunc(free, func(a, b string) int { return cmp.Compare(merit(a), merit(b)) })
+	for _, size := range []string{ranks, nodes} {
+		others := slices.DeleteFunc(slices.Clone(free), func(c string) bool { return c == size })
+		savesPanels := key == "x" && len(others) > 1 && d.count(others...) > usualSeries && merit(longest) > max(merit(size), 4) && !d.partial(longest)
+		if len(others) < len(free) && !savesPanels {
+			return size, nil
+		}
+	}
+	return longest, nil
 }
 
 func (d data) numbersFirst(a, b string) int {
@@ -109,7 +116,7 @@ func (d data) resolveAll(key string, names, taken []string) (columns []string, e
 			return nil, err
 		}
 		if slices.Contains(taken, column) || slices.Contains(columns, column) {
-			return nil, &SpecError{Key: key, Advice: column + " is already drawn along another direction; name each axis once"}
+			return nil, &SpecError{Key: key, Advice: column + " is named twice among x, series and panels; name it in only one of them"}
 		}
 		columns = append(columns, column)
 	}
@@ -117,8 +124,8 @@ func (d data) resolveAll(key string, names, taken []string) (columns []string, e
 }
 
 // deal makes series and panels of every axis but those along the figure's own,
-// so that no two points fall together.
-func (d data) deal(along ...string) (*grid, error) {
+// so that no two points fall together. It may repeat rows of d.
+func (d *data) deal(along ...string) (*grid, error) {
 	seriesBy, err := d.resolveAll("series", d.spec.Series, along)
 	if err != nil {
 		return nil, err
@@ -128,29 +135,67 @@ func (d data) deal(along ...string) (*grid, error) {
 		return nil, err
 	}
 	if n := d.count(panelsBy...); n > mostPanels {
-		return nil, &SpecError{Key: "panels", Advice: fmt.Sprintf("%d panels pass the limit of %d; draw that axis as x or as series", n, mostPanels)}
+		return nil, &SpecError{Key: "panels", Advice: fmt.Sprintf("this gives %d panels, and the limit is %d; draw that axis as x or as series", n, mostPanels)}
 	}
 	rest := d.free(slices.Concat(along, seriesBy, panelsBy)...)
-	// Numbers make the better panels, since names are what people compare.
-	candidates := slices.Clone(rest)
+	// Numbers make the better panels, since names are what people compare. Algorithms and
+	// balancers stay together unless the spec has other series.
+	candidates := slices.DeleteFunc(slices.Clone(rest), func(c string) bool {
+		return table.IsMethod(c) && (seriesBy == nil || d.partial(c)) || c == runAxis || d.partial(c) && (d.Index(runAxis) >= 0 || seriesBy != nil)
+	})
 	slices.Reverse(candidates)
 	slices.SortStableFunc(candidates, d.numbersFirst)
+	candidates = slices.Concat(slices.DeleteFunc(slices.Clone(candidates), d.partial), slices.DeleteFunc(candidates, func(c string) bool { return !d.partial(c) }))
 	for _, column := range candidates {
 		others := slices.DeleteFunc(slices.Clone(rest), func(c string) bool { return c == column })
-		crowded := d.count(rest...) > usualSeries && d.count(others...) > 1 || d.spec.Kind == Winner && len(others) > 0 && d.unit(column) != table.Text
-		if d.spec.Panels == nil && (crowded || seriesBy != nil) && !d.partial(column) && column != runAxis &&
-			d.count(append(slices.Clip(panelsBy), column)...) <= usualPanels {
+		crowded := d.count(rest...) > usualSeries && d.count(others...) > 1 || d.spec.Kind == Winner && len(others) > 0 && d.unit(column) != table.Text && !d.partial(column)
+		labelled := len(d.spec.SeriesLabels) == d.count(slices.Concat(seriesBy, rest)...) // these are the series that the author means
+		if d.spec.Panels == nil && !labelled && (crowded || seriesBy != nil) && d.count(append(slices.Clip(panelsBy), column)...) <= usualPanels {
 			rest, panelsBy = others, slices.Insert(panelsBy, 0, column)
 		}
 	}
+	if d.Index(runAxis) < 0 { // another run may have had a value that it did not sweep
+		d.repeatAlong(panelsBy...)
+	}
+	if len(along) == 1 || d.spec.Kind == Winner {
+		d.repeatAlong(along...)
+	}
 	return d.newGrid(append(seriesBy, rest...), panelsBy)
+}
+
+// repeatAlong gives a point that an axis does not apply to a row at each of its values, so
+// that no balancing, say, stands beside the balancers at every period.
+func (d *data) repeatAlong(columns ...string) {
+	for _, column := range columns {
+		i := d.Index(column)
+		if i >= d.Axes || !d.partial(column) || d.count(column) == 1 {
+			continue
+		}
+		values, filled := d.Split(d.AllRows(), column), &table.Table{Columns: d.Columns, Axes: d.Axes}
+		for _, row := range d.Rows {
+			if row[i].Unit != table.Empty {
+				filled.Rows = append(filled.Rows, row)
+				continue
+			}
+			for _, having := range values {
+				if value := d.Rows[having[0]][i]; value.Unit != table.Empty {
+					filled.Rows = append(filled.Rows, slices.Replace(slices.Clone(row), i, i+1, value))
+				}
+			}
+		}
+		d.Table = filled
+	}
 }
 
 func (d data) newGrid(seriesBy, panelsBy []string) (*grid, error) {
 	g := &grid{seriesBy: seriesBy, panelsBy: panelsBy}
 	place := make([]int, len(d.Rows))
-	for i, rows := range d.split(d.allRows(), seriesBy...) {
-		g.series = append(g.series, series{d.describe(rows[0], seriesBy), chart.Series(i), rows[0]})
+	for i, rows := range d.Split(d.AllRows(), seriesBy...) {
+		name := d.describe(rows[0], seriesBy)
+		if name == "" && len(seriesBy) > 0 {
+			name = d.kindOf(rows)
+		}
+		g.series = append(g.series, series{name, chart.Series(i), rows[0]})
 		for _, row := range rows {
 			place[row] = i
 		}
@@ -164,7 +209,7 @@ func (d data) newGrid(seriesBy, panelsBy []string) (*grid, error) {
 	for i, label := range d.spec.SeriesLabels {
 		g.series[i].name = label
 	}
-	for _, rows := range d.split(d.allRows(), panelsBy...) {
+	for _, rows := range d.Split(d.AllRows(), panelsBy...) {
 		p := panel{d.describe(rows[0], panelsBy), make([][]int, len(g.series))}
 		for _, row := range rows {
 			p.rows[place[row]] = append(p.rows[place[row]], row)
@@ -180,12 +225,11 @@ func (g *grid) entry(i int, form chart.Form) chart.Entry {
 	return chart.Entry{Name: cmp.Or(g.series[i].name, "others"), Style: g.series[i].style, Form: form}
 }
 
-// annotate adds a remark, if there is one, to a chart's note.
+// annotate adds a remark, if there is one, to a chart's caption.
 func annotate(c *chart.Chart, remark string) {
-	if c.Note != "" && remark != "" {
-		c.Note += ". "
+	if remark != "" {
+		c.Notes = append(c.Notes, remark)
 	}
-	c.Note += remark
 }
 
 func (g *grid) names() []string {
@@ -205,7 +249,7 @@ func (g *grid) draw(x, y *chart.Axis, form chart.Form, marks func(series int, ro
 		for i := range listed {
 			c.Legend = append(c.Legend, g.entry(i*(n-1)/(listed-1), form))
 		}
-		c.Note = fmt.Sprintf("%d series, shaded in order", n)
+		annotate(c, fmt.Sprintf("%d series, shaded in order; the legend names %d of them", n, listed))
 	case n > 1 || g.series[0].name != "":
 		for i := range n {
 			c.Legend = append(c.Legend, g.entry(i, form))

@@ -19,6 +19,12 @@ func join(runs []*table.Run) *table.Run {
 		Samples: joinTables(runs, func(r *table.Run) *table.Table { return r.Samples }),
 		Details: map[string]*table.Table{},
 	}
+	for i, run := range runs {
+		if i > 0 {
+			joined.Caption += ". "
+		}
+		joined.Caption += run.Name + ": " + run.Caption
+	}
 	for _, name := range companions {
 		joined.Details[name] = joinTables(runs, func(r *table.Run) *table.Table { return r.Details[name] })
 	}

@@ -24,13 +24,13 @@ func (d data) overlay(c *chart.Chart, g *grid, x string, q quantity, measured da
 	for i, p := range g.panels {
 		owners := map[string][]int{}
 		for s, rows := range p.rows {
-			for _, alike := range d.split(rows, shared...) {
-				key := d.key(alike[0], shared)
+			for _, alike := range d.Split(rows, shared...) {
+				key := d.Key(alike[0], shared)
 				owners[key] = append(owners[key], s)
 			}
 		}
-		for _, rows := range measured.split(measured.allRows(), shared...) {
-			curve, series := chart.Curve{Style: chart.Neutral, Form: chart.Crosses}, owners[measured.key(rows[0], shared)]
+		for _, rows := range measured.Split(measured.AllRows(), shared...) {
+			curve, series := chart.Curve{Style: chart.Neutral, Form: chart.Crosses}, owners[measured.Key(rows[0], shared)]
 			if len(series) == 1 && len(g.series) > 1 {
 				curve = chart.Curve{Style: g.series[series[0]].style, Form: chart.Markers}
 			}
@@ -58,6 +58,7 @@ func markMeasured(c *chart.Chart, g *grid, forms chart.Form) {
 			}
 		}
 	}
+	annotate(c, "Lines: simulated. Markers: measured")
 	if c.Legend == nil {
 		c.Legend = []chart.Entry{{Name: "simulated", Style: g.series[0].style}}
 	}
@@ -65,7 +66,7 @@ func markMeasured(c *chart.Chart, g *grid, forms chart.Form) {
 		c.Legend[i].Form = chart.Line | forms&chart.Markers
 	}
 	if forms&chart.Markers != 0 {
-		annotate(c, "Lines: simulated; markers: measured")
+		c.Legend = append(c.Legend, chart.Entry{Name: "simulated", Style: chart.Key, Form: chart.Line}, chart.Entry{Name: "measured", Style: chart.Key, Form: chart.Markers})
 	}
 	if forms&chart.Crosses != 0 {
 		c.Legend = append(c.Legend, chart.Entry{Name: "measured", Style: chart.Neutral, Form: chart.Crosses})

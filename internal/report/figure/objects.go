@@ -10,20 +10,24 @@ import (
 	"simrun/internal/table"
 )
 
-// largest narrows a table of details to so many points, by holding one axis after
-// another at its last value: the size of the machine first, and names last. The
-// note says where they are held.
+// largest narrows a table of details to so many points. It keeps each balancer's best period,
+// and then holds one axis after another at its last value: the size of the machine first,
+// and names last. The note says where they are held.
 func (d data) largest(most int, kept ...string) (narrowed data, note string) {
 	axes, all := d.free(kept...), d.count(d.identity()...)
 	slices.Reverse(axes)
 	slices.SortStableFunc(axes, d.numbersFirst)
 	var held []string
+	if all > most && slices.Contains(axes, period) {
+		d.Table, held = d.atBestPeriods(), []string{"the best period of each"}
+		axes = slices.DeleteFunc(axes, func(axis string) bool { return axis == period })
+	}
 	for _, axis := range axes {
 		if d.count(d.identity()...) <= most {
 			break
 		}
 		i := d.Index(axis)
-		rows := slices.DeleteFunc(d.allRows(), func(row int) bool { return d.Rows[row][i].Unit == table.Empty })
+		rows := slices.DeleteFunc(d.AllRows(), func(row int) bool { return d.Rows[row][i].Unit == table.Empty })
 		if len(rows) == 0 {
 			continue
 		}
@@ -31,14 +35,24 @@ func (d data) largest(most int, kept ...string) (narrowed data, note string) {
 		last := slices.MaxFunc(rows, func(a, b int) int { return cmp.Compare(d.Rows[a][i].Number, d.Rows[b][i].Number) })
 		value := d.Rows[last][i]
 		held = append(held, d.describe(last, []string{axis}))
-		d.Table = &table.Table{Columns: d.Columns, Axes: d.Axes, Rows: slices.DeleteFunc(slices.Clone(d.Rows), func(row []table.Cell) bool {
-			return row[i] != value && row[i].Unit != table.Empty
-		})}
+		d.Table = keep(d.Table, func(row int) bool { return d.Rows[row][i] == value || d.Rows[row][i].Unit == table.Empty })
 	}
 	if held != nil {
-		note = fmt.Sprintf("%d of %d points: %s", d.count(d.identity()...), all, strings.Join(held, ", "))
+		note = fmt.Sprintf("Shown are %d of the run's %d points: %s", d.count(d.identity()...), all, strings.Join(held, ", "))
 	}
 	return d, note
+}
+
+// atBestPeriods keeps, of the points that differ only in their period, the one with the least mean time.
+func (d data) atBestPeriods() *table.Table {
+	point, best := d.identity(), map[string]bool{}
+	others := slices.DeleteFunc(slices.Clone(point), func(column string) bool { return column == period })
+	for _, rows := range d.summary.Split(d.summary.AllRows(), others...) {
+		best[d.summary.Key(slices.MinFunc(rows, func(a, b int) int {
+			return cmp.Compare(d.summary.Cell(a, meanTime).Number, d.summary.Cell(b, meanTime).Number)
+		}), point)] = true
+	}
+	return keep(d.Table, func(row int) bool { return best[d.Key(row, point)] })
 }
 
 // phases draws the time of each phase, with a marker on each balancing step.
@@ -87,8 +101,12 @@ func (d data) phases() (*chart.Chart, error) {
 		}
 	}
 	if slices.Contains(balanced, true) {
-		annotate(c, "Markers: balancing steps, whose time comes on top")
+		annotate(c, "Markers: balancing steps, whose own time is not in the curves")
 	}
+	if len(g.panels) == 1 && !g.crowded() && slices.Max(cost) > 0 {
+		annotate(c, "The legend gives each balancer's total for those steps")
+	}
+	annotate(c, "The first sample is drawn")
 	annotate(c, note)
 	return c, nil
 }
@@ -101,7 +119,8 @@ func (d data) loads() (*chart.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &chart.Chart{Note: note}
+	c := &chart.Chart{}
+	annotate(c, note)
 	up := &chart.Axis{Label: "Load", Unit: max(d.unit("before_s"), table.Number), FromZero: true}
 	form := chart.Area
 	if d.count("gpu") > mostBars/min(len(g.panels), 2) {

@@ -37,7 +37,10 @@ func (d data) quantity(g *grid, along []string) (quantity, error) {
 		return quantity{}, err
 	}
 	axis := &chart.Axis{Label: title(column), Unit: max(d.unit(column), table.Number)}
-	if column == "imbalance" {
+	if column == meanTime {
+		axis.Label = d.timeTitle()
+	}
+	if column == "imbalance" || column == "mfu" {
 		axis.Unit = table.Share
 	}
 	if strings.HasSuffix(column, "_GBps") { // where it levels off matters most
@@ -81,21 +84,21 @@ func (d data) speedup(g *grid, along []string) (quantity, error) {
 		if d.spec.Baseline == "" {
 			key = "y"
 		}
-		return quantity{}, &SpecError{Key: key, Advice: "a speed-up needs two series, and the run has one; leave this out"}
+		return quantity{}, &SpecError{Key: key, Advice: "a speed-up needs two series, and the run has only one; remove this key"}
 	}
 	bases, name, err := d.baseline(g, compared)
 	if err != nil {
 		return quantity{}, err
 	}
 	alike := slices.DeleteFunc(slices.Concat(g.panelsBy, g.seriesBy, along), func(column string) bool {
-		return slices.Contains(compared, column) && len(d.split(bases, column)) == 1
+		return slices.Contains(compared, column) && len(d.Split(bases, column)) == 1
 	})
 	times := map[string]float64{}
 	for _, row := range bases {
-		times[d.key(row, alike)] = d.Cell(row, meanTime).Number
+		times[d.Key(row, alike)] = d.Cell(row, meanTime).Number
 	}
 	return quantity{Speedup, &chart.Axis{Label: "Speed-up over " + name, Unit: table.Number}, func(row int) (chart.Point, bool) {
-		base, own := times[d.key(row, alike)], d.Cell(row, meanTime).Number
+		base, own := times[d.Key(row, alike)], d.Cell(row, meanTime).Number
 		if base == 0 || own == 0 {
 			return chart.Point{}, false
 		}
@@ -107,7 +110,7 @@ func (d data) speedup(g *grid, along []string) (quantity, error) {
 // printed. By default it is the first series.
 func (d data) baseline(g *grid, compared []string) (rows []int, name string, err error) {
 	want := input.Fold(d.spec.Baseline)
-	whole := d.split(d.allRows(), compared...)
+	whole := d.Split(d.AllRows(), compared...)
 	var names []string
 	for i, rows := range whole {
 		name := d.describe(rows[0], compared)
@@ -120,7 +123,7 @@ func (d data) baseline(g *grid, compared []string) (rows []int, name string, err
 		}
 	}
 	for _, column := range compared {
-		for _, rows := range d.split(d.allRows(), column) {
+		for _, rows := range d.Split(d.AllRows(), column) {
 			c, name := d.Cell(rows[0], column), d.describe(rows[0], []string{column})
 			spellings := []string{name, c.Exact(), c.String(), strings.ReplaceAll(chart.Quantity(c), "µ", "u"), chart.Quantity(c)}
 			if !slices.ContainsFunc(spellings, func(s string) bool { return input.Fold(s) == want }) {
@@ -128,13 +131,13 @@ func (d data) baseline(g *grid, compared []string) (rows []int, name string, err
 			}
 			// The axes that apply only to this value are part of its name.
 			by := slices.DeleteFunc(slices.Clone(compared), func(other string) bool { return other != column && !d.partial(other) })
-			if len(d.split(rows, by...)) == 1 {
+			if len(d.Split(rows, by...)) == 1 {
 				return rows, name, nil
 			}
 		}
 	}
 	const listed = 12
-	return nil, "", &SpecError{Key: "baseline", Advice: fmt.Sprintf("%.60q names no one series; write %s", d.spec.Baseline, input.Either(names[:min(listed, len(names))]))}
+	return nil, "", &SpecError{Key: "baseline", Advice: fmt.Sprintf("%.60q does not pick out a single series; write %s", d.spec.Baseline, input.Either(names[:min(listed, len(names))]))}
 }
 
 // spread returns the form in which ranges are drawn, and the note that explains it.
@@ -154,10 +157,12 @@ func (d data) spread(g *grid, q quantity, asBars bool) (chart.Form, string) {
 	if widest < 0.1 { // it may be too narrow to see
 		note += fmt.Sprintf(", all within %g%%", math.Ceil(1000*widest)/10)
 	}
+	// Several wide bands would hide one another, and the lines.
+	muddled := len(g.series) > usualSeries || len(g.series) > 3 && widest > 0.25
 	switch asked := cmp.Or(d.spec.Spread, "auto"); {
 	case most == 0 || asked == "none" || asked == "auto" && g.crowded():
 		return 0, ""
-	case asBars || asked == "bars" || asked == "auto" && len(g.series) > usualSeries:
+	case asBars || asked == "bars" || asked == "auto" && muddled:
 		return chart.ErrorBars, "Error bars: " + note
 	}
 	return chart.Band, "Bands: " + note

@@ -52,11 +52,11 @@ func deviations(values []float64, from float64) []float64 {
 // that no box would have a height.
 func (d data) dwarfed(column string) bool {
 	widest := 0.0
-	for _, rows := range d.split(d.allRows(), d.identity()...) {
+	for _, rows := range d.Split(d.AllRows(), d.identity()...) {
 		v := d.values(rows, column)
 		widest = max(widest, slices.Max(v)-slices.Min(v))
 	}
-	all := d.values(d.allRows(), column)
+	all := d.values(d.AllRows(), column)
 	return widest > 0 && widest < (slices.Max(all)-slices.Min(all))/10
 }
 
@@ -75,6 +75,7 @@ func (d data) boxes() (*chart.Chart, error) {
 	if relative {
 		up = &chart.Axis{Label: "Time relative to its median", Unit: table.Share, Scale: chart.Linear}
 	}
+	up.Closeup = true
 	across, places := d.categories(along...)
 	d.styleAxes(across, up)
 	dotted := len(d.Rows) <= mostDots*d.count(d.identity()...) && len(across.Names)*len(g.series) <= mostDots
@@ -82,7 +83,7 @@ func (d data) boxes() (*chart.Chart, error) {
 		boxes, lines := chart.Boxes{Style: g.series[i].style}, chart.Segments{Style: g.series[i].style.Solid()}
 		medians := chart.Segments{Style: chart.Neutral}
 		var dots []chart.Mark
-		for _, point := range d.split(rows, along...) {
+		for _, point := range d.Split(rows, along...) {
 			v := d.sorted(point, column)
 			n, samples := len(v), d.values(point, column)
 			if relative {
@@ -105,9 +106,9 @@ func (d data) boxes() (*chart.Chart, error) {
 		}
 		return append([]chart.Mark{boxes, lines, medians}, dots...)
 	})
-	annotate(c, "Boxes: quartiles and median; whiskers: range")
+	annotate(c, "Boxes: quartiles and median. Whiskers: range")
 	if dotted {
-		c.Note += "; dots: samples"
+		annotate(c, "Dots: samples")
 	}
 	return c, nil
 }
@@ -123,6 +124,7 @@ func (d data) cumulative() (*chart.Chart, error) {
 		return nil, err
 	}
 	up := &chart.Axis{Label: "Cumulative share of samples", Unit: table.Share, Scale: chart.Linear}
+	across.Closeup = true
 	d.styleAxes(across, up)
 	c := g.draw(across, up, chart.Line, func(i int, rows []int) []chart.Mark {
 		steps, n := chart.Curve{Style: g.series[i].style, Form: chart.Line}, float64(len(rows))
@@ -131,7 +133,7 @@ func (d data) cumulative() (*chart.Chart, error) {
 		}
 		return []chart.Mark{steps}
 	})
-	for i := range c.Panels { // each needs its own range to show any shape
+	for i := 0; i < len(c.Panels) && d.spec.Sharing != chart.Shared; i++ { // each needs its own range to show any shape
 		c.Panels[i].X = new(*across)
 	}
 	return c, nil

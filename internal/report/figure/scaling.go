@@ -26,7 +26,7 @@ func (d data) scaling() (*chart.Chart, error) {
 		d.spec.XLabel = cmp.Or(d.spec.XLabel, "GPUs")
 	}
 	d.spec.XScale, d.spec.YScale = cmp.Or(d.spec.XScale, chart.Log), cmp.Or(d.spec.YScale, chart.Log)
-	time := quantity{meanTime, &chart.Axis{Label: "Time", Unit: table.Seconds}, func(row int) (chart.Point, bool) { return d.value(row, meanTime) }}
+	time := quantity{meanTime, &chart.Axis{Label: d.timeTitle(), Unit: table.Seconds}, func(row int) (chart.Point, bool) { return d.value(row, meanTime) }}
 	c := d.lines(g, x, time)
 	if c.Legend == nil {
 		c.Legend = []chart.Entry{{Name: "simulated", Style: g.series[0].style, Form: chart.Line | chart.Markers}}

@@ -18,10 +18,10 @@ func (d data) winners() (*chart.Chart, error) {
 		return nil, err
 	}
 	if len(g.series) == 1 {
-		return nil, &SpecError{Key: "kind", Advice: "a winner needs rivals; make a third key a list, such as pattern.algorithm"}
+		return nil, &SpecError{Key: "kind", Advice: "a map of winners needs something to compare; make a third key a list, such as pattern.algorithm"}
 	}
 	if g.crowded() {
-		return nil, &SpecError{Key: "kind", Advice: fmt.Sprintf("a map tells at most %d rivals apart, not %d; draw some axis as panels", mostNamed, len(g.series))}
+		return nil, &SpecError{Key: "kind", Advice: fmt.Sprintf("a map can tell %d series apart, and this has %d; name an axis in plot.panels", mostNamed, len(g.series))}
 	}
 	across, columns := d.categories(x)
 	up, rows := d.categories(y)
@@ -31,7 +31,7 @@ func (d data) winners() (*chart.Chart, error) {
 	tie, won := len(g.series), make([]bool, len(c.Legend))
 	for i, p := range g.panels {
 		cells := make([][]chart.Box, len(c.Legend))
-		for _, rivals := range d.split(slices.Concat(p.rows...), x, y) {
+		for _, rivals := range d.Split(slices.Concat(p.rows...), x, y) {
 			winner, row := tie, d.fastest(rivals)
 			if row >= 0 {
 				winner = slices.IndexFunc(p.rows, func(own []int) bool { _, has := slices.BinarySearch(own, row); return has })
@@ -48,7 +48,7 @@ func (d data) winners() (*chart.Chart, error) {
 			c.Legend[i].Name += " (never)"
 		}
 	}
-	c.Note = "Each cell shows the fastest"
+	annotate(c, "Each cell shows the fastest")
 	if !won[tie] {
 		c.Legend = c.Legend[:tie]
 	}

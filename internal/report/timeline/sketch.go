@@ -39,6 +39,8 @@ type graphLine struct {
 	// lines holds the messages, and drawn when the last from one row to another left.
 	lines []chart.Box
 	drawn map[[2]int]sim.Time
+	// thinned says that some were too close to others to be drawn.
+	thinned bool
 }
 
 type boxSort struct {
@@ -115,15 +117,19 @@ func (t *Timeline) rowFor(rank int32) (height int, found bool) {
 }
 
 func (t *Timeline) sketchMessage(f topology.Flow, issued, arrived sim.Time) {
-	if !t.has(f.Src) {
+	if !t.has(f.Src) && !t.has(f.Dst) {
 		return
 	}
 	g := t.graph
-	from, _ := t.rowFor(f.Src)
-	to, found := t.rowFor(f.Dst)
+	from, hasSource := t.rowFor(f.Src)
+	to, hasDestination := t.rowFor(f.Dst)
 	// The more rows there are, the fewer lines can cross them.
-	apart := g.grain * sim.Time(max(5, len(t.ranks)))
-	if last, some := g.drawn[[2]int{from, to}]; found && from != to && (!some || issued >= last+apart) && len(g.lines) < t.room {
+	apart := g.grain * sim.Time(max(25, len(t.ranks)))
+	switch last, some := g.drawn[[2]int{from, to}]; {
+	case !hasSource || !hasDestination || from == to:
+	case some && issued < last+apart || len(g.lines) >= t.room:
+		g.thinned = true
+	default:
 		g.drawn[[2]int{from, to}] = issued
 		g.lines = append(g.lines, chart.Box{X0: issued.Seconds(), Y0: float64(from), X1: arrived.Seconds(), Y1: float64(to)})
 	}
@@ -132,7 +138,7 @@ func (t *Timeline) sketchMessage(f topology.Flow, issued, arrived sim.Time) {
 // graphGantt draws each row's computations above its line, and its communication below.
 func (t *Timeline) graphGantt() *chart.Chart {
 	g, rows := t.graph, &chart.Axis{Label: "Rank", Ordered: true}
-	c := &chart.Chart{Width: chart.TwoColumns, Note: "Computation lies above each rank's line, and communication below."}
+	c := &chart.Chart{Width: chart.TwoColumns, Notes: []string{"Computation lies above each rank's line, and communication below"}}
 	alike := false
 	for _, rank := range slices.Backward(t.ranks) {
 		name, program := fmt.Sprint(rank), g.run.Graph[rank]
@@ -142,7 +148,7 @@ func (t *Timeline) graphGantt() *chart.Chart {
 		rows.Names = append(rows.Names, name)
 	}
 	if alike {
-		c.Note += " ×n: one of n ranks that run the same program."
+		c.Notes = append(c.Notes, "A row marked ×n stands for n ranks that run the same program, and has the messages and the critical path of them all")
 	}
 	c.Panels = []chart.Panel{{X: timeAxis(), Y: rows}}
 	boxes := t.stepBoxes()
@@ -159,7 +165,15 @@ func (t *Timeline) graphGantt() *chart.Chart {
 	}
 	c.Height = 75 + 3*vg.Length(len(c.Legend)) + max(100, min(40*vg.Length(len(t.ranks)), 420))
 	addLines(c, "message", chart.Faint, g.lines)
-	addLines(c, "critical path", chart.Emphasis, t.criticalSteps())
+	if marks := c.Panels[0].Marks; len(g.lines) > 0 { // they go beneath the steps
+		c.Panels[0].Marks = slices.Concat(marks[len(marks)-1:], marks[:len(marks)-1])
+	}
+	if g.thinned {
+		c.Notes = append(c.Notes, "Of messages that are close together, only the first is drawn")
+	}
+	levels, hops := t.criticalSteps()
+	c.Panels[0].Marks = append(c.Panels[0].Marks, chart.Segments{Style: chart.Emphasis.Thin(), Segments: hops})
+	addLines(c, "critical path", chart.Emphasis, levels)
 	return c
 }
 
@@ -201,8 +215,8 @@ func (t *Timeline) stepBoxes() map[int32][]chart.Box {
 }
 
 // criticalSteps draws the path just above a row's line or, where it communicates, just
-// below.
-func (t *Timeline) criticalSteps() (lines []chart.Box) {
+// below. The hops lead from row to row.
+func (t *Timeline) criticalSteps() (lines, hops []chart.Box) {
 	const aside = 0.04
 	var level chart.Box // the stretch being drawn
 	row, known := 0, false
@@ -220,12 +234,12 @@ func (t *Timeline) criticalSteps() (lines []chart.Box) {
 			lines = append(lines, level)
 		}
 		if known && found && next != row {
-			lines = append(lines, chart.Box{X0: start, Y0: level.Y0, X1: start, Y1: y})
+			hops = append(hops, chart.Box{X0: start, Y0: level.Y0, X1: start, Y1: y})
 		}
 		level, row, known = chart.Box{X0: start, Y0: y, X1: end, Y1: y}, next, found
 	}
 	if known {
 		lines = append(lines, level)
 	}
-	return lines
+	return lines, hops
 }

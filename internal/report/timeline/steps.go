@@ -118,11 +118,17 @@ func (s *stepSurvey) kinds() (ranks []int) {
 	}
 	places := map[*graph.Program]int{}
 	for rank, program := range s.run.Graph {
+		if program.Len() == 0 { // another rank is simulated in its place
+			continue
+		}
 		if i, known := places[program]; !known {
 			places[program], ranks = len(ranks), append(ranks, rank)
 		} else if critical[rank] > critical[ranks[i]] {
 			ranks[i] = rank
 		}
+	}
+	if ranks == nil {
+		return []int{0}
 	}
 	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(critical[b], critical[a]) })
 	return ranks

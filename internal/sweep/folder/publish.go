@@ -31,7 +31,7 @@ func (f *Folder) publish(plan *Plan, run *sweep.Stored) error {
 	if len(run.Summary.Rows) == 0 {
 		return remove(journals)
 	}
-	files, drawErr := render(plan, run)
+	files, drawErr := render(plan, run, f.Note)
 	if err := f.replace(plan, run, files); err != nil {
 		return fmt.Errorf("%w; the points are kept, and the same command will write the files", err)
 	}
@@ -42,7 +42,9 @@ func (f *Folder) publish(plan *Plan, run *sweep.Stored) error {
 }
 
 // render returns the contents of the run's files, and lists them in its manifest.
-func render(plan *Plan, run *sweep.Stored) (files map[string][]byte, drawErr error) {
+func render(plan *Plan, run *sweep.Stored, note func(string)) (files map[string][]byte, drawErr error) {
+	spec := plan.Plot
+	spec.Note = note
 	files, run.Files, run.Fingerprint = map[string][]byte{}, map[string]string{}, plan.Fingerprint
 	var mutex sync.Mutex
 	add := func(name string, data []byte) {
@@ -53,7 +55,7 @@ func render(plan *Plan, run *sweep.Stored) (files map[string][]byte, drawErr err
 	}
 	add(scenarioName, []byte(plan.Scenario))
 	var group sync.WaitGroup
-	group.Go(func() { drawErr = draw(plan.Plot, run.Run, add) })
+	group.Go(func() { drawErr = draw(spec, run.Run, add) })
 	for name, t := range sweep.Tables(run.Run) {
 		group.Go(func() {
 			var text bytes.Buffer

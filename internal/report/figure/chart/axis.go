@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -38,6 +39,15 @@ type Axis struct {
 	FromZero bool
 	// Tight leaves no margin around the values.
 	Tight bool
+	// Closeup lets small differences fill the axis. Other measured values are drawn from zero,
+	// or over a factor of two, so that a small change looks small.
+	Closeup bool
+	// Min and Max, if set, are where the axis ends. What lies beyond is cut off.
+	Min, Max *float64
+}
+
+func (a *Axis) admits(v float64) bool {
+	return (a.Min == nil || v >= *a.Min) && (a.Max == nil || v <= *a.Max)
 }
 
 // A ruler is an axis fitted to its values.
@@ -52,10 +62,19 @@ type ruler struct {
 }
 
 func (r *ruler) sort() {
+	for i, v := range r.values {
+		if r.Min != nil {
+			v = max(v, *r.Min)
+		}
+		if r.Max != nil {
+			v = min(v, *r.Max)
+		}
+		r.values[i] = v
+	}
 	slices.Sort(r.values)
 	r.values = slices.Compact(r.values)
 	if len(r.values) == 0 {
-		r.values = []float64{0}
+		r.values = []float64{*cmp.Or(r.Max, r.Min, new(0.0))}
 	}
 }
 
@@ -70,9 +89,17 @@ func (r *ruler) fit(log bool) {
 	default:
 		r.fitLinear()
 	}
+	if r.Min != nil {
+		r.low = r.place(*r.Min)
+	}
+	if r.Max != nil {
+		r.high = r.place(*r.Max)
+	}
 }
 
-func (r *ruler) allowsLog() bool { return r.values[0] >= 0 && len(r.positive()) > 0 }
+func (r *ruler) allowsLog() bool {
+	return r.values[0] >= 0 && len(r.positive()) > 0 && (r.Min == nil || *r.Min > 0)
+}
 
 func (r *ruler) positive() []float64 {
 	if r.values[0] == 0 {
@@ -109,6 +136,9 @@ func (r *ruler) fitLog() {
 	if r.high-r.low < 0.01 {
 		r.low, r.high = r.low-1, r.high+1
 	}
+	if short := 1 - (r.high - r.low); short > 0 && !r.Swept && !r.Closeup {
+		r.low, r.high = r.low-short/2, r.high+short/2
+	}
 	r.broken = r.values[0] == 0
 	if r.broken {
 		r.firstAboveZero = r.low - r.margin(r.high-r.low)/2
@@ -122,8 +152,10 @@ func (r *ruler) fitLog() {
 func (r *ruler) fitLinear() {
 	least, most := r.values[0], r.values[len(r.values)-1]
 	flat := most-least <= 1e-4*math.Abs(most)
-	// Cutting the axis short would magnify nothing, or gain little room.
-	if least > 0 && (r.FromZero || !r.Swept && (flat || least < most/2)) {
+	// Even a close-up starts at zero if it would magnify nothing, or gain little room.
+	if r.Min != nil {
+		least, flat = *r.Min, flat && least == *r.Min
+	} else if least > 0 && (r.FromZero || !r.Swept && (!r.Closeup || flat || least < most/2)) {
 		least, flat = 0, false
 	}
 	margin := r.margin(most - least)
@@ -143,15 +175,20 @@ func (r *ruler) fitLinear() {
 
 // share returns how far along the axis a value lies, from 0 to 1.
 func (r *ruler) share(v float64) vg.Length {
+	const farOff = 1e6 // keeps the arithmetic of clipping finite
+	return vg.Length(min(max((r.place(v)-r.low)/(r.high-r.low), -farOff), farOff))
+}
+
+func (r *ruler) place(v float64) float64 {
 	switch {
 	case r.log && v > 0:
-		v = math.Log2(v)
+		return math.Log2(v)
 	case r.broken:
-		v = r.zero
+		return r.zero
 	case r.log:
-		v = r.low
+		return r.low
 	}
-	return vg.Length((v - r.low) / (r.high - r.low))
+	return v
 }
 
 func (r *ruler) breakShare() vg.Length {
@@ -165,7 +202,7 @@ func (r *ruler) bounds() (low, high float64) {
 		return math.Exp2(r.firstAboveZero), math.Exp2(r.high)
 	case r.log:
 		return math.Exp2(r.low), math.Exp2(r.high)
-	case r.values[0] >= 0:
+	case r.values[0] >= 0 && r.Min == nil:
 		return max(r.low, 0), r.high
 	}
 	return r.low, r.high

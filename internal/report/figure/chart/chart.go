@@ -19,15 +19,31 @@ const (
 type Chart struct {
 	Title  string
 	Legend []Entry
-	// Note is small print under the legend, such as what a band shows.
-	Note   string
+	// Notes are sentences for the caption, such as what a band shows. They are not drawn.
+	Notes  []string
 	Panels []Panel
 	// A size of 0 follows from the panels. The height grows if they need more.
 	Width, Height vg.Length
+	// FontSize is that of the smallest text, or 0 for the usual. Lines and markers grow with it.
+	FontSize vg.Length
+	Sharing  Sharing
+	// Lettered puts (a), (b) and so on before the panels' titles.
+	Lettered bool
 }
 
-// A Panel is one pair of axes. Panels that point to the same axis share its
-// range, unless their values differ so much that some would be flattened.
+// Sharing says whether panels that point to the same axis have the same range.
+type Sharing uint8
+
+// SharedIfLegible gives panels ranges of their own only where a linear scale would flatten some.
+const (
+	SharedIfLegible Sharing = iota
+	Shared
+	Separate
+)
+
+func (s Sharing) String() string { return [...]string{"auto", "true", "false"}[s] }
+
+// A Panel is one pair of axes.
 type Panel struct {
 	Title string
 	X, Y  *Axis

@@ -70,14 +70,14 @@ func (c canvas) text(line string, size typeSize, baseline vg.Point, upright bool
 
 // drawOnPaper also fixes the picture's size in TeX, which measures what is drawn.
 func (l *layout) drawOnPaper(c vg.Canvas) {
-	canvas{c}.fill(vg.Rectangle{Max: l.size}.Path(), white)
+	canvas{c}.fill(vg.Rectangle{Max: l.page()}.Path(), white)
 	l.draw(canvas{c})
 }
 
 func encodePNG(l *layout) ([]byte, error) {
 	const dpi = 300
-	c := vgimg.NewWith(vgimg.UseWH(l.size.X, l.size.Y), vgimg.UseDPI(dpi))
-	l.draw(canvas{c})
+	c := vgimg.NewWith(vgimg.UseWH(l.page().X, l.page().Y), vgimg.UseDPI(dpi))
+	l.draw(boxed{canvas{c}})
 	var out bytes.Buffer
 	if err := png.Encode(&out, c.Image()); err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func encodePNG(l *layout) ([]byte, error) {
 }
 
 func encodeSVG(l *layout) ([]byte, error) {
-	c := vgsvg.New(l.size.X, l.size.Y)
+	c := vgsvg.New(l.page().X, l.page().Y)
 	l.drawOnPaper(c)
 	var out bytes.Buffer
 	_, err := c.WriteTo(&out)
@@ -101,7 +101,7 @@ func encodeSVG(l *layout) ([]byte, error) {
 }
 
 func encodeTeX(l *layout) ([]byte, error) {
-	c := texCanvas{vgtex.NewDocument(l.size.X, l.size.Y)}
+	c := texCanvas{vgtex.NewDocument(l.page().X, l.page().Y)}
 	l.drawOnPaper(c)
 	var out bytes.Buffer
 	_, err := c.WriteTo(&out)

@@ -1,7 +1,9 @@
 package chart
 
 import (
+	"cmp"
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -15,11 +17,13 @@ const (
 
 // A layout is a chart with everything measured.
 type layout struct {
-	size        vg.Point
-	title, note []string
-	legend      legend
-	cells       []cell
-	columns     int
+	// size and all other lengths are before the zoom, which makes the type as large as was asked.
+	size    vg.Point
+	zoom    vg.Length
+	title   []string
+	legend  legend
+	cells   []cell
+	columns int
 	// data is the size inside each panel's axes. Around it, lefts are the margins
 	// of the columns, and tops and bottoms those of the rows.
 	data                 vg.Point
@@ -37,14 +41,13 @@ type cell struct {
 }
 
 func newLayout(c *Chart) *layout {
-	l := &layout{size: vg.Point{X: c.Width}, cells: fitCells(c.Panels)}
-	n := len(c.Panels)
-	if c.Width == 0 {
-		l.size.X = OneColumn
-		if n > 1 || len(c.Legend) > 12 {
-			l.size.X = TwoColumns
-		}
+	zoom, n := cmp.Or(c.FontSize/vg.Length(small), 1), len(c.Panels)
+	usual := OneColumn
+	if n > 1 || len(c.Legend) > 12 {
+		usual = TwoColumns
 	}
+	l := &layout{size: vg.Point{X: cmp.Or(c.Width, usual) / zoom}, zoom: zoom, cells: c.fitCells()}
+	height := c.Height / zoom
 	width := l.size.X - 2*edge
 	most := 3 // four abreast are cramped, and pay only where they save rows
 	if n > 6 {
@@ -53,57 +56,74 @@ func newLayout(c *Chart) *layout {
 	most = max(1, min(int(width/leastWidth), most))
 	rows := (n + most - 1) / most
 	l.columns = (n + rows - 1) / rows
-	l.title, l.note, l.legend = large.paragraph(c.Title, width), small.paragraph(c.Note, width), newLegend(c.Legend, width)
+	l.title, l.legend = large.paragraph(c.Title, width), newLegend(c.Legend, width)
 
 	l.measure(min(max(0.54*width/vg.Length(l.columns), 85), 180))
-	if c.Height > 0 {
+	if height > 0 {
 		// Labels wrap to the new height and so move the margins; twice settles that.
 		for range 2 {
-			l.measure(max(leastSide, l.data.Y+(c.Height-l.size.Y)/vg.Length(rows)))
+			l.measure(max(leastSide, l.data.Y+(height-l.size.Y)/vg.Length(rows)))
 		}
-		l.size.Y = max(l.size.Y, c.Height)
+		l.size.Y = max(l.size.Y, height)
 	}
 	l.size = snap(l.size)
 	return l
 }
 
-func fitCells(panels []Panel) []cell {
-	cells, sharing := make([]cell, len(panels)), map[*Axis][]**ruler{}
-	for i, p := range panels {
-		c := &cells[i]
-		*c = cell{Panel: p, x: &ruler{Axis: p.X}, y: &ruler{Axis: p.Y}}
-		for _, m := range p.Marks {
-			m.cover(func(x, y float64) { c.x.values, c.y.values = append(c.x.values, x), append(c.y.values, y) })
+// page returns the printed size.
+func (l *layout) page() vg.Point { return snap(l.size.Scale(l.zoom)) }
+
+func (c *Chart) fitCells() []cell {
+	cells, sharing := make([]cell, len(c.Panels)), map[*Axis][]**ruler{}
+	for i, p := range c.Panels {
+		if c.Lettered {
+			p.Title = strings.TrimSpace("(" + letter(i) + ") " + p.Title)
 		}
-		sharing[p.X], sharing[p.Y] = append(sharing[p.X], &c.x), append(sharing[p.Y], &c.y)
+		own := &cells[i]
+		*own = cell{Panel: p, x: &ruler{Axis: p.X}, y: &ruler{Axis: p.Y}}
+		for _, m := range p.Marks {
+			m.cover(func(x, y float64) {
+				own.x.values = append(own.x.values, x)
+				if p.X.admits(x) {
+					own.y.values = append(own.y.values, y)
+				}
+			})
+		}
+		sharing[p.X], sharing[p.Y] = append(sharing[p.X], &own.x), append(sharing[p.Y], &own.y)
 	}
 	for _, rulers := range sharing {
-		fitTogether(rulers)
+		c.Sharing.fit(rulers)
 	}
 	return cells
 }
 
-// fitTogether gives the panels on one axis one ruler, unless that would flatten
-// some of them. Then they keep their own, all on the same kind of scale.
-func fitTogether(rulers []**ruler) {
+// letter counts a to z, and then aa, ab and so on.
+func letter(i int) string {
+	if i >= 26 {
+		return letter(i/26-1) + letter(i%26)
+	}
+	return string(rune('a' + i))
+}
+
+// fit gives the panels on one axis one ruler, or else their own, all on the same kind of scale.
+func (s Sharing) fit(rulers []**ruler) {
 	const unlike = 8
 	common := &ruler{Axis: (*rulers[0]).Axis}
-	least, most, log := math.Inf(1), 0.0, false
+	least, most, ownLog := math.Inf(1), 0.0, false
 	for _, r := range rulers {
 		own := *r
 		common.values = append(common.values, own.values...)
 		own.sort()
-		if own.values[len(own.values)-1] > 0 {
-			peak := own.values[len(own.values)-1]
-			least, most, log = min(least, peak), max(most, peak), log || own.suitsLog()
+		if peak := own.values[len(own.values)-1]; peak > 0 {
+			least, most, ownLog = min(least, peak), max(most, peak), ownLog || own.suitsLog()
 		}
 	}
-	apart := most > unlike*least && !common.Swept && common.Names == nil
 	common.sort()
-	common.fit(common.suitsLog())
+	flattens := most > unlike*least && !common.Swept && common.Names == nil
+	common.fit(common.suitsLog() || flattens && common.Scale == Auto && !common.FromZero)
 	for _, r := range rulers {
-		if apart {
-			(*r).fit(log)
+		if s == Separate || s == SharedIfLegible && flattens && (!common.log || common.Closeup) {
+			(*r).fit(ownLog)
 		} else {
 			*r = common
 		}
@@ -111,7 +131,7 @@ func fitTogether(rulers []**ruler) {
 }
 
 func (l *layout) headHeight() vg.Length {
-	return edge + large.height(l.title) + gap*vg.Length(min(len(l.title), 1)) + sum(l.legend.heights) + small.height(l.note)
+	return edge + large.height(l.title) + gap*vg.Length(min(len(l.title), 1)) + sum(l.legend.heights)
 }
 
 // measure finds the margins around panels of a height, and from them the rest.
@@ -146,11 +166,13 @@ func (l *layout) measure(height vg.Length) {
 }
 
 func (l *layout) draw(s surface) {
+	if l.zoom != 1 {
+		s = zoomed{s, l.zoom}
+	}
 	top := vg.Point{X: l.size.X / 2, Y: l.size.Y - edge}
 	large.write(s, l.title, top, anchor{x: 0.5}, false)
 	top.Y = l.size.Y - l.headHeight()
-	small.write(s, l.note, top, anchor{0.5, 1}, false)
-	l.legend.draw(s, top.Add(vg.Point{Y: small.height(l.note) + sum(l.legend.heights)}))
+	l.legend.draw(s, top.Add(vg.Point{Y: sum(l.legend.heights)}))
 	for i, c := range l.cells {
 		row, column := i/l.columns, i%l.columns
 		corner := vg.Point{

@@ -61,7 +61,9 @@ func (l legend) draw(s surface, top vg.Point) {
 		if e.Form == Area {
 			e.Style.drawAreas(s, true, vg.Rectangle{Min: left.Add(vg.Point{X: 5, Y: -3.5}), Max: right.Add(vg.Point{Y: 3.5})})
 		} else {
-			Curve{Style: e.Style, Form: e.Form}.drawValues(s, []vg.Point{left, right}, []vg.Point{left.Add(right).Scale(0.5)})
+			sample := Curve{Style: e.Style, Form: e.Form}
+			sample.drawLine(s, []vg.Point{left, right})
+			sample.drawMarkers(s, []vg.Point{left.Add(right).Scale(0.5)}, false)
 		}
 		small.write(s, l.names[i], corner.Add(vg.Point{X: swatchWidth + gap}), anchor{}, false)
 	}

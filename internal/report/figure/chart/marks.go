@@ -61,8 +61,9 @@ func (c Curve) draw(f frame) {
 	}
 	var shown []vg.Point
 	var bars vg.Path
+	inside := f.clipped()
 	for i, at := range values {
-		if i > 0 && (at.X-shown[len(shown)-1].X < spacing || snap(at) == snap(values[i-1])) {
+		if p := c.Points[i]; !f.x.admits(p.X) || !f.y.admits(p.Y) || len(shown) > 0 && (at.X-shown[len(shown)-1].X < spacing || snap(at) == snap(values[i-1])) {
 			continue
 		}
 		shown = append(shown, at)
@@ -77,20 +78,25 @@ func (c Curve) draw(f frame) {
 		outline(&band, append(simplify(highs), back...)...)
 		wash := c.Style.color
 		wash.A = 56
-		f.fill(band, wash)
+		inside.fill(band, wash)
 	}
-	f.stroke(bars, pen{color: c.Style.color, width: 0.6})
-	c.drawValues(f, values, shown)
+	inside.stroke(bars, pen{color: c.Style.color, width: 0.6})
+	c.drawLine(inside, values)
+	c.drawMarkers(f, shown, n == 1)
 }
 
-func (c Curve) drawValues(on surface, line, marked []vg.Point) {
+func (c Curve) drawLine(on surface, line []vg.Point) {
 	if c.Form&Line != 0 && len(line) > 1 {
 		var p vg.Path
 		trace(&p, simplify(line)...)
 		on.stroke(p, c.Style.pen(1))
 	}
+}
+
+// drawMarkers also shows a lone point of a line, which would have no length.
+func (c Curve) drawMarkers(on surface, marked []vg.Point, lone bool) {
 	switch {
-	case c.Form&Markers != 0 || c.Form&Line != 0 && len(line) == 1:
+	case c.Form&Markers != 0 || c.Form&Line != 0 && lone:
 		c.Style.drawMarkers(on, marked...)
 	case c.Form&Crosses != 0:
 		c.Style.drawCrosses(on, marked...)
@@ -150,6 +156,12 @@ func (b Boxes) draw(f frame) {
 	var edged, bare []vg.Rectangle
 	for _, box := range b.Boxes {
 		r := vg.Rectangle{Min: f.at(box.X0, min(box.Y0, box.Y1)), Max: f.at(box.X1, max(box.Y0, box.Y1))}
+		if f.limited() {
+			r.Min, r.Max = vg.Point{X: max(r.Min.X, f.Min.X), Y: max(r.Min.Y, f.Min.Y)}, vg.Point{X: min(r.Max.X, f.Max.X), Y: min(r.Max.Y, f.Max.Y)}
+			if r.Min.X > r.Max.X || r.Min.Y > r.Max.Y {
+				continue
+			}
+		}
 		if size := r.Size(); size.X > narrow && (size.Y > narrow || f.y.Names == nil) {
 			edged = append(edged, r)
 		} else {
@@ -173,5 +185,5 @@ func (s Segments) draw(f frame) {
 	for _, line := range s.Segments {
 		trace(&p, f.at(line.X0, line.Y0), f.at(line.X1, line.Y1))
 	}
-	f.stroke(p, s.Style.pen(0.55))
+	f.clipped().stroke(p, s.Style.pen(0.55))
 }

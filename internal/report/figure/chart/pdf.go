@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"image/color"
 	"slices"
-	"strings"
 	"time"
 
 	"codeberg.org/go-fonts/liberation/liberationsansregular"
@@ -21,7 +20,7 @@ type pdfPage struct {
 
 func encodePDF(l *layout) ([]byte, error) {
 	const family = "LiberationSans"
-	doc := fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: fpdf.SizeType{Wd: l.size.X.Points(), Ht: l.size.Y.Points()}})
+	doc := fpdf.NewCustom(&fpdf.InitType{UnitStr: "pt", Size: fpdf.SizeType{Wd: l.page().X.Points(), Ht: l.page().Y.Points()}})
 	doc.SetCatalogSort(true)
 	doc.SetCreationDate(time.Unix(0, 0).UTC())
 	doc.SetModificationDate(time.Unix(0, 0).UTC())
@@ -30,7 +29,7 @@ func encodePDF(l *layout) ([]byte, error) {
 	doc.SetFont(family, "", float64(regular))
 	doc.AddPage()
 	doc.SetLineJoinStyle("round")
-	l.draw(pdfPage{doc, l.size.Y})
+	l.draw(boxed{pdfPage{doc, l.page().Y}})
 	var out bytes.Buffer
 	err := doc.Output(&out)
 	return out.Bytes(), err
@@ -84,10 +83,5 @@ func (p pdfPage) text(line string, size typeSize, baseline vg.Point, upright boo
 		defer p.TransformEnd()
 		p.TransformRotate(90, x, y)
 	}
-	p.Text(x, y, strings.Map(func(r rune) rune {
-		if glyph, _ := typeface().GlyphIndex(nil, r); glyph == 0 {
-			return '□'
-		}
-		return r
-	}, line))
+	p.Text(x, y, line)
 }

@@ -49,6 +49,8 @@ var (
 	Guide = Style{color: grey(120), dashes: []vg.Length{2, 2}, ink: 0.2}
 	// Neutral is for data that belong to no one series.
 	Neutral = Style{color: black}
+	// Key is for a legend's entry about the lines or the markers of all series.
+	Key = Style{color: black, shape: circle}
 	// Faint is for a crowd of lines.
 	Faint = Style{color: grey(150)}
 	// Emphasis is for the one among them that matters.
@@ -83,6 +85,12 @@ func Shade(along float64) Style {
 // none is taken for a series in the same figure.
 func Part(i int) Style {
 	return []Style{{color: black, ink: 0.55}, {color: black, hatch: hatches[1], ink: 0.15}, {color: black}}[i]
+}
+
+// Thin returns the style in an ordinary line's weight.
+func (s Style) Thin() Style {
+	s.bold = false
+	return s
 }
 
 // Solid returns the style without its dashes.

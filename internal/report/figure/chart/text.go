@@ -39,7 +39,7 @@ func (t typeSize) height(lines []string) vg.Length { return t.leading() * vg.Len
 
 func (t typeSize) width(text string) vg.Length {
 	face := t.face()
-	return face.Width(text)
+	return face.Width(withBoxes(text))
 }
 
 func (t typeSize) widest(lines []string) (width vg.Length) {
@@ -58,7 +58,25 @@ func plain(text string) string {
 			runes[i] = ' '
 		}
 	}
-	return string(runes[:min(len(runes), longest)])
+	if len(runes) > longest {
+		return string(runes[:longest]) + "…"
+	}
+	return string(runes)
+}
+
+func lacksGlyph(r rune) bool {
+	glyph, _ := typeface().GlyphIndex(nil, r) // 0 on an error too
+	return glyph == 0
+}
+
+// withBoxes puts a box in the place of each character that the font lacks.
+func withBoxes(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII && lacksGlyph(r) {
+			return '□'
+		}
+		return r
+	}, text)
 }
 
 // wrap breaks text after spaces and hyphens. A long word may pass the width.

@@ -96,7 +96,11 @@ func (r *ruler) apart(a, b tick, length vg.Length, across bool) bool {
 
 // centre places a label along a horizontal axis, short of the edge of the page.
 func (r *ruler) centre(t tick, length vg.Length) vg.Length {
-	return min(length*r.share(t.value), length+panelGap-1-small.widest(t.lines)/2)
+	at, half := length*r.share(t.value), small.widest(t.lines)/2
+	if r.Min != nil { // there is no margin to keep it from the panel before
+		at = max(at, half)
+	}
+	return min(at, length+panelGap-1-half)
 }
 
 // isRound reports whether a value is short enough to be a tick.
