@@ -44,7 +44,7 @@ func timelineFlags(cmd *cobra.Command) *timelineFiles {
 func (t *timelineFiles) prepare(p *experiment.Point, inputs []string) (_ *timeline.Survey, err error) {
 	switch {
 	case t.trace+t.gantt == "" && t.rankList != "":
-		return nil, input.Bad(errors.New("--ranks limits a timeline; add --trace FILE or --gantt FILE"))
+		return nil, input.Bad(errors.New("--ranks chooses the ranks of a timeline; add --trace FILE or --gantt FILE"))
 	case t.trace+t.gantt == "":
 		return nil, nil
 	case slices.Contains([]string{".toml", ".goal", ".csv"}, filepath.Ext(t.trace)):

@@ -22,7 +22,7 @@ func oneScenario(cmd *cobra.Command, args []string) error {
 		return errors.New("name a scenario: a TOML file, or one that `simrun examples` lists, as in `" + cmd.CommandPath() + " allreduce`")
 	}
 	if meant := meantCommand(cmd, args[0], len(args) == 1); meant != "" {
-		return fmt.Errorf("%.60q is no command, file or built-in scenario; did you mean `%s`?", args[0], meant) //nolint:staticcheck // a question
+		return fmt.Errorf("%.60q is not a command, a file or a built-in scenario; did you mean `%s`?", args[0], meant) //nolint:staticcheck // a question
 	}
 	if len(args) == 1 {
 		return nil

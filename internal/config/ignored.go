@@ -67,7 +67,7 @@ func whyIgnored(e *entry, stacks []stack) string {
 		return fmt.Sprintf("there is no step %q; write %s", step, input.Either(slices.Sorted(maps.Keys(steps))[1:]))
 	}
 	if e.info.when == "" {
-		return "this applies to none of the points; leave it out"
+		return "this key has no effect in this scenario; remove it"
 	}
-	return fmt.Sprintf("this applies only %s, which is none of the points; leave it out, or change that", e.info.when)
+	return fmt.Sprintf("this key has no effect here, since it applies only %s; remove it, or change the scenario to match", e.info.when)
 }

@@ -112,7 +112,7 @@ func (k *Key[T]) parseChoices(v Value) (choices, error) {
 		return &typedChoices[T]{t, []T{one}}, err
 	}
 	if strings.HasPrefix(k.Name, plotTable) {
-		return nil, errors.New("[plot] has no axes; write a single value")
+		return nil, errors.New("a key of [plot] cannot be swept; write a single value")
 	}
 	all, err := t.parseAll(v)
 	if err != nil {

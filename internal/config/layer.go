@@ -113,7 +113,7 @@ func (l *loader) addValue(to *layer, name string, v Value) {
 	case name == JobAxis && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
 		l.addJobs(to, v)
 	case job != "" && isShared(inJob):
-		l.add(to.label, name, "all jobs share this; write it above the first [[job]]")
+		l.add(to.label, name, "this key is the same for all jobs; write it above the first [[job]]")
 	case inJob == stepsKey && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
 		to.steps[job] = stepTree{}
 		l.addSteps(to, job, "", v)
@@ -151,7 +151,7 @@ func (l *loader) addEntry(to *layer, name string, info *KeyInfo, v Value) {
 	e := &entry{name: name, info: info, value: v, choices: parsed, isAxis: v.depth() > info.lists, layer: to}
 	for _, rival := range e.rivals() {
 		if to.entries[rival] != nil {
-			l.add(to.label, name, fmt.Sprintf("this and %s replace each other; keep one", rival))
+			l.add(to.label, name, fmt.Sprintf("this and %s set the same thing; keep one", rival))
 		}
 	}
 	to.entries[name] = e

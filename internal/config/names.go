@@ -31,6 +31,22 @@ func (l *Language) steers(name string) bool {
 	return slices.Contains(steeringKeys, key)
 }
 
+// whereToLook names the keys of a table that contain a word, or else the command that lists keys.
+func (l *Language) whereToLook(table, word string) string {
+	if !l.isTable(table) {
+		return "`simrun keys` lists them all"
+	}
+	const shortest, most = 3, 4
+	having := slices.DeleteFunc(slices.Clone(l.sorted), func(k string) bool {
+		own, key := splitKey(k)
+		return own != table || len(word) < shortest || !strings.Contains(key, word)
+	})
+	if len(having) == 0 || len(having) > most {
+		return fmt.Sprintf("`simrun keys %s` lists those of its table", table)
+	}
+	return fmt.Sprintf("its table has %s, and `simrun keys %s` lists the rest", strings.Join(having, " and "), table)
+}
+
 // unknownKey says what to write in place of a name that no key has.
 func (l *Language) unknownKey(name string) string {
 	known := append(l.Keys(), "extends", "case", JobAxis)
@@ -53,6 +69,9 @@ func (l *Language) unknownKey(name string) string {
 	members := keep(known, func(k string) bool { return strings.HasPrefix(k, name+".") })
 	steering := keep(known, func(k string) bool { t, _ := splitKey(k); return t == table && l.steers(k) })
 	namesakes := keep(known, func(k string) bool { _, last := splitKey(k); return input.Fold(last) == input.Fold(key) })
+	if table+"." == plotTable { // a figure's key is never one of the simulation, misplaced
+		namesakes = nil
+	}
 	neighbours := keep(namesakes, func(k string) bool { return topTable(k) == topTable(name) })
 	nearest, near := input.Nearest(name, known)
 	meant := []string{nearest}
@@ -68,7 +87,7 @@ func (l *Language) unknownKey(name string) string {
 	case len(namesakes) > 0 && (l.isTable(table) || !slices.Contains(namesakes, nearest)):
 		meant = namesakes
 	case !near:
-		return "unknown key; `simrun keys` lists them all"
+		return "unknown key; " + l.whereToLook(table, key)
 	}
 	return fmt.Sprintf("unknown key; did you mean %s?", strings.Join(slices.Compact(meant), " or "))
 }

@@ -73,7 +73,7 @@ func (t Type[T]) series(first, last float64, next stride) ([]Value, error) {
 	}
 	for n, steps := first, 0; n < last; n, steps = next(n), steps+1 {
 		if next(n) == n {
-			return nil, errors.New("a factor never leaves 0; start the range above it, or write a list")
+			return nil, errors.New("a range that grows by a factor cannot start at 0; start it above 0, or write a list")
 		}
 		if steps == MaxPoints {
 			return nil, fmt.Errorf("the range passes the limit of %d values; take a larger step", MaxPoints)

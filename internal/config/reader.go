@@ -184,7 +184,7 @@ func Choose[T any](s Scope, k *KeyInfo, choices []T, label func(T) string) T {
 	}
 	name := r.Scoped(k.Name)
 	if r.find(name).isAxis {
-		k.Refuse(r, "a list of names is an axis already; write them beside the other values, not in a list of their own")
+		k.Refuse(r, "this list has another list inside it; write all the values in one flat list")
 		return choices[0]
 	}
 	labels := make([]string, len(choices))

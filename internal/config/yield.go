@@ -33,7 +33,7 @@ func (d *Document) Picked() bool { return d.picked }
 func (r *Reader) Drop(name string) {
 	if e := r.given.entries[name]; e != nil {
 		delete(r.given.entries, name)
-		r.Notes = append(r.Notes, table.Printable(fmt.Sprintf("%s = %.60s does not suit this run, so the figure does without it", name, e.value)))
+		r.Notes = append(r.Notes, table.Printable(fmt.Sprintf("%s = %.60s does not suit this run, so the figure is drawn without it", name, e.value)))
 	}
 	clear(r.settings)
 	clear(r.slots)
@@ -64,7 +64,7 @@ func (l *Language) OpenStored(path string, overrides []string, read func(*Reader
 		if e := flags.entries[name]; !strings.HasPrefix(name, plotTable) {
 			d.add(flags.label, name, onlyPlot)
 		} else if !e.used {
-			d.add(flags.label, name, "this applies only "+e.info.when+"; leave it out, or change that")
+			d.add(flags.label, name, "this key has no effect here, since it applies only "+e.info.when+"; remove it, or change the figure to match")
 		}
 	}
 	fixed = map[string]table.Cell{}
