@@ -125,7 +125,7 @@ func readDragonflyRouting(r *Reader) topology.Routing {
 	}
 	routing := routingKey.Get(r)
 	if ofTrees(routing) {
-		routingKey.Refuse(r, `a dragonfly has no spines to hash or spray over; write "destination" or "adaptive", or give it a [[case]] of its own`)
+		routingKey.Refuse(r, `this routing chooses among spines, and a dragonfly has none; write "destination" or "adaptive", or give it a [[case]] of its own`)
 	}
 	return routing
 }

@@ -49,7 +49,7 @@ func eachJob(r *Reader, shared *experiment.Point, read func(*experiment.Point)) 
 // readJobs returns the row of one job.
 func readJobs(r *Reader, shared *experiment.Point) *experiment.Point {
 	if !shared.Network.SharesLinks {
-		modelKey.Refuse(r, `jobs meet on the links that they share, which only "flow" has; write that`)
+		modelKey.Refuse(r, `several jobs need a model in which messages share links; write "flow"`)
 	}
 	if len(r.JobNames()) > maxJobs {
 		r.Refuse(config.JobAxis, fmt.Sprintf("%d jobs pass the limit of %d; write fewer", len(r.JobNames()), maxJobs))

@@ -113,7 +113,7 @@ func readWorkload(r *Reader, p *experiment.Point) {
 	}
 	readSize(r, p) // a pattern that gives the ranks may have failed to
 	if p.Topology.Adapts() && !p.Network.SharesLinks {
-		routingKey.Refuse(r, `"adaptive" follows the load on the links, which only network.model = "flow" has; write that, or another routing`)
+		routingKey.Refuse(r, `"adaptive" needs the load on each link, which only network.model = "flow" tracks; use that model, or another routing`)
 	}
 }
 
@@ -143,6 +143,6 @@ func affordable(r *config.Reader, p *experiment.Point) bool {
 	default:
 		return true
 	}
-	r.Refuse(p.Blame(measure), fmt.Sprintf("%s on %d ranks takes about %s in a point; change this key, which adds most to that", p.Workload.Name, p.Ranks, what))
+	r.Refuse(p.Blame(measure), fmt.Sprintf("%s on %d ranks takes about %s in one point; this key is the main cause, so change it", p.Workload.Name, p.Ranks, what))
 	return false
 }

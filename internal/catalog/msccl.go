@@ -89,7 +89,7 @@ func sizeBySchedule(r *Reader, p *experiment.Point) *msccl.Schedule {
 	if key.IsSet(r) && r.jobName == "" {
 		swept := slices.DeleteFunc(slices.Clone(files), func(f scheduleFile) bool { return !slices.Contains(key.Get(r), sim.CeilDiv(f.ranks, each)) })
 		if len(swept) == 0 {
-			key.Refuse(r, fmt.Sprintf("%s is for %d ranks, which this leaves out; add %d, or leave this key out", files[0].path, files[0].ranks, sim.CeilDiv(files[0].ranks, each)))
+			key.Refuse(r, fmt.Sprintf("%s is for %d ranks, and no point of the sweep has that many; add %d to this key, or remove it", files[0].path, files[0].ranks, sim.CeilDiv(files[0].ranks, each)))
 		} else {
 			files = swept
 		}
@@ -199,7 +199,7 @@ func checkSchedule(r *Reader, f scheduleFile, kind *collective.Kind) bool {
 		fileKey.Refuse(r, fmt.Sprintf(`%s is a schedule for %v, not %v; write kind = "%[2]v"`, f.path, own, kind))
 		return false
 	case kind == nil:
-		r.Note("%s has coll=%q, which states no result, so it is checked only for running to its end", f.path, f.contents.Collective)
+		r.Note("%s has coll=%q, which does not say what the result must be, so simrun checks only that it finishes", f.path, f.contents.Collective)
 	}
 	_, ok := config.Remember(r, fileKey.KeyInfo, fmt.Sprint("check ", f.path, kind), func() (bool, error) {
 		err := f.contents.Check(kind)

@@ -154,9 +154,9 @@ func readRecordedObjects(r *Reader, p *experiment.Point) objectSource {
 	checkObjectBytes(r, p, float64(count)*float64(size))
 	timeline := rec.Timeline(fillGapsKey.Get(r))
 	if timeline.Phases > maxPhases && !phaseCountKey.IsSet(r) {
-		objectsFileKey.Refuse(r, fmt.Sprintf("its phase numbers span more than %d phases; set pattern.phases, or objects.fill_gaps = false", maxPhases))
+		objectsFileKey.Refuse(r, fmt.Sprintf("the file's phase numbers span more than %d phases; set pattern.phases, or objects.fill_gaps = false", maxPhases))
 	} else if timeline.Phases > len(rec.Phases) {
-		r.Note("the %d phases of objects.file stand for %d, each for those up to the next; objects.fill_gaps = false takes them as consecutive", len(rec.Phases), timeline.Phases)
+		r.Note("objects.file records %d of %d phases, so each is repeated until the next recorded one; objects.fill_gaps = false takes them as consecutive", len(rec.Phases), timeline.Phases)
 	}
 	setLoads := func(phase int, objects []lb.Object) {
 		for i, o := range rec.Phases[timeline.At(phase)].Objects {

@@ -84,7 +84,7 @@ func readObjectTraffic(r *Reader, p *experiment.Point, source objectSource) (pha
 	switch objectTrafficKey.GetOr(r, usual) {
 	case "recorded":
 		if source.edges == 0 && !r.Failed() {
-			objectTrafficKey.Refuse(r, `no objects.file has communications; name a vt set that has, or write "none", "neighbours" or "experts"`)
+			objectTrafficKey.Refuse(r, `this needs recorded messages, and objects.file has none; name a vt set that has them, or write "none", "neighbours" or "experts"`)
 		}
 		return source.traffic, min(float64(source.edges), float64(p.Ranks)*others)
 	case "neighbours":

@@ -85,7 +85,7 @@ func readTraceGPU(r *Reader, p *experiment.Point, t *trace.Trace) topology.GPU {
 // readTraceFiles gives the point its ranks. It returns nil after a mistake.
 func readTraceFiles(r *Reader, p *experiment.Point, simulated bool) *trace.Trace {
 	if !fileKey.IsSet(r) {
-		fileKey.Refuse(r, `kind = "trace" needs one; write file = "FOLDER", or any one of its files`)
+		fileKey.Refuse(r, `kind = "trace" needs a trace to replay; write file = "FOLDER", or any one of its files`)
 	}
 	groups, _ := traceGroupsKey.Lookup(r)
 	given, partial := worldKey.Lookup(r)

@@ -69,7 +69,7 @@ func parseOrder(text string) (o training.Order, err error) {
 	o, words := training.MegatronOrder, strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune("-_, ", r) })
 	slices.SortFunc(o[:], func(a, b training.Axis) int { return slices.Index(words, a.String()) - slices.Index(words, b.String()) })
 	if !slices.EqualFunc(o[:], words, func(a training.Axis, word string) bool { return a.String() == word }) {
-		return o, fmt.Errorf(`%.60q is no order; name tp, cp, dp and pp once each, as in "tp-cp-pp-dp"`, text)
+		return o, fmt.Errorf(`%.60q is not an order of the ranks; name tp, cp, dp and pp once each, as in "tp-cp-pp-dp"`, text)
 	}
 	return o, nil
 }

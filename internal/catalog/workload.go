@@ -86,7 +86,7 @@ func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, o
 	}
 	plan := &workloadPlan[workload.Batch]{make: func() (*workload.Batch, error) { return batch(placement) }}
 	if loop.Balancer.Strategy == lb.EPLB {
-		strategyKey.Refuse(r, `eplb makes replicas, which only kind = "phases" has; choose another strategy`)
+		strategyKey.Refuse(r, `eplb makes replicas, and only kind = "phases" supports them; choose another strategy`)
 	}
 	compareWithNone(r, p, w, loop, func(ctx context.Context, loop phases.Config, _ sim.Seed) (experiment.Instance, error) {
 		b, err := plan.get()

@@ -118,7 +118,7 @@ func (d *draft) read(sums config.Checksums) error {
 		}
 	}
 	if d.Topologies != nil && !named {
-		return errors.New("--topology picks among those of a topology.yaml, and none of the files is one; leave it out")
+		return errors.New("--topology chooses a topology from a topology.yaml, and no such file was given; leave it out")
 	}
 	return nil
 }

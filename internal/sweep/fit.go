@@ -27,7 +27,7 @@ func Fit(s *experiment.Scenario, places []int, available int64) (int64, error) {
 	}
 	for _, i := range places {
 		if p := s.Points[i]; p.Cost().Bytes > left {
-			return 0, input.Bad(fmt.Errorf("%s: %s: %s at %s needs about %v of memory, and %v is available; change this key, which adds most to that, or use a larger machine (`simrun check` lists each point's memory)",
+			return 0, input.Bad(fmt.Errorf("%s: %s: %s at %s needs about %v of memory, and %v is available; this key is the main cause, so change it, or use a larger machine (`simrun check` lists each point's memory)",
 				s.Name, p.Blame(func(c experiment.Cost) float64 { return c.Bytes }), p.Workload.Name, p.Label(), size(p.Cost().Bytes), size(left)))
 		}
 	}

@@ -123,7 +123,7 @@ func decode(data []byte) (*Stored, error) {
 	}
 	for name := range file.Files {
 		if !filepath.IsLocal(name) || name != filepath.Base(name) || name == "." {
-			return nil, damaged(fmt.Errorf("%q is no file of its folder", name))
+			return nil, damaged(fmt.Errorf("%q is not a file in the run's folder", name))
 		}
 	}
 	run := &table.Run{Name: file.Name, Caption: file.Caption, Details: map[string]*table.Table{}}

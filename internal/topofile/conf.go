@@ -96,7 +96,7 @@ func (r *reader) addLine(t *Topology, line string) error {
 func parsePairs(line string) (values map[string]string, printed bool, err error) {
 	keys := confKey.FindAllStringSubmatchIndex(line, -1)
 	if len(keys) == 0 || keys[0][0] != 0 {
-		return nil, false, fmt.Errorf("%.60q does not begin with Key=value; write such as SwitchName=s0 Nodes=n[0-3]", line)
+		return nil, false, fmt.Errorf("%.60q does not begin with Key=value; write a line like SwitchName=s0 Nodes=n[0-3]", line)
 	}
 	values = map[string]string{}
 	for i, at := range keys {
@@ -111,7 +111,7 @@ func parsePairs(line string) (values map[string]string, printed bool, err error)
 		values[key] = strings.TrimSuffix(strings.Trim(line[at[1]:end], "\" \t"), "(null)")
 		printed = printed || slices.Contains(printedKeys, key)
 		if !slices.Contains(confKeys, key) {
-			err = fmt.Errorf("%.60s is no key of topology.conf; write SwitchName, BlockName, RingName, Nodes, Switches, LinkSpeed or BlockSizes", name)
+			err = fmt.Errorf("%.60s is not a key of topology.conf; write SwitchName, BlockName, RingName, Nodes, Switches, LinkSpeed or BlockSizes", name)
 		}
 	}
 	if printed {

@@ -91,7 +91,7 @@ func parseRanges(text string) (ranges []numberRange, err error) {
 		low, lowErr := strconv.ParseUint(from, 10, 62)
 		high, highErr := strconv.ParseUint(strings.TrimSpace(to), 10, 62)
 		if lowErr != nil || highErr != nil || low > high || len(from) > mostDigits {
-			return nil, fmt.Errorf("%.40q is no number or rising range; write such as [01-04,09]", item)
+			return nil, fmt.Errorf("%.40q is not a number or a rising range; write a list like [01-04,09]", item)
 		}
 		ranges = append(ranges, numberRange{int(low), int(high), len(from)})
 	}

@@ -63,7 +63,7 @@ func (f File) Names() (names []string) {
 func (f File) Pick(name string) (*Topology, error) {
 	switch {
 	case f.Node != nil:
-		return nil, errors.New("this file describes one node, and is no topology of Slurm's; give it to `simrun import`")
+		return nil, errors.New("this file describes one node, and is not a Slurm topology; give it to `simrun import`")
 	case name == "":
 		return f.Topologies[max(0, slices.IndexFunc(f.Topologies, func(t *Topology) bool { return t.Default }))], nil
 	case f.Topologies[0].Name == "":

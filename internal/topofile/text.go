@@ -58,7 +58,7 @@ func Read(path string, open Opener) (f File, err error) {
 		case strings.TrimSpace(text) == "":
 			err = errors.New("the file is empty, or has only comments")
 		default:
-			err = errors.New("this is none of topology.conf, topology.yaml, NCCL's topology XML, or the output of `scontrol show topology` or `nvidia-smi topo -m`")
+			err = errors.New("the format is unknown; simrun reads topology.conf, topology.yaml, NCCL's topology XML, or the output of `scontrol show topology` or `nvidia-smi topo -m`")
 		}
 		return err
 	})

@@ -78,7 +78,7 @@ func (l *loader) chakraFiles() (paths []string, err error) {
 		case ranks[path] >= trace.MaxRanks:
 			return nil, fmt.Errorf("the name of %s gives rank %d, past the limit of %d ranks", path, ranks[path], trace.MaxRanks)
 		case ranks[path] > next && !l.Partial:
-			return nil, fmt.Errorf("rank %d is missing: there is %s, but no %s; add it, or set pattern.world_size to have the ranks at hand stand in",
+			return nil, fmt.Errorf("rank %d is missing: there is %s, but no %s; add it, or set pattern.world_size to reuse the traces that you have for the missing ranks",
 				next, path, strings.Replace(own, "*", fmt.Sprint(next), 1))
 		}
 		next = ranks[path] + 1

@@ -269,7 +269,7 @@ func (r *reader) readStep(e *element, line int) {
 // finish orders the blocks by their ids, and has each step wait for one that publishes.
 func (r *reader) finish() error {
 	if r.Schedule == nil {
-		return errors.New("it has no <algo>, so it is no MSCCL schedule")
+		return errors.New("it has no <algo>, so it is not an MSCCL schedule")
 	}
 	if rank := slices.Index(r.seen, false); rank >= 0 {
 		return fmt.Errorf("rank %d is missing: ngpus is %d, and no <gpu> has that id", rank, len(r.gpus))

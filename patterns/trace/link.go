@@ -138,11 +138,11 @@ func (l *linker) seat(rank int, model *Rank) error {
 	keys, twins := make([]teamKey, len(model.Groups)), map[teamKey][]string{}
 	for slot, g := range model.Groups {
 		if n := len(g.Ranks); n > 0 && g.Ranks[n-1] >= l.world {
-			return fmt.Errorf("%s: %s needs rank %d, whose file is missing; add it, or set pattern.world_size to have the ranks at hand stand in",
+			return fmt.Errorf("%s: %s needs rank %d, whose file is missing; add it, or set pattern.world_size to reuse the traces that you have for the missing ranks",
 				model.File, g.Name, g.Ranks[sort.SearchInts(g.Ranks, l.world)])
 		}
 		if _, in := slices.BinarySearch(g.Ranks, model.Rank); g.Scope == Listed && !in {
-			return fmt.Errorf("%s: rank %d uses %s, of which it is no member", model.File, model.Rank, g.Name)
+			return fmt.Errorf("%s: rank %d uses %s, but is not a member of it", model.File, model.Rank, g.Name)
 		}
 		keys[slot] = teamKey{ranks: l.members(g, model.Rank, rank), channel: g.Channel}
 		twins[keys[slot]] = append(twins[keys[slot]], g.Name)

@@ -68,7 +68,7 @@ func (r *Recording) NeedsGPU() bool {
 func (t *Trace) Notes() []string {
 	notes := slices.Clone(t.notes)
 	if have := len(t.Ranks); have < len(t.parts) {
-		notes = append(notes, fmt.Sprintf("the trace has %d of %d ranks (%s); the missing ranks behave like those at hand", have, len(t.parts), t.rankList()))
+		notes = append(notes, fmt.Sprintf("the trace has %d of %d ranks (%s); the missing ranks are taken to do the same", have, len(t.parts), t.rankList()))
 	}
 	if t.mismatch != "" {
 		notes = append(notes, t.mismatch)

@@ -108,7 +108,7 @@ func CheckOptions(options []string) error {
 		long, isLong := strings.CutPrefix(name, "--")
 		letters, isShort := strings.CutPrefix(name, "-")
 		if !isShort && (i == 0 || !strings.HasPrefix(options[i-1], "-") || strings.Contains(options[i-1], "=")) {
-			return fmt.Errorf("%q is no option of sbatch, which would take it for the job's script; write options such as --time=10", option)
+			return fmt.Errorf("%q is not an option of sbatch, which would take it for the job's script; write options such as --time=10", option)
 		}
 		letters = letters[:min(len(letters), len(letters)-len(strings.TrimLeft(letters, withoutValue))+1)]
 		for _, unfit := range unfitOptions {

@@ -76,7 +76,7 @@ func Read(r io.Reader, rank int, groups func() (Groups, error), pool *trace.Pool
 			break
 		}
 		if err == nil && size > MaxRecord {
-			err = fmt.Errorf("its length passes the limit of %v; this is no Chakra trace, or a damaged one", sim.Bytes(MaxRecord))
+			err = fmt.Errorf("its length passes the limit of %v; this is not a Chakra trace, or it is damaged", sim.Bytes(MaxRecord))
 		}
 		if err == nil {
 			record = slices.Grow(record[:0], int(size))[:size]
@@ -107,7 +107,7 @@ type field struct {
 	bytes  []byte
 }
 
-var errSchema = errors.New("it does not fit Chakra's schema, so the file is no trace, or one from before October 2023 that must be made again")
+var errSchema = errors.New("it does not fit Chakra's schema, so the file is not a trace, or dates from before October 2023 and must be converted again")
 
 // fields goes through those of a message.
 func fields(message []byte, visit func(field) error) error {
@@ -326,7 +326,7 @@ type Groups map[string][]int
 // ReadGroups reads a group file, such as {"1": [0, 1], "2": [2, 3]}.
 func ReadGroups(r io.Reader) (g Groups, err error) {
 	if err := json.NewDecoder(r).Decode(&g); err != nil {
-		return nil, fmt.Errorf(`it is no group file such as {"1": [0, 1], "2": [2, 3]}: %w`, err)
+		return nil, fmt.Errorf(`it is not a group file like {"1": [0, 1], "2": [2, 3]}: %w`, err)
 	}
 	for name, ranks := range g {
 		slices.Sort(ranks)
