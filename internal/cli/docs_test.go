@@ -74,6 +74,8 @@ func shell(t *testing.T, dir, line string) string {
 var (
 	fenced   = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
 	fileName = regexp.MustCompile(`^(?:#|//) ([\w-]+\.\w+)\n`)
+	times    = regexp.MustCompile(` (time|median)\b`)
+	tooWide  = regexp.MustCompile(`.{121}`)
 	link     = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
 )
 
@@ -123,8 +125,8 @@ func TestCommittedResultsEqualAFreshRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir, committed := t.TempDir(), filepath.Join(root, "results", name)
-			if table := shell(t, dir, "simrun "+name); !strings.Contains(table, "median") {
-				t.Fatalf("printed no table:\n%s", table)
+			if table := shell(t, dir, "simrun "+name); !times.MatchString(table) || tooWide.MatchString(table) {
+				t.Fatalf("printed no table that fits 120 columns:\n%s", table)
 			}
 			fresh := filepath.Join(dir, "results", name)
 			if _, err := os.Stat(committed); err != nil {

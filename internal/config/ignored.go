@@ -69,5 +69,5 @@ func whyIgnored(e *entry, stacks []stack) string {
 	if e.info.when == "" {
 		return "this key has no effect in this scenario; remove it"
 	}
-	return fmt.Sprintf("this key has no effect here, since it applies only %s; remove it, or change the scenario to match", e.info.when)
+	return fmt.Sprintf("this applies only %s, so it has no effect here; remove it, or change the scenario to match", e.info.when)
 }

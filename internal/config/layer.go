@@ -113,7 +113,7 @@ func (l *loader) addValue(to *layer, name string, v Value) {
 	case name == JobAxis && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
 		l.addJobs(to, v)
 	case job != "" && isShared(inJob):
-		l.add(to.label, name, "this key is the same for all jobs; write it above the first [[job]]")
+		l.add(to.label, name, "all jobs share this key; write it above the first [[job]]")
 	case inJob == stepsKey && (v.Form != TableForm || slices.ContainsFunc(v.Fields, func(f field) bool { return f.Form != TableForm })):
 		to.steps[job] = stepTree{}
 		l.addSteps(to, job, "", v)

@@ -64,7 +64,7 @@ func (l *Language) OpenStored(path string, overrides []string, read func(*Reader
 		if e := flags.entries[name]; !strings.HasPrefix(name, plotTable) {
 			d.add(flags.label, name, onlyPlot)
 		} else if !e.used {
-			d.add(flags.label, name, "this key has no effect here, since it applies only "+e.info.when+"; remove it, or change the figure to match")
+			d.add(flags.label, name, "this applies only "+e.info.when+", so it has no effect here; remove it, or change the figure to match")
 		}
 	}
 	fixed = map[string]table.Cell{}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -163,13 +164,19 @@ func compose(spec Spec, run *table.Run, measured *table.Table) (*chart.Chart, er
 	return c, limit(c, spec)
 }
 
-// fixed names the values that all points share, which the figure itself does not show.
+// fixed names the values of the axes that have only one, which the figure itself does not show.
 func (d data) fixed() string {
-	values := d.describe(0, slices.DeleteFunc(d.identity(), func(column string) bool { return d.count(column) > 1 }))
-	if values == "" {
+	var values []string
+	for _, column := range d.identity() {
+		if len(d.distinct(column)) == 1 {
+			having := slices.IndexFunc(d.AllRows(), func(row int) bool { return d.Cell(row, column).Unit != table.Empty })
+			values = append(values, d.describe(having, []string{column}))
+		}
+	}
+	if values == nil {
 		return ""
 	}
-	return "For " + values
+	return "For " + strings.Join(values, ", ")
 }
 
 func (d data) draw(kind string, measured *table.Table) (*chart.Chart, error) {

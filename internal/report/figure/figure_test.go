@@ -139,8 +139,8 @@ func TestACrowdOfSeriesGetsAShortLegend(t *testing.T) {
 		sizes = append(sizes, float64(size))
 	}
 	for _, kind := range []string{Lines, Bars, Distribution, CDF, Scaling} {
-		if c := mustCompose(t, Spec{Kind: kind}, nil, sweep(sizes, twoCounts)); len(c.Legend) > 7 || !strings.HasPrefix(c.Note, "300 series") {
-			t.Errorf("%s: the legend has %d entries and the note is %q", kind, len(c.Legend), c.Note)
+		if c := mustCompose(t, Spec{Kind: kind, X: "nodes"}, nil, sweep(sizes, twoCounts)); len(c.Legend) > 7 || !strings.Contains(c.Caption(), "300 series") {
+			t.Errorf("%s: the legend has %d entries and the note is %q", kind, len(c.Legend), c.Caption())
 		}
 	}
 }
@@ -191,7 +191,7 @@ func TestObjectsGiveTwoMoreFigures(t *testing.T) {
 	for _, f := range files {
 		names = append(names, f.Name)
 	}
-	if !slices.Equal(names, []string{"figure.svg", "phases.svg", "loads.svg"}) {
+	if !slices.Equal(names, []string{"figure.svg", "figure.caption.txt", "phases.svg", "phases.caption.txt", "loads.svg", "loads.caption.txt"}) {
 		t.Errorf("got %v, %v", names, err)
 	}
 }
@@ -217,7 +217,7 @@ func TestRunsAndMeasurementsAreLaidOver(t *testing.T) {
 
 func TestManyPointsAreNarrowedByWholeAxes(t *testing.T) {
 	d, note := data{Table: sweep(threeSizes, twoCounts).Samples}.largest(8)
-	if want := "3 of 18 points: 64 nodes, 1 GiB"; note != want || d.count("pattern.algorithm", "pattern.tree_type") != 3 {
+	if want := "Shown are 3 of the run's 18 points: 64 nodes, 1 GiB"; note != want || d.count("pattern.algorithm", "pattern.tree_type") != 3 {
 		t.Errorf("kept %q, want %q with every algorithm", note, want)
 	}
 }
@@ -227,14 +227,20 @@ func TestEveryKindDrawsOrRefusesAnyRun(t *testing.T) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	axis := func() string { return pick("", "", "", "nodes", "ranks", "size", "algorithm", "tree_type", "mean_s") }
 	kinds, drawn := []string{Lines, Bars, Winner, Distribution, CDF, Scaling, Phases, Loads}, map[string]int{}
-	for range 300 {
+	for range 600 {
 		run := sweep([]float64{0, 8, 1 << 30}[:1+random.IntN(3)], []float64{1, 2, 64}[:1+random.IntN(3)])
 		kept := 1 + random.IntN(len(run.Summary.Rows)) // as if the others had failed
 		run.Summary.Rows, run.Samples.Rows = run.Summary.Rows[:kept], run.Samples.Rows[:5*kept]
 		run.Details = map[string]*table.Table{Phases: run.Samples, Loads: run.Samples}
 		spec := Spec{
 			Kind: pick(kinds...), X: axis(), Y: pick("", "", "busbw", Speedup), Formats: []string{"svg"},
-			XScale: chart.Scale(random.IntN(3)), YScale: chart.Scale(random.IntN(3)),
+			XScale: chart.Scale(random.IntN(3)), YScale: chart.Scale(random.IntN(3)), Sharing: chart.Sharing(random.IntN(3)),
+		}
+		if random.IntN(3) == 0 {
+			spec.YMin, _ = table.Parse(pick("", "0", "1ps", "5us", "1h"))
+			spec.YMax, _ = table.Parse(pick("", "0", "1ps", "9us", "2h"))
+			spec.XMax, _ = table.Parse(pick("", "", "1", "1000"))
+			spec.Where = []string{pick("nodes >= 1", "algorithm = ring", "size != 0", "tree_type = deep")}
 		}
 		if name := axis(); name != "" {
 			spec.Panels = []string{name}

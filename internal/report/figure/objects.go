@@ -19,7 +19,10 @@ func (d data) largest(most int, kept ...string) (narrowed data, note string) {
 	slices.SortStableFunc(axes, d.numbersFirst)
 	var held []string
 	if all > most && slices.Contains(axes, period) {
-		d.Table, held = d.atBestPeriods(), []string{"the best period of each"}
+		d.Table, held = d.atBestPeriods(), []string{"each at its best period"}
+		if best := d.distinct(period); len(best) == 1 { // then no legend names it
+			held[0] += ", which is " + best[0].String()
+		}
 		axes = slices.DeleteFunc(axes, func(axis string) bool { return axis == period })
 	}
 	for _, axis := range axes {
@@ -111,57 +114,76 @@ func (d data) phases() (*chart.Chart, error) {
 	return c, nil
 }
 
-// loads draws each GPU's load before and after balancing, with a panel for each point.
+// loads draws each GPU's load before and after balancing: as bars with a panel for each point
+// or, for many GPUs, as lines with the balancers in one panel.
 func (d data) loads() (*chart.Chart, error) {
 	const mostBars = 32
 	d, note := d.largest(8)
-	g, err := d.newGrid(nil, d.free())
+	free := d.free()
+	asLines := d.count("gpu") > mostBars/min(d.count(free...), 2)
+	compared := slices.DeleteFunc(slices.Clone(free), func(c string) bool { return !asLines || !table.IsChoice(c) })
+	g, err := d.newGrid(compared, slices.DeleteFunc(free, func(c string) bool { return slices.Contains(compared, c) }))
 	if err != nil {
 		return nil, err
 	}
-	c := &chart.Chart{}
-	annotate(c, note)
-	up := &chart.Axis{Label: "Load", Unit: max(d.unit("before_s"), table.Number), FromZero: true}
-	form := chart.Area
-	if d.count("gpu") > mostBars/min(len(g.panels), 2) {
-		form = chart.Line
-	}
-	styles := []chart.Style{chart.Series(1), chart.Series(0)}
-	for _, p := range g.panels {
-		rows := p.rows[0]
-		across := &chart.Axis{Label: "GPUs, most loaded first", Unit: table.Number, Swept: true, Scale: chart.Linear}
-		if form == chart.Area {
-			across = &chart.Axis{Label: "GPU", Ordered: true}
-			for _, row := range rows {
-				across.Names = append(across.Names, d.Cell(row, "gpu").String())
-			}
-		}
-		d.styleAxes(across, up)
-		drawn := chart.Panel{Title: p.title, X: across, Y: up}
-		for i, column := range []string{"before_s", "after_s"} {
-			drawn.Marks = append(drawn.Marks, d.loadMark(rows, column, form, styles[i], i))
-		}
-		c.Panels = append(c.Panels, drawn)
-	}
-	c.Legend = []chart.Entry{{Name: "before balancing", Style: styles[0], Form: form}, {Name: "after", Style: styles[1], Form: form}}
+	before, after := "before balancing", "after"
 	if d.Index(ranks) >= 0 { // simulated loads drift too, so the change is not all the balancer's
-		c.Legend[0].Name, c.Legend[1].Name = "before (first phase)", "after (last phase)"
+		before, after = "before (first phase)", "after (last phase)"
 	}
+	c := &chart.Chart{}
+	up := &chart.Axis{Label: "Load", Unit: max(d.unit("before_s"), table.Number), FromZero: true}
+	for _, p := range g.panels {
+		drawn := d.loadBars
+		if asLines {
+			drawn = d.loadLines
+		}
+		across, marks := drawn(g, p)
+		d.styleAxes(across, up)
+		c.Panels = append(c.Panels, chart.Panel{Title: p.title, X: across, Y: up, Marks: marks})
+	}
+	c.Legend = []chart.Entry{{Name: before, Style: chart.Series(1), Form: chart.Area}, {Name: after, Style: chart.Series(0), Form: chart.Area}}
+	if asLines {
+		c.Legend = []chart.Entry{{Name: before, Style: chart.Guide, Form: chart.Line}}
+		for _, s := range g.series {
+			c.Legend = append(c.Legend, chart.Entry{Name: cmp.Or(s.name, after), Style: s.style, Form: chart.Line})
+		}
+	}
+	annotate(c, "The loads after balancing are those of the last phase")
+	annotate(c, note)
 	return c, nil
 }
 
-func (d data) loadMark(rows []int, column string, form chart.Form, style chart.Style, side int) chart.Mark {
-	if form == chart.Line {
-		line := chart.Curve{Style: style, Form: form}
-		for i, load := range slices.Backward(d.sorted(rows, column)) {
-			line.Points = append(line.Points, chart.At(float64(len(rows)-i), load))
+func (d data) loadBars(_ *grid, p panel) (across *chart.Axis, marks []chart.Mark) {
+	across = &chart.Axis{Label: "GPU", Ordered: true}
+	for _, row := range p.rows[0] {
+		across.Names = append(across.Names, d.Cell(row, "gpu").String())
+	}
+	for side, column := range []string{"before_s", "after_s"} {
+		bars := chart.Boxes{Style: chart.Series(1 - side)}
+		for i, row := range p.rows[0] {
+			left, right := slot(i, side, 2)
+			bars.Boxes = append(bars.Boxes, chart.Box{X0: left, X1: right, Y1: d.Cell(row, column).Number})
 		}
-		return line
+		marks = append(marks, bars)
 	}
-	bars := chart.Boxes{Style: style}
-	for i, row := range rows {
-		left, right := slot(i, side, 2)
-		bars.Boxes = append(bars.Boxes, chart.Box{X0: left, X1: right, Y1: d.Cell(row, column).Number})
+	return across, marks
+}
+
+func (d data) loadLines(g *grid, p panel) (across *chart.Axis, marks []chart.Mark) {
+	line := func(rows []int, column string, style chart.Style) chart.Curve {
+		curve := chart.Curve{Style: style, Form: chart.Line}
+		for i, load := range slices.Backward(d.sorted(rows, column)) {
+			curve.Points = append(curve.Points, chart.At(float64(len(rows)-i), load))
+		}
+		return curve
 	}
-	return bars
+	var starts []chart.Mark
+	for i, rows := range p.rows {
+		start := line(rows, "before_s", chart.Guide)
+		if !slices.ContainsFunc(starts, func(m chart.Mark) bool { return slices.Equal(m.(chart.Curve).Points, start.Points) }) {
+			starts = append(starts, start)
+		}
+		marks = append(marks, line(rows, "after_s", g.series[i].style))
+	}
+	return &chart.Axis{Label: "GPUs, most loaded first", Unit: table.Number, Swept: true, Scale: chart.Linear}, append(marks, starts...)
 }

@@ -160,7 +160,7 @@ func TestGanttOfAGraphHasARankOfEachKindAndAllItsTime(t *testing.T) {
 	if want := []string{"work", "pass", "receive", "message", "critical path"}; !slices.Equal(names, want) || c.Panels[0].Y.Names[1] != "5 (×6)" {
 		t.Errorf("the legend is %q and the rows %q, want %q", names, c.Panels[0].Y.Names, want)
 	}
-	boxes, end := c.Panels[0].Marks[0].(chart.Boxes).Boxes, 0.0
+	boxes, end := c.Panels[0].Marks[1].(chart.Boxes).Boxes, 0.0 // after the messages
 	for _, b := range boxes {
 		end = max(end, b.X1)
 	}
