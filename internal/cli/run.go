@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"simrun/internal/catalog"
+	"simrun/internal/experiment"
 	"simrun/internal/input"
 	"simrun/internal/report"
 	"simrun/internal/sweep"
@@ -41,7 +42,7 @@ same command continues where it stopped.`,
 		if err != nil {
 			return err
 		}
-		if err := view.Check(catalog.Columns(s)); err != nil {
+		if err := checkSelection(*view, s); err != nil {
 			return err
 		}
 		r := &runner.Runner{Scenario: s, Shard: shard, Finish: !cmd.Flags().Changed("shard"), Workers: *workers}
@@ -58,6 +59,14 @@ same command continues where it stopped.`,
 		return runAndPrint(cmd, r, *view)
 	}
 	return cmd
+}
+
+// checkSelection refuses a wrong column before anything is simulated.
+func checkSelection(view report.View, s *experiment.Scenario) error {
+	if view.Select == nil {
+		return nil
+	}
+	return view.Check(catalog.Columns(s))
 }
 
 // folderFlags adds --out and --force.

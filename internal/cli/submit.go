@@ -46,7 +46,7 @@ follows -- is passed to sbatch for both jobs.`,
 		if err != nil {
 			return err
 		}
-		if err := view.Check(catalog.Columns(s)); err != nil {
+		if err := checkSelection(*view, s); err != nil {
 			return err
 		}
 		f, err := chooseFolder(s.Name)

@@ -70,8 +70,11 @@ func IsChoice(axis string) bool { return IsMethod(axis) || slices.Contains(tunin
 func (t *Table) Pick(columns []string) *Table {
 	picked := &Table{Columns: columns, Rows: make([][]Cell, len(t.Rows))}
 	for row := range t.Rows {
-		for _, column := range columns {
-			picked.Rows[row] = append(picked.Rows[row], t.Cell(row, column))
+		picked.Rows[row] = make([]Cell, len(columns))
+	}
+	for i, column := range columns {
+		for row, from := 0, t.Index(column); row < len(t.Rows) && from >= 0; row++ {
+			picked.Rows[row][i] = t.Rows[row][from]
 		}
 	}
 	return picked
