@@ -153,7 +153,7 @@ func TestAResolvedScenarioGivesTheSamePoints(t *testing.T) {
 
 func TestMistakesSayWhatToWrite(t *testing.T) {
 	for text, want := range map[string]string{
-		"pattern = { size = 8, num_doubles = 1 }":           "this and pattern.num_doubles replace each other",
+		"pattern = { size = 8, num_doubles = 1 }":           "this and pattern.num_doubles set the same thing",
 		"seed = 1\nSeed = 2":                                "differ only in case",
 		"[patern]\nsize = 8":                                "did you mean pattern.size",
 		"size = 8":                                          "pattern.size",
@@ -162,7 +162,7 @@ func TestMistakesSayWhatToWrite(t *testing.T) {
 		"pattern.size = '64M'":                              `"64 MB" or "64 MiB"`,
 		"pattern.size = []":                                 "the list is empty",
 		"pattern.size = [1024, '1KiB']":                     "1 KiB twice",
-		"pattern.size = { from = 0, to = 8, step = 'x2' }":  "never leaves 0",
+		"pattern.size = { from = 0, to = 8, step = 'x2' }":  "cannot start at 0",
 		"pattern.size = { from = 9, to = 8, step = 1 }":     "runs backwards",
 		"pattern.size = { from = 1, to = '1GB', step = 1 }": "limit of 100000",
 		"sweep.num_sets = 0":                                "from 1 to",

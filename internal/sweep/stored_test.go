@@ -62,7 +62,7 @@ func TestWhatCannotBeOpenedIsExplained(t *testing.T) {
 		"unexpected EOF":          version(t, 1)[:400],
 		"3 values for 4 columns":  edited("null,", ""),
 		`"parsecs" is unknown`:    edited("bytes/s", "parsecs"),
-		"no file of its folder":   edited("summary.csv", "../thesis.tex"),
+		"not a file in the run's folder":   edited("summary.csv", "../thesis.tex"),
 		"lacks the summary":       edited(`"summary":`, `"other":`),
 		"units and axes disagree": edited(`"axes": 2`, `"axes": 9`),
 	} {

@@ -128,7 +128,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"SwitchName=a Nodes=a[1-999]b[1-999]c[1-999]":                 "passes the limit",
 		"SwitchName=a Nodes=n[3-1]":                                   "rising range",
 		"SwitchName=a Nodes=n[1-3":                                    "brackets",
-		"SwitchName=a Node=n1":                                        "Node is no key",
+		"SwitchName=a Node=n1":                                        "Node is not a key",
 		"SwitchName=a Nodes=n1 Switches=b":                            "both nodes and switches",
 		"SwitchName=a Switches=b":                                     "b, which is not defined",
 		"SwitchName=a Switches=b\nSwitchName=b Switches=a":            "cycle",

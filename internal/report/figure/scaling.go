@@ -35,7 +35,7 @@ func (d data) scaling() (*chart.Chart, error) {
 	for i, p := range g.panels {
 		c.Panels[i].Marks = append(d.ideals(p, x, time), c.Panels[i].Marks...)
 	}
-	if d.Index(timeParts[0]+"_s") >= 0 && len(g.panels)*len(g.series) < usualPanels {
+	if d.Index("waiting_s") >= 0 && len(g.panels)*len(g.series) < usualPanels {
 		d.addSplits(c, g, x)
 	}
 	return c, nil
