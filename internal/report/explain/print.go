@@ -34,7 +34,7 @@ func (e *Explanation) LowerBound() Bound {
 // Table returns the explanation as rows for a program to read. Times are given
 // in whole picoseconds too, in which the parts add up exactly.
 func (e *Explanation) Table() *table.Table {
-	t := &table.Table{Columns: []string{"item", "name", "time_s", "time_ps", "share", "bytes", "messages"}}
+	t := &table.Table{Columns: []string{"item", "name", "time_s", "time_ps", "share", "bytes", "messages"}, Axes: 2}
 	add := func(item, name string, d sim.Time, traffic ...table.Cell) {
 		row := []table.Cell{table.Label(item), table.Label(name), table.Seconds.Of(d.Seconds()), table.Number.Of(float64(d)), e.share(d), {}, {}}
 		copy(row[len(row)-2:], traffic)
@@ -71,22 +71,40 @@ func (e *Explanation) Table() *table.Table {
 	return t
 }
 
+// Caption names the point that is explained.
+func (e *Explanation) Caption() string { return e.heading() + "; " + e.Point.Label() }
+
+func (e *Explanation) heading() string {
+	return fmt.Sprintf("%s on %s, %s model", e.Point.Workload.Name, e.Point.Machine, e.Point.Network.Name)
+}
+
 // Print writes the explanation for people.
 func (e *Explanation) Print(w io.Writer) error {
 	var b strings.Builder
 	p := e.Point
-	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(fmt.Sprintf("%s on %s, %s model", p.Workload.Name, p.Machine, p.Network.Name)), p.Label())
-	fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
+	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(e.heading()), p.Label())
+	// What is left of the messages of a rehearsed run only keeps its ranks in step.
+	rehearsed := e.Shortcuts&network.RehearsedCollectives != 0 && e.Bytes == 0
+	if rehearsed {
+		fmt.Fprintf(&b, "%s in all\nEach collective is timed once on idle links and counts as overhead; network.exact = true shows its links.\n", e.Time.Rounded())
+	} else {
+		fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
+	}
 	if p.Ops > 0 {
 		b.WriteString("This is one operation from a common start, as with sweep.timing = \"single\".\n")
 	}
-	if e.Shortcuts&network.BulkTransfers != 0 {
+	if e.Shortcuts&network.BulkTransfers != 0 && !rehearsed {
 		b.WriteString("Many messages are simulated as one, whose transfer includes their latencies; network.exact = true sends them all.\n")
 	}
 	e.printPath(&b)
 	e.printSteps(&b)
-	e.printLinks(&b)
 	finish := slices.Sorted(slices.Values(e.Finish))
+	if !rehearsed {
+		e.printLinks(&b)
+	}
+	for e.Shortcuts&network.RehearsedCollectives != 0 && len(finish) > 1 && finish[0] == 0 { // other ranks stand in for these
+		finish = finish[1:]
+	}
 	fmt.Fprintf(&b, "\nLatest rank: %d, on %s. The first finishes at %s and the median at %s.\n",
 		e.Latest, table.Printable(p.Topology.NodeName(int(p.Topology.Node(int32(e.Latest))))), finish[0].Rounded(), finish[(len(finish)-1)/2].Rounded())
 	e.printBounds(&b)
@@ -94,7 +112,7 @@ func (e *Explanation) Print(w io.Writer) error {
 		b.WriteString("\nThe pattern reports\n")
 		var rows []string
 		for _, m := range e.Metrics {
-			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.String()))
+			rows = append(rows, table.Printable(strings.TrimSuffix(m.Name, "_s"))+"\t"+table.Printable(m.Readable().String()))
 		}
 		align(&b, rows)
 	}
@@ -147,7 +165,7 @@ func (e *Explanation) printSteps(b *strings.Builder) {
 	rows, rest := []string{"on the critical path\t\truns\tmean time\tname"}, e.Time
 	for _, s := range e.Steps[:min(shown, len(e.Steps))] {
 		mean := sim.Time(s.Total / float64(s.Runs))
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name, 72))))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s\t%s", s.Critical.Rounded(), e.percent(s.Critical), s.Runs, mean.Rounded(), table.Printable(timeline.Brief(s.Name, 64))))
 		rest -= s.Critical
 	}
 	if more := len(e.Steps) - shown; more > 0 {

@@ -8,13 +8,14 @@ import (
 	"image/png"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 	"gonum.org/v1/plot/vg/vgtex"
+
+	"simrun/internal/table"
 )
 
 var encoders = map[string]func(*layout) ([]byte, error){"pdf": encodePDF, "png": encodePNG, "svg": encodeSVG, "tex": encodeTeX}
@@ -69,14 +70,14 @@ func (c canvas) text(line string, size typeSize, baseline vg.Point, upright bool
 
 // drawOnPaper also fixes the picture's size in TeX, which measures what is drawn.
 func (l *layout) drawOnPaper(c vg.Canvas) {
-	canvas{c}.fill(vg.Rectangle{Max: l.size}.Path(), white)
+	canvas{c}.fill(vg.Rectangle{Max: l.page()}.Path(), white)
 	l.draw(canvas{c})
 }
 
 func encodePNG(l *layout) ([]byte, error) {
 	const dpi = 300
-	c := vgimg.NewWith(vgimg.UseWH(l.size.X, l.size.Y), vgimg.UseDPI(dpi))
-	l.draw(canvas{c})
+	c := vgimg.NewWith(vgimg.UseWH(l.page().X, l.page().Y), vgimg.UseDPI(dpi))
+	l.draw(boxed{canvas{c}})
 	var out bytes.Buffer
 	if err := png.Encode(&out, c.Image()); err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func encodePNG(l *layout) ([]byte, error) {
 }
 
 func encodeSVG(l *layout) ([]byte, error) {
-	c := vgsvg.New(l.size.X, l.size.Y)
+	c := vgsvg.New(l.page().X, l.page().Y)
 	l.drawOnPaper(c)
 	var out bytes.Buffer
 	_, err := c.WriteTo(&out)
@@ -100,7 +101,7 @@ func encodeSVG(l *layout) ([]byte, error) {
 }
 
 func encodeTeX(l *layout) ([]byte, error) {
-	c := texCanvas{vgtex.NewDocument(l.size.X, l.size.Y)}
+	c := texCanvas{vgtex.NewDocument(l.page().X, l.page().Y)}
 	l.drawOnPaper(c)
 	var out bytes.Buffer
 	_, err := c.WriteTo(&out)
@@ -110,15 +111,8 @@ func encodeTeX(l *layout) ([]byte, error) {
 // texCanvas mends vgtex, which passes text on as TeX and darkens translucent colours.
 type texCanvas struct{ *vgtex.Canvas }
 
-var texEscapes = strings.NewReplacer(
-	`\`, `\textbackslash{}`, `{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`,
-	`^`, `\textasciicircum{}`, `~`, `\textasciitilde{}`, `<`, `\textless{}`, `>`, `\textgreater{}`, `|`, `\textbar{}`,
-	"`", `\textasciigrave{}`, `"`, `\texttt{\char34}`, `-`, `-{}`, `'`, `'{}`,
-	`µ`, `$\mu$`, `×`, `$\times$`, `−`, `$-$`, `…`, `\dots{}`,
-)
-
 func (c texCanvas) FillString(face font.Face, at vg.Point, text string) {
-	escaped := `\sffamily ` + texEscapes.Replace(text)
+	escaped := `\sffamily ` + table.TeX(text)
 	// vgtex centres the text on half the width of what it is given.
 	at.X += (face.Width(text) - face.Width(escaped)) / 2
 	c.Canvas.FillString(face, at, escaped)
