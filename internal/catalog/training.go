@@ -198,11 +198,14 @@ func exampleStep(r *Reader, t *experiment.Training) *training.Step {
 
 // estimateTraining takes one layout's cost for that of whichever is chosen.
 func estimateTraining(r *Reader, p *experiment.Point, w *experiment.Workload, t *experiment.Training, example *training.Step) {
-	const secondsForPass, secondsForCall, bytesForPass, searched = 2e-6, 0.5e-6, 400, 10
+	const secondsForPass, secondsForCall, bytesForPass = 2e-6, 0.5e-6, 400
 	e, _ := config.Once(r, fmt.Sprintf("effort %p", t), func() (training.Effort, error) { return t.Effort(example, p.Topology), nil })
 	w.Seconds, w.Bytes, w.InFlight = e.Rehearsals+secondsForPass*e.Passes, bytesForPass*e.Passes, float64(p.Ranks)
-	if _, only := t.Job.Only(t.Asked); !only {
-		w.Seconds *= searched
+	// Layouts with the same groups share most of their rehearsals.
+	if t.Asked[training.TP] == training.Auto || t.Asked[training.CP] == training.Auto || t.Asked[training.PP] == training.Auto {
+		w.Seconds *= 10
+	} else if _, only := t.Job.Only(t.Asked); !only {
+		w.Seconds *= 2
 	}
 	switch {
 	case p.Network.Exact || e.MaySendAll():

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,10 +38,10 @@ func writeText(t *testing.T, path, text string) {
 }
 
 func TestReferenceHasEveryKey(t *testing.T) {
-	const path, heading = root + "/docs/scenario.md", "\n# Keys\n"
-	prose, keys, _ := strings.Cut(readText(t, path), heading)
+	const path, title = root + "/docs/scenario.md", "\n# Keys\n"
+	prose, keys, _ := strings.Cut(readText(t, path), title)
 	if *update {
-		writeText(t, path, prose+heading+catalog.Default().Reference())
+		writeText(t, path, prose+title+catalog.Default().Reference())
 	} else if diff := cmp.Diff(catalog.Default().Reference(), keys); diff != "" {
 		t.Errorf("run this test with -update:\n%s", diff)
 	}
@@ -52,7 +53,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(docs) == 0 {
 		t.Fatal("no docs:", err)
 	}
-	return append(docs, root+"/README.md")
+	return append(docs, root+"/README.md", root+"/CHANGELOG.md", root+"/docs/extending/README.md", root+"/results/README.md", root+"/results/accuracy.md")
 }
 
 // shell runs a command line in dir, with the test's simrun on PATH.
@@ -72,11 +73,13 @@ func shell(t *testing.T, dir, line string) string {
 }
 
 var (
-	fenced   = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
-	fileName = regexp.MustCompile(`^(?:#|//) ([\w-]+\.\w+)\n`)
-	times    = regexp.MustCompile(` (time|median)\b`)
-	tooWide  = regexp.MustCompile(`.{121}`)
-	link     = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	fenced      = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	fileName    = regexp.MustCompile(`^(?:#|//) ([\w-]+\.\w+)\n`)
+	times       = regexp.MustCompile(` (time|median)\b`)
+	tooWide     = regexp.MustCompile(`.{121}`)
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
 // A block that begins with a file's name in a comment is saved under it. The
@@ -110,11 +113,25 @@ func TestCommandsInTheDocsWork(t *testing.T) {
 	}
 }
 
+func anchors(t *testing.T, page string) (all []string) {
+	t.Helper()
+	for _, match := range heading.FindAllStringSubmatch(readText(t, page), -1) {
+		all = append(all, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return all
+}
+
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, target := range link.FindAllStringSubmatch(readText(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), target[1])); err != nil {
+			path := page
+			if target[1] != "" {
+				path = filepath.Join(filepath.Dir(page), target[1])
+			}
+			if _, err := os.Stat(path); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if target[2] != "" && !slices.Contains(anchors(t, path), target[2]) {
+				t.Errorf("%s: %s has no heading %q", page, path, target[2])
 			}
 		}
 	}

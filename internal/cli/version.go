@@ -7,7 +7,7 @@ import (
 )
 
 // release heads CHANGELOG.md.
-const release = "0.1.0"
+const release = "0.2.0"
 
 // version adds the commit, if the Go toolchain stamped one on the binary.
 func version() string {

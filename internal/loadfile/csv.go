@@ -30,7 +30,9 @@ type sheet struct {
 	unit            float64
 	objects, phases labels
 	rows            []row
-	points          [len(numberColumns)]input.Points
+	// example is the first row that was left out, as conditions that would keep it.
+	example []string
+	points  [len(numberColumns)]input.Points
 }
 
 func readCSV(text []byte, o Options) (*Recording, error) {
@@ -56,7 +58,7 @@ func readCSV(text []byte, o Options) (*Recording, error) {
 		}
 	}
 	if len(s.rows) == 0 && o.Where != "" {
-		return nil, fmt.Errorf("no row has %.200q; write values that the file has", o.Where)
+		return nil, fmt.Errorf("no row has %.200q; write values that the file has, such as %.200q", o.Where, strings.Join(s.example, ","))
 	}
 	if len(s.rows) == 0 {
 		return nil, errors.New("it has no row under its header; write one for each object and phase")
@@ -86,6 +88,11 @@ func (s *sheet) add(record []string, line int) error {
 	case filled > len(s.names) || len(record) <= slices.Max(s.places):
 		return fmt.Errorf("it has %d fields under a header of %d; write one for each column, and numbers with a decimal point", len(record), len(s.names))
 	case slices.ContainsFunc(s.where, func(c condition) bool { return c.column >= len(record) || record[c.column] != c.value }):
+		for _, c := range s.where[min(len(s.example), len(s.where)):] {
+			if c.column < len(record) {
+				s.example = append(s.example, s.names[c.column]+"="+record[c.column])
+			}
+		}
 		return nil
 	}
 	f := fields{sheet: s, record: record}

@@ -96,7 +96,7 @@ func readVT(paths []string, o Options, open Opener) (*Recording, error) {
 	}
 	rec := &Recording{Machine: lb.Machine(len(paths), 1), PEs: len(paths), Names: set.names, Phases: set.dense(), HasSizes: set.hasSizes, numbered: true}
 	if set.strays > 0 {
-		rec.Notes = []string{fmt.Sprintf("%d communications are left out, since they are broadcasts or have an end that is no task", set.strays)}
+		rec.Notes = []string{fmt.Sprintf("%d communications are left out, since they are broadcasts or do not run between two tasks", set.strays)}
 	}
 	return rec, nil
 }

@@ -22,6 +22,8 @@ type Run struct {
 	Watcher Watcher
 	// Names, if set, holds the text of each Node.Name. Lanes may name the lanes too.
 	Names, Lanes []string
+	// BusyPauses says that each Pause stands for communication, so that a timeline shows it.
+	BusyPauses bool
 
 	follower *follower
 	// partial holds the nodes that still lack some dependencies, and under a Repeat the

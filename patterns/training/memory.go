@@ -88,8 +88,12 @@ func (s *Step) peak(stage int, kept []float64) (most float64) {
 // memory, or nil if no layout is valid.
 func (j *Job) Roomiest(asked Layout) (least *Step) {
 	var bytes float64
+	mild := mildest{}
 	for l := range j.frugalLayouts(asked) {
-		step := j.Step(l)
+		step := mild.step(j.shard(l))
+		if step.uneven() && (least == nil || step.Memory().Total() < bytes) {
+			step = j.Step(l)
+		}
 		if needed := step.Memory().Total(); least == nil || needed < bytes {
 			least, bytes = step, needed
 		}

@@ -48,14 +48,40 @@ func (j *Job) shard(l Layout) *shard {
 }
 
 func (s *shard) parts() *parts {
+	return s.routedParts(func(layer int) int { return 1 + layer%len(s.Routing) })
+}
+
+// uneven reports whether some ranks get more tokens than others.
+func (s *shard) uneven() bool { return s.Routing != nil && s.layout[EP] > 1 }
+
+// A mildest remembers, for each EP, the routing with the least imbalance.
+type mildest map[int]int
+
+// parts gives that routing to every layer. Those are quick to make, and need no more time or memory than the true ones.
+func (m mildest) parts(s *shard) *parts {
+	ep := s.layout[EP]
+	if s.uneven() && m[ep] == 0 {
+		imbalances := make([]float64, len(s.Routing))
+		for i := range imbalances {
+			imbalances[i] = s.imbalance(int32(i+1), ep)
+		}
+		m[ep] = 1 + slices.Index(imbalances, slices.Min(imbalances))
+	}
+	return s.routedParts(func(int) int { return m[ep] })
+}
+
+func (m mildest) step(s *shard) *Step { return s.step(m.parts(s)) }
+
+// routedParts takes the uneven routing of each layer of experts, which are counted from 0.
+func (s *shard) routedParts(routing func(layer int) int) *parts {
 	p, kinds, routed := &parts{embedding: s.embedding(), head: s.head(), layers: make([]*part, s.Model.Layers)}, map[int]*part{}, 0
 	for layer := range p.layers {
 		kind := denseLayer
 		if s.Model.Routed(layer) {
 			kind, routed = evenLayer, routed+1
 		}
-		if kind == evenLayer && s.Routing != nil && s.layout[EP] > 1 {
-			kind = 1 + (routed-1)%len(s.Routing)
+		if kind == evenLayer && s.uneven() {
+			kind = routing(routed - 1)
 		}
 		if kinds[kind] == nil {
 			kinds[kind] = s.layer(kind)

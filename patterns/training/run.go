@@ -47,7 +47,7 @@ func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, car
 	}
 	var b graph.Builder
 	idle, _ := b.Program()
-	r.executor = graph.Run{Graph: slices.Repeat(graph.Graph{idle}, step.Ranks), Resolve: r.resolve, Watcher: r, Names: names}
+	r.executor = graph.Run{Graph: slices.Repeat(graph.Graph{idle}, step.Ranks), Resolve: r.resolve, Watcher: r, Names: names, BusyPauses: true}
 	for stage := range r.grid.stages {
 		programs := map[uint64]*graph.Program{}
 		for place, replica := range r.replicaOf {

@@ -26,11 +26,35 @@ type Ranking struct {
 
 type candidate struct {
 	layout Layout
-	parts  *parts
 	// bound is no more than the step's time, as far as the closed forms can tell.
 	bound sim.Time
 	// step is set once the bound is its estimate.
 	step *Step
+	// mild is set while the step has the mildest routing in place of the true one.
+	mild bool
+}
+
+// A bounded layout is small, since a large model has millions.
+type bounded struct {
+	layout packed
+	order  int32
+	bound  sim.Time
+}
+
+type packed [len(Layout{})]int32
+
+func pack(l Layout) (p packed) {
+	for i, value := range l {
+		p[i] = int32(value)
+	}
+	return p
+}
+
+func (p packed) unpack() (l Layout) {
+	for i, value := range p {
+		l[i] = int(value)
+	}
+	return l
 }
 
 // Rank finds so many of the best ways to fill in a layout, for which there must be one.
@@ -38,8 +62,8 @@ type candidate struct {
 // It takes the layouts in the order of a rough bound. Those that fit get a closed form, and are
 // simulated in the order of that, until no other could be among the best.
 func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wanted int) (Ranking, error) {
-	guess := s.guesser(c.Topology)
-	rough, err := s.bounded(ctx, asked, guess)
+	guess, mild := s.guesser(c.Topology), mildest{}
+	rough, err := s.layouts(ctx, asked, guess, mild)
 	ranking := Ranking{Valid: len(rough)}
 	var estimated []candidate // the least last
 	for failures := 0; err == nil && failures < patience && len(rough)+len(estimated) > 0; err = cmp.Or(err, ctx.Err()) {
@@ -47,16 +71,19 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		if last := len(estimated) - 1; last >= 0 && (len(rough) == 0 || estimated[last].bound <= rough[0].bound) {
 			next, estimated = estimated[last], estimated[:last]
 		} else {
-			next, rough = rough[0], rough[1:]
+			next, rough = candidate{layout: rough[0].layout.unpack(), bound: rough[0].bound}, rough[1:]
 		}
 		if !ranking.admits(next.bound.Scale(1/doubt), wanted) {
 			break
 		}
 		if next.step == nil {
-			next.step, next.bound = s.job.shard(next.layout).step(next.parts), 0
-			if !next.step.Fits() {
-				continue
-			}
+			next.step, next.bound = mild.step(s.job.shard(next.layout)), 0
+			next.mild = next.step.uneven()
+		} else if next.mild {
+			next.step, next.mild = s.job.Step(next.layout), false
+		}
+		if !next.step.Fits() {
+			continue
 		}
 		// Each simulation teaches the guesser, so an estimate may have risen.
 		if estimate := next.step.estimate(s.job.timer(guess.price(&next.step.grid))); estimate > next.bound {
@@ -94,10 +121,9 @@ func (r *Ranking) add(o Outcome, wanted int) bool {
 	return i < wanted
 }
 
-// bounded returns all valid layouts, in the order of the time that their layers alone need.
-func (s *Simulator) bounded(ctx context.Context, asked Layout, guess *guesser) (all []candidate, err error) {
+// layouts returns all valid layouts, in the order of the time that their layers alone need.
+func (s *Simulator) layouts(ctx context.Context, asked Layout, guess *guesser, mild mildest) (all []bounded, err error) {
 	var last Layout
-	var parts *parts
 	var passes sim.Time // of one micro-batch through the model
 	for l := range s.job.Layouts(asked) {
 		if [VirtualStages]int(l[:]) != [VirtualStages]int(last[:]) {
@@ -105,14 +131,13 @@ func (s *Simulator) bounded(ctx context.Context, asked Layout, guess *guesser) (
 				return nil, ctx.Err()
 			}
 			shard := s.job.shard(l)
-			last, parts = l, shard.parts()
-			passes = parts.passes(s.job.timer(guess.price(&shard.grid)))
+			last, passes = l, mild.parts(shard).passes(s.job.timer(guess.price(&shard.grid)))
 		}
 		// Uneven chunks can shorten the pipeline's filling, so only half of it counts.
 		rounds := float64(s.job.microBatches(l)) + float64(l[PP]-1)/float64(2*l[VirtualStages])
-		all = append(all, candidate{layout: l, parts: parts, bound: passes.Scale(rounds / float64(l[PP]))})
+		all = append(all, bounded{pack(l), int32(len(all)), passes.Scale(rounds / float64(l[PP]))})
 	}
-	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.bound, b.bound) })
+	slices.SortFunc(all, func(a, b bounded) int { return cmp.Or(cmp.Compare(a.bound, b.bound), cmp.Compare(a.order, b.order)) })
 	return all, nil
 }
 

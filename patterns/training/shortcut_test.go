@@ -92,12 +92,17 @@ func TestSearchFindsWhatTryingEverythingFinds(t *testing.T) {
 		j.Ranks, j.GlobalBatch, j.Kernels.Device.Memory = pick(&dice, 4, 6, 8), 24, pick(&dice, 16*sim.GiB, 80*sim.GiB)
 		s, c := NewSimulator(j, library, &Rehearsals{}), on(t, cluster, j.Ranks)
 		s.dear = 0
-		ranking, err := s.Rank(t.Context(), Open, c, wanted)
+		// Settling two of the choices leaves hundreds of layouts to try, and not thousands.
+		asked := with(Open, map[Choice]int{Recompute: dice.IntN(3), ZeroStage: dice.IntN(4)})
+		if seed%3 == 0 {
+			j.Model.Experts, j.Model.TopK, j.Model.ExpertFFN, j.Routing = 8, 2, 7168, ZipfRouting(3, 8, 0.5, sim.Seed(seed))
+		}
+		ranking, err := s.Rank(t.Context(), asked, c, wanted)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var all []Outcome
-		for l := range j.Layouts(Open) {
+		for l := range j.Layouts(asked) {
 			if step := j.Step(l); step.Fits() {
 				all = append(all, simulate(t, s, step, c))
 			}

@@ -65,12 +65,19 @@ func Run(ctx context.Context, p *experiment.Point, set int, survey *timeline.Sur
 		return nil, err
 	}
 	e := &Explanation{Point: p, Result: result, Metrics: sample.Metrics, Shortcuts: sample.Shortcuts}
-	e.Links, e.AsBusy = t.busiestLinks()
+	if !e.allRehearsed() {
+		e.Links, e.AsBusy = t.busiestLinks()
+	}
 	e.Bounds = t.bounds(p, e.Links)
 	if t.survey != nil {
 		e.Steps = t.survey.Steps(result.Critical)
 	}
 	return e, nil
+}
+
+// allRehearsed reports whether the only messages left were those that keep the ranks in step.
+func (e *Explanation) allRehearsed() bool {
+	return e.Shortcuts&network.RehearsedCollectives != 0 && e.Bytes == 0
 }
 
 // A tally sums up what each resource was asked to do.

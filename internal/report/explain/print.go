@@ -83,10 +83,9 @@ func (e *Explanation) Print(w io.Writer) error {
 	var b strings.Builder
 	p := e.Point
 	fmt.Fprintf(&b, "%s\n%s\n", table.Printable(e.heading()), p.Label())
-	// What is left of the messages of a rehearsed run only keeps its ranks in step.
-	rehearsed := e.Shortcuts&network.RehearsedCollectives != 0 && e.Bytes == 0
+	rehearsed := e.allRehearsed()
 	if rehearsed {
-		fmt.Fprintf(&b, "%s in all\nEach collective is timed once on idle links and counts as overhead; network.exact = true shows its links.\n", e.Time.Rounded())
+		fmt.Fprintf(&b, "%s in all\nThe collectives were rehearsed, so their time counts as overhead; network.exact = true shows their links.\n", e.Time.Rounded())
 	} else {
 		fmt.Fprintf(&b, "%s for %d messages of %v in all\n", e.Time.Rounded(), e.Messages, bytesCell(e.Bytes))
 	}

@@ -91,7 +91,7 @@ func (g *graphLine) sortOf(s span) boxSort {
 func (t *Timeline) step(step graph.Step) {
 	g, s := t.graph, span{step.Node, int32(step.Rank), step.Start, step.End}
 	switch {
-	case !t.has(s.rank) || step.Op == graph.Pause:
+	case !t.has(s.rank) || g.idles(step.Node):
 	case !g.isSketch():
 		if t.admit() {
 			g.steps = append(g.steps, s)
@@ -223,7 +223,7 @@ func (t *Timeline) criticalSteps() (lines, hops []chart.Box) {
 	for _, s := range t.graph.critical {
 		next, found := t.rowFor(s.rank)
 		y, start, end := float64(next)-aside, s.start.Seconds(), s.end.Seconds()
-		if s.node.Computes() || s.node.Op == graph.Pause {
+		if s.node.Computes() || t.graph.idles(s.node) {
 			y += 2 * aside
 		}
 		if known && found && (y == level.Y0 || end-level.X0 < t.graph.grain.Seconds() || next == row && s.end-s.start < t.graph.grain/4) {

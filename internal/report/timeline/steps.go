@@ -48,12 +48,14 @@ type stepSurvey struct {
 	critical []span
 }
 
+func (s *stepSurvey) idles(n *graph.Node) bool { return n.Op == graph.Pause && !s.run.BusyPauses }
+
 // Follow has the survey take in a graph's steps.
 func (s *Survey) Follow(r *graph.Run) {
 	steps := &stepSurvey{run: r, totals: map[string]*StepTotal{}}
 	s.steps = steps
 	r.Follow(func(step graph.Step) {
-		if step.Op != graph.Pause {
+		if !steps.idles(step.Node) {
 			s.events[step.Rank]++
 		}
 		if step.Op == graph.Repeat {
@@ -62,7 +64,7 @@ func (s *Survey) Follow(r *graph.Run) {
 		name := r.NameOf(step.Node)
 		total := steps.totals[name]
 		if total == nil {
-			total = &StepTotal{Name: name, pauses: step.Op == graph.Pause}
+			total = &StepTotal{Name: name, pauses: steps.idles(step.Node)}
 			steps.totals[name] = total
 		}
 		total.Runs, total.Total = total.Runs+1, total.Total+float64(step.End-step.Start)
