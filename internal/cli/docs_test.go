@@ -53,7 +53,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(docs) == 0 {
 		t.Fatal("no docs:", err)
 	}
-	return append(docs, root+"/README.md", root+"/CHANGELOG.md", root+"/docs/extending/README.md", root+"/results/README.md", root+"/results/accuracy.md")
+	return append(docs, root+"/README.md", root+"/CHANGELOG.md", root+"/docs/extending/README.md", root+"/results/README.md", root+"/results/accuracy.md", root+"/results/performance.md")
 }
 
 // shell runs a command line in dir, with the test's simrun on PATH.
