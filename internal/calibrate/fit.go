@@ -59,10 +59,10 @@ func (c Cluster) Fit(ctx context.Context, rows []measured.Row, workers int) (*Fi
 			return nil, err
 		}
 		s.correct(s.costs(x), fit.Predictions)
-		if loss := s.loss(x, tolerance); best == nil || loss < least {
+		if loss := s.loss(x); best == nil || loss < least {
 			best, least = fit, loss
 		}
-		if x = s.settle(x); s.loss(x, tolerance) > worthwhile*least {
+		if x = s.settle(x); s.loss(x) > worthwhile*least {
 			break
 		}
 	}

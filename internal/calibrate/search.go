@@ -182,7 +182,7 @@ func (s *search) explore() []float64 {
 		for _, width := range []float64{6, 2, 1} {
 			x = s.descend(x, width*tolerance)
 		}
-		if loss := s.loss(x, tolerance); loss < least {
+		if loss := s.loss(x); loss < least {
 			best, least = x, loss
 		}
 	}
@@ -204,11 +204,11 @@ func (s *search) release(x []float64) []float64 {
 		without := *s
 		without.free = slices.Delete(slices.Clone(s.free), j, j+1)
 		y := slices.Delete(slices.Clone(x), j, j+1)
-		loss := s.loss(x, tolerance)
-		if without.loss(y, tolerance) > loss {
+		loss := s.loss(x)
+		if without.loss(y) > loss {
 			y = without.descend(without.descend(y, 3*tolerance), tolerance)
 		}
-		if without.loss(y, tolerance) < loss+leastEvidence+evidence*weight {
+		if without.loss(y) < loss+leastEvidence+evidence*weight {
 			*s, x = without, y
 		}
 	}
@@ -239,7 +239,7 @@ func (s *search) regression() regression {
 	return r
 }
 
-func (s *search) loss(x []float64, scale float64) float64 { return s.regression().loss(x, scale) }
+func (s *search) loss(x []float64) float64 { return s.regression().loss(x, tolerance) }
 
 func (s *search) descend(x []float64, scale float64) []float64 {
 	return s.regression().descend(x, scale)
