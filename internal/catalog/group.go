@@ -152,9 +152,14 @@ func parseListedGroup(v config.Value) (groupChoice, error) {
 	return groupChoice{label: groupRanks.Cell(ranks).String(), groups: func(*topology.Topology) sequence.Groups { return only }, highest: sorted[len(sorted)-1]}, nil
 }
 
-func readStepGroups(r *Reader, p *experiment.Point, isTransfer bool) sequence.Groups {
-	if !stepGroupKey.IsSet(r) && isTransfer {
+// readStepGroups returns who runs a step. Outer is nil, or the groups of the step that holds it.
+func readStepGroups(r *Reader, p *experiment.Point, isTransfer bool, outer *sequence.Groups) sequence.Groups {
+	switch {
+	case stepGroupKey.IsSet(r):
+	case isTransfer:
 		return sequence.Strided(1, 1)
+	case outer != nil:
+		return *outer
 	}
 	choice := config.Choose(r, stepGroupKey.KeyInfo, stepGroupKey.Get(r), func(c groupChoice) string { return c.label })
 	if choice.byDomain && ranksIn("domain", p.Topology) == 0 {
@@ -171,6 +176,25 @@ func readStepGroups(r *Reader, p *experiment.Point, isTransfer bool) sequence.Gr
 			table.Printable(r.Scoped(stepGroupKey.Name)), choice.label, p.Topology.DomainSize())
 	}
 	return groups
+}
+
+// readStepOnly refuses a number that names no group, since no rank would run that part.
+func readStepOnly(r *Reader, p *experiment.Point, groups sequence.Groups) []int {
+	numbers, given := stepOnlyKey.Lookup(r)
+	if !given || r.Failed() {
+		return numbers
+	}
+	count := 0
+	for range groups.All(p.Ranks) {
+		count++
+	}
+	switch {
+	case groups == sequence.Groups{} && !stepGroupKey.IsSet(r):
+		stepOnlyKey.Refuse(r, `this picks among the step's groups, and all ranks are one group; add group = { size = 1 } to pick ranks, or group = "node" to pick nodes`)
+	case slices.ContainsFunc(numbers, func(n int) bool { return n < -count || n >= count }):
+		stepOnlyKey.Refuse(r, fmt.Sprintf("on %d ranks the step's last group is number %d; write numbers from %d to %[2]d, or start the sweep higher", p.Ranks, count-1, -count))
+	}
+	return numbers
 }
 
 // A groupClass is the groups of a step that have one shape.

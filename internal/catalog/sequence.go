@@ -49,7 +49,7 @@ type stepReader struct {
 func readSequence(r *Reader, p *experiment.Point) experiment.Workload {
 	const secondsForStep = 200e-9
 	s, repeat := &stepReader{Reader: r, point: p}, repeatKey.Get(r)
-	steps := s.readSteps(float64(repeat))
+	steps := s.readSteps(float64(repeat), nil)
 	switch {
 	case len(steps) == 0:
 		kindKey.Refuse(r, `a sequence needs steps; write a [[pattern.step]] table for each, with its kind`)
@@ -75,12 +75,12 @@ func readSequence(r *Reader, p *experiment.Point) experiment.Workload {
 	return w
 }
 
-// readSteps reads those within the present step, which runs so many times in all.
-func (s *stepReader) readSteps(times float64) (steps []sequence.Step) {
+// readSteps reads those within the present step, given how often that runs in all, and its groups.
+func (s *stepReader) readSteps(times float64, outer *sequence.Groups) (steps []sequence.Step) {
 	var names []string
 	var background []int
 	for name := range s.Steps() {
-		step := s.readStep(times, names, background)
+		step := s.readStep(times, outer, names, background)
 		if !numbered(name) {
 			step.Name, step.Title = s.reported(name), name
 		}
@@ -112,14 +112,14 @@ func stepColumns(name string) []string {
 	return []string{"step." + name + "_s", "step." + name + ".exposed_s"}
 }
 
-func (s *stepReader) readStep(times float64, earlier []string, background []int) (step sequence.Step) {
+func (s *stepReader) readStep(times float64, outer *sequence.Groups, earlier []string, background []int) (step sequence.Step) {
 	kinds := append([]string{"compute", "wait", "send", "receive"}, s.catalog.operations...)
 	if s.HasSteps() {
 		kinds = []string{"sequence"}
 	}
 	kind, p := config.Pick(s, stepKindKey, kinds...), s.point
-	step.Groups, step.After = readStepGroups(s.Reader, p, kind == "send" || kind == "receive"), readStepAfter(s.Reader, earlier)
-	step.Only, _ = stepOnlyKey.Lookup(s)
+	step.Groups, step.After = readStepGroups(s.Reader, p, kind == "send" || kind == "receive", outer), readStepAfter(s.Reader, earlier)
+	step.Only = readStepOnly(s.Reader, p, step.Groups)
 	if kind == "wait" {
 		if !stepAfterKey.IsSet(s) {
 			step.After = slices.Clip(background)
@@ -133,7 +133,7 @@ func (s *stepReader) readStep(times float64, earlier []string, background []int)
 	case "compute":
 		step.Time = stepTimeKey.Get(s)
 	case "sequence":
-		step.Steps = s.readSteps(times)
+		step.Steps = s.readSteps(times, &step.Groups)
 	case "receive":
 		step.Transfer, s.transfers = &sequence.Transfer{Receives: true, Offset: exchangeOffsetKey.Get(s)}, true
 	case "send":
