@@ -32,7 +32,7 @@ type Diagnosed interface {
 
 // A Labelled machine has its own words for the operation to which it gave a token.
 type Labelled interface {
-	Label(rank int, token uint32) string
+	Label(member int, token uint32) string
 }
 
 func (s *Stall) Error() string {
@@ -58,7 +58,7 @@ func (e *engine) stall(jobs []job) error {
 		labelled, hasLabels := e.bindings[f.binding].machine.(Labelled)
 		switch {
 		case receive && hasLabels && op.Receiver.Token > 0:
-			awaits[int(op.Dst)] = "a message for " + labelled.Label(int(op.Dst-e.bindings[f.binding].job.first), op.Receiver.Token-1)
+			awaits[int(op.Dst)] = "a message for " + labelled.Label(int(f.member), op.Receiver.Token-1)
 		case receive:
 			awaits[int(op.Dst)] = fmt.Sprintf("message %d from rank %d%s", int64(op.Key-f.instance), op.Src, e.within(f))
 		case awaits[int(op.Src)] == "":

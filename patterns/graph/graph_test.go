@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"simrun/patterns"
@@ -141,5 +142,25 @@ func TestAnAwaitFollowsAnotherRepeatRoundByRound(t *testing.T) {
 		if got := run(t, graph.Run{Graph: graph.Graph{program(t, &b)}}).Time; got != want {
 			t.Errorf("took %v, want %v", got, want)
 		}
+	}
+}
+
+// onUpperPair runs a graph on ranks 2 and 3.
+type onUpperPair struct{ run graph.Run }
+
+func (m *onUpperPair) React(c *patterns.Context, w patterns.Wake) {
+	if w.Reason == patterns.Begin && c.Rank() >= 2 {
+		c.Call(&m.run, patterns.Range(2, 1, 2))
+	}
+}
+
+func TestAStallOnSomeRanksNamesTheirNode(t *testing.T) {
+	var b graph.Builder
+	idle := program(t, &b)
+	b.Add(graph.Node{Op: graph.Recv, Line: 7})
+	m := &onUpperPair{graph.Run{Graph: graph.Graph{idle, program(t, &b)}}}
+	_, err := patterns.Run(t.Context(), patterntest.Config(t, topology.Ideal(), 4, flow.Spec{}), m)
+	if want := `rank 3 awaits a message for "recv 0b from 0 tag 0" on line 7`; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -277,4 +277,6 @@ func (p *Program) notify(w patterns.Work, id ID) {
 }
 
 // Label implements patterns.Labelled.
-func (r *Run) Label(rank int, token uint32) string { return r.Graph[rank].nodes[token].Describe(rank) }
+func (r *Run) Label(member int, token uint32) string {
+	return r.Graph[member].nodes[token].Describe(member)
+}
