@@ -28,19 +28,6 @@ func (f *Faults) Touched() []LinkID { return f.touched }
 // maxFaultyLinks bounds the machines that are searched for detours.
 const maxFaultyLinks = 1 << 22
 
-// Without returns the machine With the named cables failed. It is an error if two
-// ranks are left with no way between them.
-func (t *Topology) Without(names []string) (*Topology, error) {
-	f, err := t.Fail(names)
-	if err == nil {
-		err = t.Survives(f)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return t.With(f), nil
-}
-
 // Fail finds the named cables.
 func (t *Topology) Fail(names []string) (*Faults, error) {
 	if t.links > maxFaultyLinks {

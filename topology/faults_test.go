@@ -19,7 +19,7 @@ func TestRoutesAvoidFailedLinks(t *testing.T) {
 				failed = append(failed, name)
 			}
 		}
-		broken, err := whole.Without(failed)
+		broken, err := failing(whole, failed)
 		if err != nil {
 			if !strings.Contains(err.Error(), "cut the machine in two") {
 				t.Fatal(err)
@@ -82,7 +82,7 @@ func TestFailuresThatAreRefused(t *testing.T) {
 		`no link ""`:                       {""},
 		`no link "leaf4294967296-spine0";`: {"leaf4294967296-spine0"},
 	} {
-		if _, err := machine.Without(failed); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := failing(machine, failed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", failed, err, want)
 		}
 	}
@@ -98,4 +98,13 @@ func FuzzLinkNames(f *testing.F) {
 			t.Errorf("%q names %s", name, machine.LinkName(links[0]))
 		}
 	})
+}
+
+// failing fails the named cables. It is an error if two ranks are left with no way between them.
+func failing(t *Topology, names []string) (*Topology, error) {
+	f, err := t.Fail(names)
+	if err != nil {
+		return nil, err
+	}
+	return t.With(f), t.Survives(f)
 }

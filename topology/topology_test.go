@@ -27,7 +27,7 @@ func mustNew(t testing.TB, c Cluster, ranks int, failed ...string) *Topology {
 	t.Helper()
 	machine, err := New(c, ranks)
 	if err == nil && failed != nil {
-		machine, err = machine.Without(failed)
+		machine, err = failing(machine, failed)
 	}
 	if err != nil {
 		t.Fatal(err)

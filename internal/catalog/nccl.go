@@ -229,11 +229,8 @@ func (c *Catalog) OnCluster(cluster string, isPreset bool, call Call, overrides 
 	addIf(call.Version != 0, ncclVersionKey.To(call.Version.String()))
 	addIf(call.CollNet, ncclCollNetKey.To("true"))
 	addIf(!call.Operation.Synchronizes(), timingKey.To("throughput"))
-	addIf(isPreset, presetKey.To(cluster))
-	if isPreset {
-		cluster = ""
-	}
-	return c.read(c.Compose(fmt.Sprintf("%v on %d x %d GPUs", call.Operation, call.Nodes, call.GPUsPerNode), cluster, settings, overrides))
+	extends, preset := onCluster(cluster, isPreset)
+	return c.read(c.Compose(fmt.Sprintf("%v on %d x %d GPUs", call.Operation, call.Nodes, call.GPUsPerNode), extends, append(settings, preset...), overrides))
 }
 
 func noteExtrapolation(r *Reader, p *experiment.Point, fitted int) {

@@ -27,7 +27,7 @@ var (
 	osDurationKey = newKey("noise.os_duration", config.Times, "(none)", "How long each detour stops a rank.")
 	osInStepKey   = newKey("noise.os_in_step", config.Flags, "false", "Whether all ranks have their detours at the same time.").Only("with noise.os_duration")
 
-	chances          = config.Shares.Where(func(p float64) bool { return p <= 1 }, `write at most "100%"`)
+	chances          = sharesUpTo(1)
 	stallChanceKey   = newKey("noise.stall_chance", chances, "(none)", "The probability that a kernel takes `stall_duration` longer.").Only(whenKernels)
 	stallDurationKey = newKey("noise.stall_duration", config.Times, "(none)", "What a stalled kernel loses.").Only(whenKernels)
 

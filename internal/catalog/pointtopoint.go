@@ -38,7 +38,7 @@ func readPingPong(r *Reader, _ *experiment.Point, s patterns.Shape) experiment.W
 	case s.Ranks == 1:
 		m.Peer, w.Messages = 0, 0
 	case m.Peer >= s.Ranks:
-		pingPongPeerKey.Refuse(r, fmt.Sprintf("a point has only %d ranks; write at most %d, or start the sweep higher", s.Ranks, s.Ranks-1))
+		pingPongPeerKey.Refuse(r, tooFewParts(s.Ranks, "ranks", s.Ranks-1))
 	}
 	w.Start = Stateless(m)
 	return w

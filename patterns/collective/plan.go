@@ -122,7 +122,7 @@ func (b *blocks) run(first, end int) patterns.Span {
 
 func (b *blocks) of(owner int) patterns.Span { return b.run(owner, owner+1) }
 
-// part is of where each owner has one part, and is small enough to be inlined.
+// part returns an owner's block if each owner has one part. It is small enough to be inlined.
 func (b *blocks) part(i int) patterns.Span {
 	s := patterns.Span{Offset: b.whole.Offset + sim.Bytes(i)*b.each + min(sim.Bytes(i), b.longer), Size: b.each}
 	if sim.Bytes(i) < b.longer {
