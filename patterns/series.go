@@ -6,14 +6,14 @@ import (
 	"simrun/sim"
 )
 
-// Throughput runs an operation so many times back to back from a common start, and
+// Throughput runs an operation ops times back to back from a common start, and
 // divides the time until the last rank ends among them. Operations that do not
 // synchronize overlap, so each can take less than its latency.
 func Throughput(ctx context.Context, c Config, operation Machine, ops int) (Sample, error) {
 	return (&series{operation: operation, ops: ops}).measure(ctx, c)
 }
 
-// Isolated begins each of so many operations on all ranks at once, and gives the mean time
+// Isolated begins each of ops operations on all ranks at once, and gives the mean time
 // until the last rank ends one.
 func Isolated(ctx context.Context, c Config, operation Machine, ops int) (Sample, error) {
 	return (&series{operation: operation, ops: ops, apart: true}).measure(ctx, c)

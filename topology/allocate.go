@@ -49,7 +49,7 @@ func groupBy[K comparable](nodes []int, key func(node int) K) (groups [][]int) {
 	return groups
 }
 
-// Allocate chooses so many of the free nodes, in the order of the ranks, on the largest island.
+// Allocate chooses count of the free nodes, in the order of the ranks, on the largest island.
 func (t *Topology) Allocate(policy Policy, count int, free []int, seed sim.Seed) ([]int, error) {
 	nodes := slices.Clone(t.Islands(free)[0])
 	switch {

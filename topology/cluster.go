@@ -82,7 +82,7 @@ type Intra struct {
 	// GPUsPerSwitch applies to PCIe and IntraMesh. Zero is 1.
 	GPUsPerSwitch int
 	// HostBandwidth, if set, bounds all that passes through one CPU of a PCIe node. Each
-	// CPU has so many GPUs below it, or all if that is zero.
+	// CPU has GPUsPerCPU GPUs below it, or all if that is zero.
 	HostBandwidth sim.Rate
 	GPUsPerCPU    int
 	// Dims is the shape of an IntraMesh, as in Grid.

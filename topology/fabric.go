@@ -33,10 +33,10 @@ type Site struct {
 	topology *Topology
 }
 
-// Cables are like cables, numbered from 0.
+// Cables are a run of identical cables, numbered from 0.
 type Cables struct{ first LinkID }
 
-// AddCables adds so many cables, whose ends name them in faults and in explanations.
+// AddCables adds count cables, whose ends name them in faults and in explanations.
 func (s Site) AddCables(count int, link Link, ends func(cable int32) (from, to Vertex)) Cables {
 	return Cables{s.topology.addTier(tier{cables: count, link: link, ends: ends})}
 }

@@ -27,7 +27,7 @@ func (g Grid) Lay(s Site) (Wiring, error) {
 	return t.layGrid(g, gridSite{"router", 1, t.nics(), t.Cluster.NIC.PerNode}, link.scaled(float64(max(g.Cables, 1))))
 }
 
-// shape returns dimensions that hold so many routers.
+// shape returns dimensions that hold a given number of routers.
 func (g Grid) shape(routers int) ([]int, error) {
 	dims := slices.Clone(g.Dims)
 	if len(dims) == 0 {

@@ -33,7 +33,7 @@ type Topology struct {
 	faults   *Faults
 }
 
-// New lays out c for a job of so many ranks, on its first GPUs. Its cost does not grow with them.
+// New lays out c for a job of a given number of ranks, on its first GPUs. Its cost does not grow with them.
 func New(c Cluster, ranks int) (*Topology, error) {
 	const mostInNode = 1 << 15 // keeps GPUs times NICs within 32 bits
 	if ranks < 1 || min(c.GPUsPerNode, c.NIC.PerNode) < 1 || max(c.GPUsPerNode, c.NIC.PerNode) > mostInNode {

@@ -103,7 +103,7 @@ func (r *Request) fit(rec *loadfile.Recording) error {
 	case rec.Machine != nil && (r.GPUs > 0 || r.PEsPerGPU > 0):
 		return fmt.Errorf("%s describes its own machine; leave out --gpus and --pes-per-gpu", path)
 	case rec.PEs == 0 && r.GPUs == 0:
-		return fmt.Errorf("%s has no column pe; add --gpus N to start its objects in blocks on so many GPUs", path)
+		return fmt.Errorf("%s has no column pe; add --gpus N to start its objects in blocks on N GPUs", path)
 	case float64(max(r.GPUs, 1))*float64(max(r.PEsPerGPU, 1)) > loadfile.MaxPEs:
 		return fmt.Errorf("--gpus times --pes-per-gpu passes the limit of %d PEs; write fewer", loadfile.MaxPEs)
 	}

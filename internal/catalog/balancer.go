@@ -119,7 +119,7 @@ func readPhaseLoop(r *Reader, p *experiment.Point, usualPhases int) phases.Confi
 	return c
 }
 
-// addPhaseLoopCost adds to w what the loop itself costs to simulate with so many
+// addPhaseLoopCost adds to w what the loop itself costs to simulate with a given number of
 // objects, and refuses too much.
 func addPhaseLoopCost(r *Reader, p *experiment.Point, c phases.Config, objects int, w *experiment.Workload) {
 	n, ranks, count := float64(objects), float64(p.Ranks), float64(c.Phases)

@@ -103,7 +103,7 @@ func readFileFabric(r *Reader, p *experiment.Point) topology.Fabric {
 	return shared
 }
 
-// layOut returns the machine, with at least so many nodes, once for all the points that share it.
+// layOut returns the machine, with at least the given nodes, once for all the points that share it.
 func layOut(r *Reader, c topology.Cluster, nodes int) (*topology.Topology, error) {
 	nodes = max(nodes, c.Nodes)
 	return config.Once(r, fmt.Sprintf("machine %#v %d", c, nodes), func() (*topology.Topology, error) { return topology.New(c, nodes*c.GPUsPerNode) })

@@ -170,7 +170,7 @@ func (c *collectiveChoice) payNCCL(r *Reader, p *experiment.Point, forcing *conf
 	}
 }
 
-// generationFor returns the first generation whose NVLink is so fast.
+// generationFor returns the first generation whose NVLink is at least that fast.
 func generationFor(intra sim.Rate) nccl.Generation {
 	for g, most := range []sim.Rate{150, 300, 450} {
 		if intra <= most*sim.GBps {

@@ -117,7 +117,7 @@ func readNodeList(r *Reader, c topology.Cluster) []int {
 	return nodes
 }
 
-// place returns the machine with a job of so many ranks on it.
+// place returns the machine with a job of a given number of ranks on it.
 func place(r *Reader, p *experiment.Point, ranks int) (*topology.Topology, error) {
 	c, count := p.Cluster, sim.CeilDiv(ranks, p.Cluster.GPUsPerNode)
 	nodes, policy := readNodeList(r, c), topology.Packed

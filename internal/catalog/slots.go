@@ -18,7 +18,7 @@ var (
 		Only(`with strategy = "eplb"`)
 )
 
-// readSlots reads the keys of replicas, for a loop of so many objects.
+// readSlots reads the keys of replicas, for a loop of a given number of objects.
 func readSlots(r *Reader, p *experiment.Point, b *phases.Balancer, objects int) {
 	if !b.Strategy.Replicates() {
 		return

@@ -129,7 +129,7 @@ func readRange(r *Reader, c topology.Cluster) []int {
 	return nil
 }
 
-// setSize lays the cluster out for so many ranks, which a key asked for.
+// setSize lays the cluster out for a given number of ranks, which a key asked for.
 // After a mistake the point has one rank on the ideal machine, so that the rest
 // of it can still be read.
 func setSize(r *Reader, p *experiment.Point, from *config.KeyInfo, ranks int) {

@@ -74,7 +74,7 @@ func readLibrary(r *Reader, p *experiment.Point) func(*collective.Algorithm, col
 	return func(a *collective.Algorithm, o collective.Options) patterns.Machine { return config.Stack(a, o) }
 }
 
-// readWorkloadBatch completes a workload of so many migratable objects, which runs
+// readWorkloadBatch completes a workload of a given number of migratable objects, which runs
 // as the phases of the phase loop.
 func readWorkloadBatch(r *Reader, p *experiment.Point, w *experiment.Workload, objects int, columns workloadColumns, batch func(phases.Placement) (*workload.Batch, error)) {
 	const usualSteps = 10

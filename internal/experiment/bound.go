@@ -13,7 +13,7 @@ type Bound struct {
 	Through       string
 }
 
-// LeastTime bounds a collective of so many messages, whatever its algorithm, by what must
+// LeastTime bounds a collective of a given number of messages, whatever its algorithm, by what must
 // pass the links of one GPU and of one NVLink domain. For other patterns it is zero.
 func (p *Point) LeastTime(inSwitches bool, messages float64) (best Bound) {
 	model := &p.Network.Physics

@@ -162,7 +162,7 @@ func (a *Algorithm) autoChannels(s patterns.Shape) int {
 	return 1
 }
 
-// autoChunk cuts a channel's data into so many chunks that filling the pipeline takes
+// autoChunk cuts a channel's data into enough chunks that filling the pipeline takes
 // a small part of the time, unless a message's overhead would then count.
 func (a *Algorithm) autoChunk(size sim.Bytes, s patterns.Shape) sim.Bytes {
 	least, chunks := 128*sim.KiB, 256

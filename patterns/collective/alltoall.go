@@ -56,8 +56,8 @@ func planBruckAlltoall(j job) patterns.Machine {
 	n, b := j.group.Size(), &j.blocks
 	return j.rounds(log2(n), func(c *patterns.Context, round int) {
 		me, hop := c.Member(), 1<<round
-		// moving counts the parcels of this round that are bound for fewer than so
-		// many members ahead.
+		// moving counts the parcels of this round that are bound for members less
+		// than a given distance ahead.
 		moving := func(ahead int) sim.Bytes {
 			end := min(n, (max(ahead, 0)+hop-1)&-hop)
 			return sim.Bytes(end>>(round+1)<<round + max(0, end&(2*hop-1)-hop))

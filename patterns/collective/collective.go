@@ -57,8 +57,8 @@ func (k Kind) passes() float64 {
 	return 1
 }
 
-// LeastBytes returns what some one of several sets of ranks has to send or receive,
-// whatever the algorithm. The largest set has most of the n ranks.
+// LeastBytes returns the least that the busiest of several sets of ranks sends or receives,
+// whatever the algorithm. There are n ranks, and most is the size of the largest set.
 func (k Kind) LeastBytes(size sim.Bytes, n, most int, inSwitches bool) float64 {
 	sets, block := float64(sim.CeilDiv(n, most)), float64(size/sim.Bytes(n))
 	switch {
@@ -104,7 +104,7 @@ type Options struct {
 	// Chunk is the largest part that is passed on at once. Zero cuts nothing up,
 	// and Auto fills the pipeline.
 	Chunk sim.Bytes
-	// Bulk, if above 1, sends so many chunks of a tree, a chain or an algorithm in switches as
+	// Bulk, if above 1, sends that many chunks of a tree, a chain or an algorithm in switches as
 	// one message, after the first few. It loads the links as a full pipeline does, so it
 	// does not wait for its data, and Check cannot follow it.
 	Bulk int
@@ -124,7 +124,7 @@ type Options struct {
 
 func (o Options) channels() int { return min(max(o.Channels, 1), MaxChannels) }
 
-// chunks returns how many chunks the longest of so many parts of the buffer makes.
+// chunks returns how many chunks the longest part makes, if the buffer is cut into parts.
 func (o Options) chunks(parts int) int {
 	if o.Chunk <= 0 || o.Size == 0 {
 		return 1

@@ -66,7 +66,7 @@ func (j job) port(l *patterns.Layout, channel int) int {
 	return port
 }
 
-// gateBehind returns the gate that lies so many NICs behind a channel's own.
+// gateBehind returns the gate that lies a given number of NICs behind a channel's own.
 func (j job) gateBehind(l *patterns.Layout, domain []int32, channel, behind int) int {
 	if rails := l.Rails; rails < len(domain) {
 		return l.Gate(domain, channel-channel%rails+(channel+2*rails-behind)%rails)

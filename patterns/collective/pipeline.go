@@ -22,12 +22,12 @@ type pipeline struct {
 	// shares is the number of parts into which a leg may cut a chunk.
 	shares int
 	// owned, if set, makes a share of a chunk a part of the block of each member of a
-	// rail. The pipeline moves the part-th of so many parts of each block.
+	// rail. The pipeline moves only one part of each block: number part, of parts.
 	owned       *blocks
 	rails       [][]int32
 	everyone    []int32
 	part, parts int
-	// count is that of the messages on a connection, of which the one at bulkAt stands for so many chunks.
+	// count is the number of messages on a connection. The one at bulkAt stands for bulk chunks.
 	count, bulk int32
 	// window bounds how far a member sends ahead of its last receiving leg.
 	window int32
@@ -84,7 +84,7 @@ type cursor struct {
 	pending int32 // operations of the next one
 }
 
-// newPipeline returns a pipeline without legs, for one of so many parts of the
+// newPipeline returns a pipeline without legs, for one of several parts of the
 // job's buffer. Its chunks have shares of at most the job's Chunk.
 func newPipeline(j job, part, parts, shares int) *pipeline {
 	chunks := j.chunks(parts * shares)
@@ -96,7 +96,7 @@ func newPipeline(j job, part, parts, shares int) *pipeline {
 	}
 }
 
-// pipelineTraffic is that of so many pipelines, each of which sends so many
+// pipelineTraffic is the traffic of some pipelines, each of which sends the given
 // messages for a chunk.
 func pipelineTraffic(o Options, s patterns.Shape, pipelines, shares, messages int) Traffic {
 	perChunk, chunks := float64(pipelines)*float64(messages), float64(max(1, o.chunks(pipelines*shares)-max(o.Bulk-1, 0)))

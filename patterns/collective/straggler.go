@@ -7,7 +7,7 @@ import (
 // straggler is an allreduce for a job in which one rank is known to come late. The
 // others reduce-scatter among themselves while they wait. The late rank then deals its
 // data out to them, and each hands its finished block to everyone. Those two passes
-// overlap, in so many slices, so the late rank's arrival is followed by
+// overlap, slice by slice, so the late rank's arrival is followed by
 // (slices+1)/slices times Size over a link's bandwidth, where a ring takes nearly twice Size.
 //
 // The idea is that of Devraj et al., arXiv 2505.23523; the schedule is not theirs.

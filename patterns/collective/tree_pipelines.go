@@ -58,8 +58,8 @@ func (p *pipeline) addTree(kind Kind, members []int32, edges []edge, share int16
 	}
 }
 
-// treePipeline returns the pipeline of one tree on the whole group, for one of so
-// many parts of the buffer.
+// treePipeline returns the pipeline of one tree on the whole group, for one of
+// several parts of the buffer.
 func treePipeline(j job, part, parts int, edges []edge) *pipeline {
 	p, members := newPipeline(j, part, parts, 1), identity(j.group.Size())
 	return p.lay(func() { p.addTree(j.kind, members, edges, wholeChunk) })

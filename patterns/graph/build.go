@@ -36,7 +36,7 @@ func (b *Builder) Add(n Node, after ...ID) ID {
 	return id
 }
 
-// Grow makes room for so many more nodes.
+// Grow makes room for that many more nodes.
 func (b *Builder) Grow(nodes int) {
 	b.nodes, b.dependencies = slices.Grow(b.nodes, nodes+2), slices.Grow(b.dependencies, nodes+nodes/2)
 }
@@ -61,7 +61,7 @@ func (b *Builder) Signal(await, from ID) {
 	b.Depend(await, from, false)
 }
 
-// Repeat runs the nodes that body adds so many times, each time once they have all
+// Repeat runs the nodes that body adds several times, each time once they have all
 // ended. They may depend only on each other. It returns the end of the last time.
 func (b *Builder) Repeat(times int, name int32, body func(), after ...ID) ID {
 	head := b.Add(Node{Op: Repeat, Amount: int64(times), Name: name}, after...)

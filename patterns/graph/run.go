@@ -175,7 +175,7 @@ func (r *Run) keep(key place, state progress) {
 	}
 }
 
-// count notes one of so many things, and reports whether it was the last.
+// count notes one of several awaited things, and reports whether it was the last.
 func (r *Run) count(key place, of int64, at sim.Time) (latest sim.Time, all bool) {
 	state := r.partial[key]
 	state = progress{state.count + 1, max(state.ready, at)}

@@ -21,7 +21,7 @@ func (*Halo) String() string { return "the halo exchange" }
 // Synchronizes implements patterns.Synchronizer.
 func (*Halo) Synchronizes() bool { return false }
 
-// Messages returns how many messages so many members send.
+// Messages returns how many messages a group of that size sends.
 func (h *Halo) Messages(members int) int {
 	messages := 0
 	for _, extent := range h.Dims {

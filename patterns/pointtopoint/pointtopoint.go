@@ -43,7 +43,7 @@ type Exchange struct {
 
 func (Exchange) String() string { return "the exchange" }
 
-// Messages returns how many messages so many members send.
+// Messages returns how many messages a group of that size sends.
 func (e Exchange) Messages(members int) int {
 	switch {
 	case e.Offset%members == 0:

@@ -32,7 +32,7 @@ const (
 	Update
 )
 
-// A Launch is one kernel on so many work groups.
+// A Launch is one kernel on some work groups.
 type Launch struct {
 	Stage  Stage
 	Step   int

@@ -139,8 +139,8 @@ type Guide struct {
 	PartialSolutionCount, TotalSystemCount int
 	// MaxSumSize is the size of the largest segment.
 	MaxSumSize int
-	// A stage has so many sums, of which the B sums need more than one pass, and
-	// then updates so many rows.
+	// These count each stage's sums, those of them that need more than one pass (B), and
+	// the rows that it updates.
 	Stage1SumCount, Stage1BSumCount, Stage1UpdateCount int
 	Stage2SumCount, Stage2BSumCount, Stage2UpdateCount int
 }

@@ -24,7 +24,7 @@ type Problem struct {
 	SolveEfficiency float64
 }
 
-// Schedule plans the solve on so many GPUs, each with its own range of rows.
+// Schedule plans the solve on a given number of GPUs, each with its own range of rows.
 //
 // A segment within one range needs only a vector to or from the left neighbour. One
 // that spans several ranges is shared by their GPUs, which allgather its rows and

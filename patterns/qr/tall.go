@@ -20,11 +20,11 @@ type Tall struct {
 	Efficiency
 }
 
-// A triangle is what a factorization leaves: so many rows, of which the first begins
+// A triangle is what a factorization leaves: some rows, of which the first begins
 // in some column and each of the others one further right.
 type triangle struct{ rows, column int }
 
-// Schedule plans the factorization on so many GPUs. Those beyond the number of row
+// Schedule plans the factorization on a given number of GPUs. Those beyond the number of row
 // tiles stay idle.
 func (t Tall) Schedule(device topology.GPU, ranks int) (*workload.Schedule, error) {
 	if err := errors.Join(t.Check(), t.Options.check(), t.Efficiency.check()); err != nil {

@@ -36,7 +36,7 @@ type Matrix struct {
 	Stair []int
 }
 
-// Tiles returns how many tiles cover so many rows or columns.
+// Tiles returns how many tiles cover n rows or columns.
 func Tiles(n int) int { return (n + Tile - 1) / Tile }
 
 // Check reports a shape that makes no sense or passes the limits.

@@ -13,7 +13,7 @@ const (
 	unitBytes = 32
 )
 
-// work returns what a unit of so many values does in a system of so many units.
+// work returns what one unit does, given its values and its system's units.
 func (k Kernel) work(values, units int) gpu.Work {
 	flops, bytes := 10*values, 72*values
 	switch k {

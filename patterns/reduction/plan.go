@@ -27,7 +27,7 @@ const (
 	blocksPerSM   = 4
 	// A batch whose systems all have fewer atoms has one unit for each.
 	smallSystem = 512
-	// The largest system should have about so many units; STORMM does not enforce it.
+	// The largest system should have about this many units; STORMM does not enforce it.
 	aimedUnits = 1024
 	// A batch with more than this for each SM is launched in half blocks.
 	systemsPerSM = 16
@@ -101,7 +101,7 @@ type Plan struct {
 	batch Batch
 }
 
-// NewPlan plans a batch, which it keeps, for a GPU with so many SMs.
+// NewPlan plans a batch, which it keeps, for a GPU with a given number of SMs.
 func NewPlan(b Batch, sms int) (Plan, error) {
 	if sms < 1 {
 		return Plan{}, errors.New("a GPU has at least one SM")

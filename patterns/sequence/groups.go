@@ -19,7 +19,7 @@ type Groups struct {
 // of zero has no limit.
 func Strided(size, stride int) Groups { return Groups{size: size, stride: stride} }
 
-// Within divides each run of so many ranks by itself, so that no group leaves its run.
+// Within divides each run of a given number of ranks by itself, so that no group leaves its run.
 func (g Groups) Within(ranks int) Groups {
 	g.within = ranks
 	return g
@@ -28,7 +28,7 @@ func (g Groups) Within(ranks int) Groups {
 // Only returns one group, which leaves the other ranks out.
 func Only(g patterns.Group) Groups { return Groups{only: g} }
 
-// Of returns the group of one of so many ranks, and whether it has one.
+// Of returns a rank's group, and whether it has one.
 func (g Groups) Of(rank, ranks int) (patterns.Group, bool) {
 	if g.only.Size() > 0 {
 		_, ok := g.only.Member(rank)
@@ -45,7 +45,7 @@ func (g Groups) Of(rank, ranks int) (patterns.Group, bool) {
 	return patterns.Range(first, stride, sim.CeilDiv(end-first, stride)), true
 }
 
-// All yields each group among so many ranks.
+// All yields each group of a job's ranks.
 func (g Groups) All(ranks int) iter.Seq[patterns.Group] {
 	return func(yield func(patterns.Group) bool) {
 		if g.only.Size() > 0 {

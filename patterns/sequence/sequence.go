@@ -27,7 +27,7 @@ type Step struct {
 	Groups Groups
 	// Only picks some of the groups by their numbers, where -1 is the last. Nil is all.
 	Only []int
-	// Repeat runs the step so many times back to back. Zero means once.
+	// Repeat runs the step that many times back to back. Zero means once.
 	Repeat int
 	// Background lets a rank go on to the next step at once.
 	Background bool
@@ -50,7 +50,7 @@ type Transfer struct {
 }
 
 // New returns a machine for one simulation, to be run on all ranks, that goes
-// through the steps so many times. A rank finishes the background steps of a list
+// through the steps repeat times. A rank finishes the background steps of a list
 // before it leaves the list or begins it again.
 func New(steps []Step, repeat int) *Run {
 	r := &Run{root: Step{Steps: steps, Repeat: repeat}}
@@ -88,7 +88,7 @@ type step struct {
 	ranks int // that take part
 }
 
-// Prepare builds the graph for so many ranks, which the first reaction would otherwise
+// Prepare builds the graph for a given number of ranks, which the first reaction would otherwise
 // do. It fails if sends and receives do not pair up.
 func (r *Run) Prepare(ranks int) error {
 	r.steps, r.machines = nil, map[[2]int]patterns.Machine{}
@@ -123,7 +123,7 @@ func (r *Run) list(s *Step, c *cast) *step {
 	return listed
 }
 
-// add appends a rank's part in the step, for so many ranks like it, and returns its end.
+// add appends a rank's part in the step, for all the ranks that are alike, and returns its end.
 func (s *step) add(b *graph.Builder, rank, alike int, after graph.ID) graph.ID {
 	s.ranks += alike
 	n := graph.Node{Name: s.index}

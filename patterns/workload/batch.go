@@ -28,7 +28,7 @@ type Batch struct {
 	schedule *Schedule
 }
 
-// NewBatch plans the first step of a problem, which it takes over, on GPUs of so much
+// NewBatch plans the first step of a problem, which it takes over, on GPUs of the given
 // memory. An object's load need only be an estimate, to guide the balancer.
 func NewBatch(problem *lb.Problem, memory sim.Bytes, planner Planner) (*Batch, error) {
 	gpus := len(problem.GPUs)

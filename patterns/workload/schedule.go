@@ -63,7 +63,7 @@ type exchange struct {
 	round      int32
 }
 
-// NewSchedule returns a schedule in which so many ranks have nothing to do.
+// NewSchedule returns a schedule in which a given number of ranks have nothing to do.
 func NewSchedule(ranks int) *Schedule {
 	s := &Schedule{steps: make([][]int32, ranks), kernels: make([][]*Kernels, ranks)}
 	s.graph = sync.OnceValue(s.build)
