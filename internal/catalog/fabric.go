@@ -28,7 +28,7 @@ var (
 	fabricLatencyKey = newKey("cluster.fabric.latency", config.Times, "(the NIC's)", "Of each link between switches.").Only(whenFabricLinks)
 
 	nodesPerLeafKey = newKey("cluster.fabric.nodes_per_leaf", fabricCounts, "(as many as give a leaf 32 NICs)",
-		"A fat tree's leaf holds all the NICs of so many nodes, and a rail's leaf one NIC of each.").Only(whenLeaves)
+		"A fat tree's leaf holds all the NICs of this many nodes, and a rail's leaf one NIC of each.").Only(whenLeaves)
 	spinesKey = newKey("cluster.fabric.spines", fabricCounts, "(from `oversubscription`)", "Each leaf has one link to each spine.").
 			Only(whenLeaves).Displaces("cluster.fabric.oversubscription")
 	oversubscriptionKey = newKey("cluster.fabric.oversubscription", config.Numbers(0.01, 1e6), "1", "The bandwidth of a leaf's NICs over that of its uplinks: 2 is 2:1.").

@@ -35,7 +35,7 @@ var (
 	stepGroupKey = newKey("pattern.step.*.group", groupChoices, `"all"`,
 		"Who runs the step together: `\"all\"`, each `\"node\"`, each NVLink `\"domain\"`, each `\"rail\"` (the GPUs at one place in their nodes), "+
 			"each set of `{ size = 4, stride = 8 }`, which `within = \"domain\"` or `\"node\"` keeps inside those, or one list of ranks. "+
-			"For `send` and `receive`, the default is each rank by itself.").Only(whenSequence)
+			"A step inside another has that one's by default. For `send` and `receive`, the default is each rank by itself.").Only(whenSequence)
 )
 
 func parseGroupChoices(v config.Value) ([]groupChoice, error) {

@@ -19,7 +19,7 @@ var (
 			Only(`with kind = "pingpong"`)
 	exchangeOffsetKey = newKey("pattern.offset", config.Integers(-patterns.MaxRanks, patterns.MaxRanks).
 				Where(func(n int) bool { return n != 0 }, "a rank would send to itself; write 1 for the next rank or -1 for the one before"),
-		"1", "In an `exchange`, each rank sends to the one so far ahead in its group. A `send` goes to the group so far ahead, and a `receive` comes from the one so far behind.").
+		"1", "In an `exchange`, each rank sends to the one this far ahead in its group. A `send` goes to the group this far ahead, and a `receive` comes from the one this far behind.").
 		Only(`with kind = "exchange", and to a step that is a "send" or a "receive"`)
 	haloDimsKey = newKey("pattern.dims", config.ListsOf(config.Integers(0, patterns.MaxRanks)).
 			Where(func(d []int) bool { return len(d) > 0 && len(d) <= haloMaxDims }, fmt.Sprintf("write 1 to %d extents", haloMaxDims)),
