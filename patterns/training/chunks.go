@@ -8,7 +8,7 @@ import (
 	"simrun/sim"
 )
 
-// A Step is a job under a layout that it passes Check with.
+// A Step is a job under a valid layout.
 type Step struct {
 	*shard
 	// microBatches counts those of each pipeline.

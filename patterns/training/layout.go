@@ -1,10 +1,6 @@
 package training
 
-import (
-	"fmt"
-
-	"simrun/patterns/training/model"
-)
+import "fmt"
 
 // A Choice is one of the things that a layout settles.
 type Choice uint8
@@ -94,6 +90,7 @@ type rule struct {
 	says  func(j *Job, l Layout) string
 }
 
+// rules are in the order of their choices.
 var rules = []rule{
 	{TP, func(j *Job, l Layout) bool { return j.Ranks%l[TP] == 0 },
 		func(j *Job, l Layout) string {
@@ -159,14 +156,4 @@ var rules = []rule{
 		func(j *Job, l Layout) string {
 			return fmt.Sprintf("%d micro-batches through %d chunks pass the limit of %d passes in a step", j.microBatches(l), l[PP]*l[VirtualStages], MaxPasses)
 		}},
-}
-
-// Check returns the first rule that a layout with no open choice breaks, or nil.
-func (j *Job) Check(l Layout) *model.Mistake {
-	for _, r := range rules {
-		if !r.holds(j, l) {
-			return &model.Mistake{Setting: r.last.String(), Rule: r.says(j, l)}
-		}
-	}
-	return nil
 }

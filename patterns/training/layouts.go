@@ -12,9 +12,15 @@ import (
 // Layouts yields the valid layouts that fill in the open choices of one. Of several that
 // would run alike, such as the ZeRO stages of a lone replica, it yields the plainest.
 func (j *Job) Layouts(asked Layout) iter.Seq[Layout] {
+	return func(yield func(Layout) bool) { j.walk(asked, yield, func(int, Layout) {}) }
+}
+
+// walk makes the choices in order. It yields each valid layout, and reports each partial one
+// with the index of the first rule that it breaks.
+func (j *Job) walk(asked Layout, yield func(Layout) bool, broke func(rule int, l Layout)) {
 	degrees, sizes := divisors(j.Ranks), divisors(j.GlobalBatch)
-	var fill func(l Layout, c Choice, yield func(Layout) bool) bool
-	fill = func(l Layout, c Choice, yield func(Layout) bool) bool {
+	var fill func(l Layout, c Choice) bool
+	fill = func(l Layout, c Choice) bool {
 		if c == Choices {
 			return yield(l)
 		}
@@ -23,14 +29,15 @@ func (j *Job) Layouts(asked Layout) iter.Seq[Layout] {
 			values = j.values(l, c, degrees, sizes)
 		}
 		for _, l[c] = range values {
-			broken := slices.ContainsFunc(rules, func(r rule) bool { return r.last == c && !r.holds(j, l) })
-			if !broken && !fill(l, c+1, yield) {
+			if i := slices.IndexFunc(rules, func(r rule) bool { return r.last == c && !r.holds(j, l) }); i >= 0 {
+				broke(i, l)
+			} else if !fill(l, c+1) {
 				return false
 			}
 		}
 		return true
 	}
-	return func(yield func(Layout) bool) { fill(asked, 0, yield) }
+	fill(asked, 0)
 }
 
 // values lists those worth trying for a choice, once the earlier ones are made.
@@ -48,10 +55,16 @@ func (j *Job) values(l Layout, c Choice, degrees, sizes []int) []int {
 		return []int{int(None), int(Selective), int(Full)}
 	case c == VirtualStages && l[PP] > 1:
 		return j.interleavings(l[PP])
-	case c == ZeroStage && j.DP(l)*l[CP] > 1:
+	case c == ZeroStage && j.replicated(l):
 		return []int{0, 1, 2, 3}
 	}
 	return Plain[c : c+1]
+}
+
+// replicated reports whether several GPUs hold the same weights, which ZeRO can then shard.
+// Experts can have copies even with no data parallelism.
+func (j *Job) replicated(l Layout) bool {
+	return j.DP(l)*l[CP] > 1 || j.Model.Experts > 0 && j.Ranks/l[PP] > l[EP]*j.ExpertTP
 }
 
 // interleavings lists the counts of chunks for a stage that leave no chunk between the first
@@ -73,9 +86,8 @@ func divisors(n int) (all []int) {
 	return slices.Compact(all)
 }
 
-// Refusal says why no layout fills in one: the choice to blame, the rule, and the nearest change that works.
+// Refusal says why no valid layout fills in the asked one: the setting to blame, the rule, and the nearest change that works.
 func (j *Job) Refusal(asked Layout) (blamed, text string) {
-	mistake := j.Check(j.furthest(asked))
 	nearest, least := Layout{}, math.Inf(1)
 	for l := range j.Layouts(Open) {
 		if d := distance(asked, l); d < least {
@@ -83,34 +95,40 @@ func (j *Job) Refusal(asked Layout) (blamed, text string) {
 		}
 	}
 	if math.IsInf(least, 1) {
-		return "global_batch", mistake.Rule + ", and no other layout works either; make the global batch a multiple of the GPUs, or change their number"
+		broken, why := j.obstacle(Open)
+		why += ", and no other layout works either; "
+		switch broken {
+		case EP:
+			return "expert_tp", why + "make expert_tp a divisor of the GPUs"
+		case VirtualStages:
+			return "chunk_layers", why + "list as many chunks as a pipeline on these GPUs can have"
+		}
+		return "global_batch", why + "make the global batch a multiple of the GPUs, or change their number"
 	}
+	broken, why := j.obstacle(asked)
 	var changes []string
-	blamed = mistake.Setting
+	blamed = broken.String()
 	for c := range Choices {
 		if asked[c] != Auto && asked[c] != nearest[c] && structural(c) {
 			changes, blamed = append(changes, c.String()+" = "+nearest.Text(c)), c.String()
 		}
 	}
-	return blamed, mistake.Rule + "; the nearest layout that works has " + strings.Join(changes, " and ")
+	return blamed, why + "; the nearest layout that works has " + strings.Join(changes, " and ")
 }
 
 // structural reports whether any rule looks at a choice.
 func structural(c Choice) bool { return c <= MicroBatch || c == VirtualStages }
 
-// furthest fills in the open choices so that the layout keeps as many rules as it can, and
-// so breaks one that the given choices are to blame for.
-func (j *Job) furthest(asked Layout) Layout {
-	l := asked
-	for c := range Choices {
-		if l[c] == Auto {
-			l[c] = Plain[c]
+// obstacle returns the rule that stops the most promising way to fill in a layout: the choice
+// that it blames, and what it says. An earlier rule could be met by other values of the open choices.
+func (j *Job) obstacle(asked Layout) (Choice, string) {
+	last, at := -1, asked
+	j.walk(asked, func(Layout) bool { return false }, func(rule int, l Layout) {
+		if rule > last {
+			last, at = rule, l
 		}
-	}
-	if asked[PP] == Auto && l[VirtualStages] > 1 {
-		l[PP] = 2
-	}
-	return l
+	})
+	return rules[last].last, rules[last].says(j, at)
 }
 
 // distance counts the given choices that a layout changes, and then by what factors.

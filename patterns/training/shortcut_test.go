@@ -130,11 +130,39 @@ func TestRefusalsNameTheRuleAndTheNearestLayout(t *testing.T) {
 		{map[Choice]int{TP: 8, PP: 5}, "pp: tp x cp x pp = 8 x 1 x 5 does not divide the 64 GPUs; the nearest layout that works has pp = 4"},
 		{map[Choice]int{TP: 8, CP: 1, PP: 1, MicroBatch: 5}, "micro_batch: dp x micro_batch = 8 x 5 does not divide the global batch of 96; the nearest layout that works has micro_batch = 6"},
 		{map[Choice]int{EP: 2}, "ep: ep = 2 does not divide the model's 0 experts"},
+		// With the open choices at 1, the global batch would seem to be at fault.
+		{map[Choice]int{VirtualStages: 50}, "virtual_stages: pp x virtual_stages = 2 x 50 is more chunks than 80 layers can fill"},
 	} {
 		asked := with(Open, c.changes)
 		blamed, text := j.Refusal(asked)
 		if got := fmt.Sprint(blamed, ": ", text); j.Roomiest(asked) != nil || !strings.HasPrefix(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestRefusalsBlameTheSettingThatRulesOutAllLayouts(t *testing.T) {
+	for want, change := range map[string]func(*Job){
+		"global_batch": func(j *Job) { j.Ranks = 37 },
+		"chunk_layers": func(j *Job) { j.ChunkLayers = []int{10, 10, 12} },
+		"expert_tp":    func(j *Job) { j.ExpertTP = 3 },
+	} {
+		j := byHand(16)
+		j.Model, j.GlobalBatch = model.Presets[3].Model, 64
+		change(j)
+		if blamed, text := j.Refusal(Open); blamed != want {
+			t.Errorf("blamed %s and not %s: %s", blamed, want, text)
+		}
+	}
+}
+
+// With tp = 8 and ep = 2, four GPUs hold each expert although dp is 1.
+func TestSearchShardsCopiesOfExperts(t *testing.T) {
+	j := byHand(8)
+	j.Model = model.Presets[3].Model
+	for ep, want := range map[int]int{2: 4, 8: 1} {
+		if got := slices.Collect(j.Layouts(with(Plain, map[Choice]int{TP: 8, EP: ep, ZeroStage: Auto}))); len(got) != want {
+			t.Errorf("with ep = %d the layouts are %v, want %d ZeRO stages", ep, got, want)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The largest shapes, which keep all counts within 64 bits.
+// The largest shapes, which keep the counts of a layer within 64 bits.
 const (
 	MaxLayers  = 2048
 	MaxWidth   = 1 << 20
@@ -82,6 +82,9 @@ func ReadConfig(r io.Reader) (Model, error) {
 			return Model{}, fmt.Errorf("%s cannot be a %.40s", wrong.Field, wrong.Value)
 		}
 		return Model{}, fmt.Errorf("this is not the JSON object of a config.json: %w", err)
+	}
+	if c.Type == "" {
+		return Model{}, errors.New("model_type is missing; name the model's config.json")
 	}
 	a, known := architectures[c.Type]
 	if !known {

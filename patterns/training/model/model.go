@@ -94,13 +94,18 @@ type Mistake struct{ Setting, Rule string }
 
 func (m *Mistake) Error() string { return m.Setting + ": " + m.Rule }
 
-// Check returns the first way in which the shape contradicts itself, or nil.
+// maxParameters keeps all counts within 64 bits.
+const maxParameters = 1e18
+
+// Check returns the first way in which the shape contradicts itself or is too large, or nil.
 func (m *Model) Check() *Mistake {
 	switch {
 	case !m.IsLatent() && m.Heads%m.KVHeads != 0:
 		return &Mistake{"kv_heads", fmt.Sprintf("%d key/value heads cannot serve %d query heads evenly; write a divisor of %[2]d", m.KVHeads, m.Heads)}
 	case m.Experts > 0 && (m.TopK < 1 || m.TopK > m.Experts):
 		return &Mistake{"top_k", fmt.Sprintf("a token goes to at least 1 and at most all %d experts, not %d", m.Experts, m.TopK)}
+	case float64(m.Layers)*float64(m.Layer(true).Total()) > maxParameters:
+		return &Mistake{"experts", fmt.Sprintf("the model passes the limit of %g parameters; make it smaller", maxParameters)}
 	}
 	return nil
 }

@@ -72,11 +72,14 @@ func TestDenseLayersAmongRoutedOnes(t *testing.T) {
 func TestBadConfigsNameTheirMistake(t *testing.T) {
 	m := &Presets[0].Model
 	for text, want := range map[string]string{
-		configOf("gpt_neox", m, ""):                               `"gpt_neox" is none of`,
-		configOf("mixtral", m, ""):                                "the number of experts is missing",
-		configOf("llama", m, `, "hidden_size": "wide"`):           "hidden_size cannot be a string",
-		configOf("llama", m, `, "num_hidden_layers": -1`):         "num_hidden_layers is -1",
-		configOf("llama", m, `, "num_key_value_heads": 5`):        "5 key/value heads cannot serve 32",
+		configOf("gpt_neox", m, ""):                        `"gpt_neox" is none of`,
+		configOf("mixtral", m, ""):                         "the number of experts is missing",
+		configOf("llama", m, `, "hidden_size": "wide"`):    "hidden_size cannot be a string",
+		configOf("llama", m, `, "num_hidden_layers": -1`):  "num_hidden_layers is -1",
+		configOf("llama", m, `, "num_key_value_heads": 5`): "5 key/value heads cannot serve 32",
+		"{}": "model_type is missing",
+		configOf("mixtral", &Model{Layers: MaxLayers, Hidden: MaxWidth, FFN: MaxWidth, Vocab: 1, Heads: 1024, KVHeads: 1},
+			`, "num_local_experts": 4096, "num_experts_per_tok": 1`): "limit of 1e+18 parameters",
 		configOf("llama", m, "")[:40]:                             "not the JSON object",
 		strings.Repeat(" ", maxConfig) + configOf("llama", m, ""): "limit of 1 MiB",
 	} {
