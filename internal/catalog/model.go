@@ -63,7 +63,12 @@ func readModel(r *Reader) (m model.Model, name string) {
 		m.TopK, m.ExpertFFN = topKKey.GetOr(r, cmp.Or(m.TopK, min(2, m.Experts))), expertFFNKey.GetOr(r, cmp.Or(m.ExpertFFN, m.FFN))
 		m.SharedFFN = sharedFFNKey.GetOr(r, m.SharedFFN)
 		if dense, given := denseLayersKey.Lookup(r); given {
-			m.Dense = model.FirstLayers(dense)
+			if m.Dense = model.FirstLayers(dense); dense > m.Layers {
+				denseLayersKey.Refuse(r, fmt.Sprintf("the model has %d layers; write at most that", m.Layers))
+			}
+		}
+		if ffnKey.IsSet(r) && !expertFFNKey.IsSet(r) && m.Dense == nil && m.FFN != m.ExpertFFN {
+			r.Note("model.ffn has no effect, since every layer has experts; their width is model.expert_ffn")
 		}
 	}
 	if mistake := m.Check(); mistake != nil {

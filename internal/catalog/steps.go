@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
 	"simrun/internal/input"
 	"simrun/patterns/training"
+	"simrun/patterns/training/model"
 	"simrun/sim"
 )
 
@@ -83,10 +86,10 @@ func (c *Catalog) OnSteps(cluster string, isPreset bool, overrides []string) (fu
 	return func(s Step) (*experiment.Scenario, error) {
 		settings, note := s.hardware(ownGPU, machine.NIC.PerNode)
 		settings = slices.Concat(base, settings, []config.Setting{kindKey.To("training"), ranksKey.To(fmt.Sprint(s.GPUs)), setsKey.To("1")})
-		routed := s.Settings["experts"] != "" && s.Settings["experts"] != "0"
 		if s.Settings["hidden"] == "" && s.Settings["preset"] == "" {
-			settings, routed = append(settings, modelPresetKey.To(s.Model)), true
+			settings = append(settings, modelPresetKey.To(s.Model))
 		}
+		routed := s.hasExperts() // in a mixed table, dense rows may fill the experts' columns too
 		for _, column := range slices.Sorted(maps.Keys(s.Settings)) {
 			if key := columns[column]; routed || !key.AppliesOnly(whenExperts) {
 				settings = append(settings, key.To(s.Settings[column]))
@@ -99,6 +102,21 @@ func (c *Catalog) OnSteps(cluster string, isPreset bool, overrides []string) (fu
 		return scenario, err
 	}, nil
 }
+
+// hasExperts goes by the column experts, or else by the row's preset.
+func (s Step) hasExperts() bool {
+	if experts := s.Settings["experts"]; experts != "" {
+		return experts != "0"
+	}
+	name := s.Settings["preset"]
+	if name == "" && s.Settings["hidden"] == "" {
+		name = s.Model
+	}
+	return slices.ContainsFunc(model.Presets, func(p *model.Preset) bool { return p.Experts > 0 && input.Fold(p.Name) == input.Fold(name) })
+}
+
+// memoryInName matches that of a name such as "NVIDIA A100-SXM4-40GB".
+var memoryInName = regexp.MustCompile(`(?i)(\d+) ?Gi?B\b`)
 
 // hardware returns what the step's columns change of a cluster with some GPU and so many NICs in a node.
 func (s Step) hardware(ownGPU string, nics int) (settings []config.Setting, note string) {
@@ -115,6 +133,9 @@ func (s Step) hardware(ownGPU string, nics int) (settings []config.Setting, note
 	default:
 		settings = append([]config.Setting{presetKey.To(sheet.preset)}, sheet.changes...)
 		note = fmt.Sprintf("the cluster has the %s, so the rows of the %s run with that GPU's nominal figures, on the preset %s", ownGPU, sheet.gpu, sheet.preset)
+	}
+	if named := memoryInName.FindStringSubmatch(s.GPU); named != nil && s.Memory == 0 && input.Fold(s.GPU) != input.Fold(ownGPU) {
+		s.Memory, _ = strconv.ParseFloat(named[1], 64) // they are digits
 	}
 	set(sheet != nil && sheet.gpu == "A100" && s.Memory == 40, memoryBandwidthKey.KeyInfo, "%v GB/s", 1555) // that model has slower memory
 	set(s.Memory > 0, memoryKey.KeyInfo, "%v GiB", s.Memory)

@@ -93,7 +93,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if p.Drawn {
 		placement = nil
 	}
-	machine := fmt.Sprintf("%#v %d %v %v", p.Cluster, p.Ranks, library, j.Costs)
+	machine := fmt.Sprintf("%#v %d %#v %#v", p.Cluster, p.Ranks, library, j.Costs)
 	rehearsals, _ := config.Once(r, "rehearsals "+machine, func() (*training.Rehearsals, error) { return &training.Rehearsals{}, nil })
 	t, _ := config.Once(r, fmt.Sprintf("training %#v %v %s %v", *j, asked, machine, placement), func() (*experiment.Training, error) {
 		healthy := network.Config{Topology: p.Topology, Model: p.Network.Spec}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -86,6 +87,16 @@ func (p *Point) Plan(ctx context.Context, wanted int) (caption string, t *table.
 	ranking, err := job.Rank(ctx, job.Asked, job.Healthy, wanted)
 	if err != nil {
 		return "", nil, err
+	}
+	if p.Network.Exact { // the search takes shortcuts, which the reported times must not
+		exact := job.Healthy
+		exact.Exact = true
+		for i, o := range ranking.Best {
+			if ranking.Best[i], err = job.Simulate(ctx, o.Step, exact); err != nil {
+				return "", nil, err
+			}
+		}
+		slices.SortStableFunc(ranking.Best, func(a, b training.Outcome) int { return cmp.Compare(a.Time, b.Time) })
 	}
 	t = &table.Table{}
 	for i, o := range ranking.Best {

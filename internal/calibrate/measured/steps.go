@@ -57,27 +57,41 @@ func (c *collector) addStep(r *csvRecord) error {
 		GPUs: whole("gpus"), Nodes: cmp.Or(whole("nodes"), c.Nodes), GPUsPerNode: cmp.Or(whole("gpus_per_node"), c.GPUsPerNode), NICs: whole("nics_per_node"),
 		Memory: number("gpu_mem_gb"), NICRate: number("nic_gbps"), NodeRate: number("node_gbps"),
 	}}
-	s.OutOfMemory = whole("oom") == 1
-	s.Ran = !s.OutOfMemory && (s.Seconds > 0 || r.text("oom") != "")
+	oom, err := strconv.ParseBool(cmp.Or(strings.TrimSuffix(r.text("oom"), ".0"), "false"))
+	if err != nil {
+		r.err = cmp.Or(r.err, fmt.Errorf("oom: %.40q is not a flag; write 1 or true for a run that ran out of memory, and else 0 or false", r.text("oom")))
+	}
+	s.OutOfMemory, s.Ran = oom, !oom && (s.Seconds > 0 || r.text("oom") != "")
 	for column := range stepColumns {
 		if text := r.text(column); text != "" {
 			s.Settings[column] = strings.TrimSuffix(text, ".0") // as a data frame writes a column that has blanks
 		}
 	}
 	r.fillUnused(s.Settings)
-	product := whole("dp")
-	for _, column := range []string{"tp", "cp", "pp"} {
-		degree, _ := strconv.Atoi(s.Settings[column]) // 0 if it is left to the search
-		product *= degree
+	dp := whole("dp")
+	product, open := s.degrees(dp)
+	if len(open) == 0 {
+		s.GPUs = cmp.Or(s.GPUs, product)
 	}
-	s.GPUs = cmp.Or(s.GPUs, product, s.Nodes*s.GPUsPerNode)
+	s.GPUs = cmp.Or(s.GPUs, s.Nodes*s.GPUsPerNode)
+	// The search does not know dp, so it must settle the degrees that are open.
+	if product > 0 && (len(open) == 1 || product == s.GPUs) {
+		for _, column := range open {
+			s.Settings[column] = strconv.Itoa(max(s.GPUs/product, 1))
+		}
+		product, open = s.degrees(dp)
+	}
 	switch {
 	case r.err != nil:
 		return r.err
 	case s.GPUs == 0:
 		return missing("gpus", "")
+	case dp > 0 && len(open) > 0:
+		return fmt.Errorf("dp = %d does not settle %s; give them values, or leave dp blank too", dp, strings.Join(open, " and "))
 	case product != 0 && product != s.GPUs:
 		return fmt.Errorf("tp x cp x pp x dp is %d, but gpus is %d; make them agree", product, s.GPUs)
+	case r.text("nodes") != "" && s.Nodes*s.GPUsPerNode > 0 && s.GPUs > s.Nodes*s.GPUsPerNode:
+		return fmt.Errorf("%d nodes of %d GPUs cannot hold gpus = %d; make them agree", s.Nodes, s.GPUsPerNode, s.GPUs)
 	case s.Settings["hidden"]+s.Settings["preset"]+s.Model == "":
 		return errors.New("the row has no model; give it the columns layers, hidden and heads, or a preset's name in a column named model")
 	case s.Settings["seq"] == "" || s.Settings["global_batch"] == "":
@@ -90,7 +104,21 @@ func (c *collector) addStep(r *csvRecord) error {
 	return nil
 }
 
-// fillUnused takes a table that lists some kinds of parallelism to list all that were used.
+// degrees multiplies dp by those of tp, cp and pp that the row gives, and lists those left to the search.
+func (s *Step) degrees(dp int) (product int, open []string) {
+	product = dp
+	for _, column := range []string{"tp", "cp", "pp"} {
+		if text := s.Settings[column]; text == "" || strings.EqualFold(text, "auto") {
+			open = append(open, column)
+		} else {
+			degree, _ := strconv.Atoi(text) // if it is no number, its key says so
+			product *= degree
+		}
+	}
+	return product, open
+}
+
+// fillUnused sets to 1 the kinds of parallelism that have no column, if any other kind has one.
 func (r *csvRecord) fillUnused(settings map[string]string) {
 	kinds := []string{"tp", "cp", "pp", "ep", "virtual_stages"}
 	listed := func(column string) bool { _, has := r.columns[columnName(column)]; return has }
