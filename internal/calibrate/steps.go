@@ -30,7 +30,7 @@ func (p StepPrediction) Timed() bool { return p.Seconds > 0 && p.Outcome.Step !=
 // Error is predicted over measured, less 1.
 func (p StepPrediction) Error() float64 { return p.Outcome.Time.Seconds()/p.Seconds - 1 }
 
-// Timed returns the predictions that are.
+// Timed returns the predictions that have both times.
 func Timed(predictions []StepPrediction) []StepPrediction {
 	return slices.DeleteFunc(slices.Clone(predictions), func(p StepPrediction) bool { return !p.Timed() })
 }

@@ -87,9 +87,9 @@ type stepSearch struct {
 	ratios []float64
 
 	x []float64
-	// habits are those that differ from the base's, and scale is that of the loss.
-	habits []habit
-	scale  float64
+	// options are those that differ from the base's, and scale is that of the loss.
+	options []option
+	scale   float64
 }
 
 func newStepSearch(rows []StepPrediction) *stepSearch {
@@ -132,9 +132,9 @@ func (s *stepSearch) regression() regression {
 			row := &s.rows[i]
 			job := *row.Outcome.Step.Job
 			job.Kernels.Efficiency, job.Costs = costs.Kernels.Efficiency, costs.Costs
-			for _, h := range s.habits {
-				if row.Settings[h.column] == "" {
-					h.apply(&job)
+			for _, o := range s.options {
+				if row.Settings[o.column] == "" {
+					o.apply(&job)
 				}
 			}
 			misses[i] = sim.Log(s.ratios[i] * row.Outcome.Estimate(&job).Seconds() / row.Seconds)
@@ -151,21 +151,21 @@ func (s *stepSearch) regression() regression {
 	}
 	floats.Scale(min(float64(len(s.rows)), enough)/sum, r.weights)
 	for _, cost := range catalog.FrameworkCosts {
-		r.stiffness = append(r.stiffness, 1/(2*cost.Doubt*cost.Doubt))
+		r.stiffness = append(r.stiffness, 1/(2*cost.Sigma*cost.Sigma))
 	}
 	return r
 }
 
 func (s *stepSearch) loss() float64 { return s.regression().loss(s.x, s.scale) }
 
-// A habit is a way of working in which frameworks differ, and which tables seldom state.
-type habit struct {
+// An option is a value of a key of [training] in which frameworks differ, and which tables seldom state.
+type option struct {
 	column, value string
 	apply         func(*training.Job)
 }
 
-// habits has the rivals for each column.
-var habits = [][]habit{
+// options has the alternatives for each column.
+var options = [][]option{
 	{
 		{"dp_overlap", "none", func(j *training.Job) { j.Overlap.DP = training.OverlapNone }},
 		{"dp_overlap", "gradients", func(j *training.Job) { j.Overlap.DP = training.OverlapGradients }},
@@ -175,18 +175,18 @@ var habits = [][]habit{
 	{{"ep_overlap", "true", func(j *training.Job) { j.Overlap.EP = true }}, {"ep_overlap", "false", func(j *training.Job) { j.Overlap.EP = false }}},
 }
 
-// explore first heeds all rows, and then lets go those that miss by far more than is usual.
-// Then it takes up the habits for which there is evidence.
+// explore first fits all rows, and then discounts the outliers.
+// Then it adopts the options that clearly lower the loss.
 func (s *stepSearch) explore() {
 	const wide, evidence = 0.25, 0.5
 	s.x = s.regression().descend(s.x, wide)
 	s.narrow()
-	for _, rivals := range habits {
+	for _, alternatives := range options {
 		start, before := *s, s.loss()
 		least := before - evidence
-		for _, h := range rivals {
+		for _, o := range alternatives {
 			trial := start
-			if trial.habits = append(slices.Clip(start.habits), h); trial.loss() == before {
+			if trial.options = append(slices.Clip(start.options), o); trial.loss() == before {
 				continue
 			}
 			if trial.x = trial.regression().descend(trial.x, s.scale); trial.loss() < least {
@@ -221,8 +221,8 @@ func (s *stepSearch) fit() *StepFit {
 	if factor, measured := s.activationFactor(); measured {
 		fit.Fitted = append(fit.Fitted, settingOf(catalog.ActivationFactor.Key, table.Number, factor, digits))
 	}
-	for _, h := range s.habits {
-		fit.Fitted = append(fit.Fitted, Setting{"training." + h.column, h.value})
+	for _, o := range s.options {
+		fit.Fitted = append(fit.Fitted, Setting{"training." + o.column, o.value})
 	}
 	return fit
 }

@@ -27,17 +27,17 @@ type FrameworkCost struct {
 	Unit table.Unit
 	// Usual is the key's default, and Most the largest value that a fit may give it.
 	Usual, Most float64
-	// Doubt is by how much it differs among frameworks and GPUs, as the deviation of its logarithm.
-	Doubt float64
+	// Sigma is how much it differs among frameworks and GPUs, as the standard deviation of its logarithm.
+	Sigma float64
 	Get   func(*training.Job) float64
 	Set   func(*training.Job, float64)
 	read  func(r *Reader, j *training.Job, byHand bool)
 }
 
-func newFrameworkCost[T ~int64 | ~float64](name string, t config.Type[T], fallback string, doubt, most float64, doc string, field func(*training.Job) *T) FrameworkCost {
+func newFrameworkCost[T ~int64 | ~float64](name string, t config.Type[T], fallback string, sigma, most float64, doc string, field func(*training.Job) *T) FrameworkCost {
 	k := newKey("framework."+name, t, fallback, doc).Only(whenTraining)
 	return FrameworkCost{
-		Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue), Most: most, Doubt: doubt,
+		Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue), Most: most, Sigma: sigma,
 		Get: func(j *training.Job) float64 { return float64(*field(j)) },
 		Set: func(j *training.Job, v float64) { *field(j) = T(v) },
 		read: func(r *Reader, j *training.Job, byHand bool) {

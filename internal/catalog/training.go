@@ -103,9 +103,9 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if example == nil {
 		return w
 	}
-	care := training.Careful
+	detail := training.RehearseIfSafe
 	if r.jobName != "" {
-		care = training.Sharing
+		detail = training.SendRemote
 	}
 	estimateTraining(r, p, &w, t, example)
 	w.Training, w.Derive = t, t.Rates
@@ -117,7 +117,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 		if err != nil {
 			return experiment.Instance{}, err
 		}
-		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, care)
+		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, detail)
 		return experiment.Instance{Machine: run, Report: func(result patterns.Result, sample *experiment.Sample) {
 			o := run.Outcome(result)
 			sample.Messages, sample.Bytes, sample.Shortcuts = o.Messages, o.Bytes, sample.Shortcuts|o.Shortcuts
@@ -180,7 +180,7 @@ const TooLarge = "out of memory"
 
 // exampleStep returns one that fits if there is any. It refuses a layout that breaks a rule.
 func exampleStep(r *Reader, t *experiment.Training) *training.Step {
-	step, _ := config.Once(r, fmt.Sprintf("example %p", t), func() (*training.Step, error) { return t.Job.Roomiest(t.Asked), nil })
+	step, _ := config.Once(r, fmt.Sprintf("example %p", t), func() (*training.Step, error) { return t.Job.FittingOrSmallest(t.Asked), nil })
 	if step == nil {
 		blamed, text := t.Job.Refusal(t.Asked)
 		r.Refuse(r.Scoped("training."+blamed), text)

@@ -55,7 +55,7 @@ func (t *Training) Rates(seconds float64) []table.Field {
 // MemoryParts are the columns that add up to memory_bytes.
 var MemoryParts = []string{"weights_bytes", "gradients_bytes", "optimizer_bytes", "activations_bytes"}
 
-// Columns returns the others of a simulated step.
+// Columns returns the layout, memory and time by cause of a simulated step.
 func (t *Training) Columns(o *training.Outcome) (fields []table.Field) {
 	add := func(name string, c table.Cell) { fields = append(fields, table.Field{Name: name, Cell: c}) }
 	layout, memory := o.Step.Layout(), o.Step.Memory()

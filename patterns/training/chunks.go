@@ -25,7 +25,7 @@ type chunk struct {
 	buckets           []bucket
 }
 
-// A stretch is like parts in a row.
+// A stretch is identical parts in a row.
 type stretch struct {
 	*part
 	count int
@@ -37,7 +37,7 @@ type bucket struct {
 	reduce, gather    []collective
 }
 
-// Step returns the job's under a layout.
+// Step returns the job's step under a valid layout.
 func (j *Job) Step(l Layout) *Step {
 	s := j.shard(l)
 	return s.step(s.parts())
@@ -72,7 +72,7 @@ func (s *shard) step(p *parts) *Step {
 	return step
 }
 
-// Layout returns the step's.
+// Layout returns the step's layout.
 func (s *Step) Layout() Layout { return s.layout }
 
 // chunkLayers deals the layers out evenly. The last chunk and then the first are the ones that

@@ -9,12 +9,12 @@ type Effort struct {
 	// Calls counts those that all ranks make. Messages is how many they send, and Remote how
 	// many of those are in calls that need NICs.
 	Calls, Messages, Remote float64
-	// Passes counts those of one replica, and Replicas those.
+	// Passes counts the forward and backward passes of each of the Replicas.
 	Passes, Replicas float64
 }
 
 // MaySendAll reports whether the step is so small that its messages are sent if they might interfere.
-func (e Effort) MaySendAll() bool { return e.Messages <= withinReach }
+func (e Effort) MaySendAll() bool { return e.Messages <= maxSent }
 
 // Effort takes each collective's first group for all.
 func (s *Simulator) Effort(step *Step, t *topology.Topology) Effort {

@@ -25,13 +25,13 @@ func (s *Step) estimate(t *timer) sim.Time {
 				forward, back = f.Add(sent), b.Add(sentBack)
 			}
 		}
-		head, drag, tail := s.dataParallelism(t, stage)
+		head, overlapLoss, tail := s.dataParallelism(t, stage)
 		tail = tail.Add(t.total(s.update(stage)))
 		if stage == 0 {
 			filling, firstTail = head, tail
 		}
 		// The stage is busy with all micro-batches, after the first has reached it and before the last has left.
-		busy := each.Scale(float64(s.microBatches)).Add(drag)
+		busy := each.Scale(float64(s.microBatches)).Add(overlapLoss)
 		longest = max(longest, max(filling, head).Add(busy).Add(max(tail, draining.Add(firstTail))))
 		filling, draining = filling.Add(forward), draining.Add(back)
 	}
@@ -39,7 +39,7 @@ func (s *Step) estimate(t *timer) sim.Time {
 }
 
 // dataParallelism returns what a stage's buckets add before its first pass, to its passes, and after its last.
-func (s *Step) dataParallelism(t *timer, stage int) (head, drag, tail sim.Time) {
+func (s *Step) dataParallelism(t *timer, stage int) (head, overlapLoss, tail sim.Time) {
 	var gathered, forward, reduced, back sim.Time
 	chunks := s.layout[VirtualStages]
 	// Between two chunks of one micro-batch, the stage takes the others of its round.
@@ -49,7 +49,7 @@ func (s *Step) dataParallelism(t *timer, stage int) (head, drag, tail sim.Time) 
 		for _, b := range c.buckets {
 			gathered = gathered.Add(t.calls(b.gather))
 			if length := t.total(b.forward); s.Overlap.DP == OverlapAll {
-				head, forward, drag = max(head, gathered-forward), forward.Add(length), drag.Add(t.drag(b.gather, length))
+				head, forward, overlapLoss = max(head, gathered-forward), forward.Add(length), overlapLoss.Add(t.overlapLoss(b.gather, length))
 			}
 		}
 		forward = forward.Add(t.total(c.forward).Add(t.total(c.backward)).Scale(round))
@@ -57,7 +57,7 @@ func (s *Step) dataParallelism(t *timer, stage int) (head, drag, tail sim.Time) 
 		c = s.chunkAt(stage, chunks-1-local)
 		for _, b := range slices.Backward(c.buckets) {
 			if length := t.total(b.backward); s.Overlap.DP > OverlapNone {
-				back, drag = back.Add(length), drag.Add(t.drag(b.reduce, length))
+				back, overlapLoss = back.Add(length), overlapLoss.Add(t.overlapLoss(b.reduce, length))
 			}
 			reduced = max(reduced, back).Add(t.calls(b.reduce))
 		}
@@ -68,7 +68,7 @@ func (s *Step) dataParallelism(t *timer, stage int) (head, drag, tail sim.Time) 
 	if s.Overlap.DP == OverlapAll {
 		gathered = 0
 	}
-	return head, drag, max(0, reduced-back).Add(gathered)
+	return head, overlapLoss, max(0, reduced-back).Add(gathered)
 }
 
 // Estimate is a closed form for the step of a job that differs only in its kernels' efficiency,

@@ -32,7 +32,7 @@ const (
 	// data has the ranks with the same weights, and expertData those with the same experts.
 	data
 	expertData
-	// The groups of these are pairs: a rank with its like in the next stage, in the stage
+	// The groups of these are pairs: a rank with its counterpart in the next stage, in the stage
 	// before, or at the other end of the pipeline.
 	onward
 	backward

@@ -9,7 +9,7 @@ import (
 )
 
 // A guesser prices collectives without simulating them, by NCCL's closed form for the first
-// group. It corrects that by what the last simulation of the like took.
+// group. It corrects that by what the simulations of the same operation on that group took.
 type guesser struct {
 	*Simulator
 	machine *topology.Topology

@@ -168,11 +168,11 @@ func TestSkewedExpertsByHand(t *testing.T) {
 	// One GPU sends 32 bytes and the other 96, each way.
 	cluster := topology.Ideal()
 	cluster.NIC.Bandwidth = 1e6
-	studio := NewSimulator(j, freeNCCL, &Rehearsals{}).studio(t.Context(), on(t, cluster, 2))
+	pricer := NewSimulator(j, freeNCCL, &Rehearsals{}).pricer(t.Context(), on(t, cluster, 2))
 	for _, returning := range []bool{false, true} {
-		o := studio.outcome(studio.tiling(&e.grid, expert).seats[0].tile, e.exchange(returning)[0])
+		o := pricer.outcome(pricer.tiling(&e.grid, expert).groups[0].tile, e.exchange(returning)[0])
 		if 2*o.bytes != 32+96 || !near(o.times[0], 96*sim.Microsecond) {
-			t.Errorf("the all-to-all sent %v bytes in %v (%v)", 2*o.bytes, o.times[0], studio.err)
+			t.Errorf("the all-to-all sent %v bytes in %v (%v)", 2*o.bytes, o.times[0], pricer.err)
 		}
 	}
 }

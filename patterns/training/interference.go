@@ -4,7 +4,7 @@ import "slices"
 
 // interference estimates the share of the step by which rehearsals may be wrong, since each has
 // its links to itself. counts says how often all ranks make each call.
-func (t *cast) interference(counts map[collective]float64) float64 {
+func (t *scope) interference(counts map[collective]float64) float64 {
 	step := float64(max(t.estimate(t.job.timer(t.price(0, 0))), 1))
 	// These hold the share of the step for which each kind of call loads a GPU's links.
 	var nics, inside [Causes]float64
@@ -30,7 +30,7 @@ func (t *cast) interference(counts map[collective]float64) float64 {
 }
 
 // meeting returns the chance that calls of two kinds are under way at once.
-func (t *cast) meeting(shares *[Causes]float64) (chance float64) {
+func (t *scope) meeting(shares *[Causes]float64) (chance float64) {
 	inBackground := [Causes]bool{
 		ExpertComm: t.Overlap.EP, PipelineComm: true,
 		DataComm: t.Overlap.DP > OverlapNone || t.layout[ZeroStage] == 3 || t.grid.stages > 1,

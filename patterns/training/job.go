@@ -6,7 +6,7 @@
 //
 // Each collective is simulated as a call of package nccl. Unless the run is exact, that is done
 // once for each distinct one (rehearsal.go), and the step itself runs only on the ranks
-// that can differ (cast.go). A closed form (estimate.go) says which layouts are worth simulating.
+// that can differ (scope.go). A closed form (estimate.go) says which layouts are worth simulating.
 package training
 
 import (

@@ -15,7 +15,7 @@ const usableShare = 0.94
 // Capacity returns how much memory a layout may need.
 func (j *Job) Capacity() float64 { return usableShare * float64(j.Kernels.Device.Memory) }
 
-// Memory returns that of the fullest GPU.
+// Memory returns the memory of the fullest GPU.
 func (s *Step) Memory() (fullest Memory) {
 	for stage := range s.grid.stages {
 		if m := s.memoryOf(stage); m.Total() > fullest.Total() {
@@ -84,12 +84,12 @@ func (s *Step) peak(stage int, kept []float64) (most float64) {
 	return most
 }
 
-// Roomiest returns a step that fills in a layout and fits, or else the one that needs least
+// FittingOrSmallest returns the first step that fills in a layout and fits, or else the one that needs least
 // memory, or nil if no layout is valid.
-func (j *Job) Roomiest(asked Layout) (least *Step) {
+func (j *Job) FittingOrSmallest(asked Layout) (least *Step) {
 	var bytes float64
-	mild := mildest{}
-	for l := range j.frugalLayouts(asked) {
+	mild := leastSkew{}
+	for l := range j.lowMemoryLayouts(asked) {
 		step := mild.step(j.shard(l))
 		if step.uneven() && (least == nil || step.Memory().Total() < bytes) {
 			step = j.Step(l)
@@ -104,8 +104,8 @@ func (j *Job) Roomiest(asked Layout) (least *Step) {
 	return least
 }
 
-// frugalLayouts settles the open choices that can only cost memory.
-func (j *Job) frugalLayouts(asked Layout) iter.Seq[Layout] {
+// lowMemoryLayouts settles the open choices that can only cost memory.
+func (j *Job) lowMemoryLayouts(asked Layout) iter.Seq[Layout] {
 	if asked[Recompute] == Auto {
 		asked[Recompute] = int(Full)
 	}

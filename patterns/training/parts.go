@@ -20,7 +20,7 @@ type part struct {
 	kept, transient float64
 }
 
-// parts are those of a model, where like layers share one.
+// parts are those of a model, where identical layers share one.
 type parts struct {
 	embedding, head *part
 	layers          []*part
@@ -54,11 +54,11 @@ func (s *shard) parts() *parts {
 // uneven reports whether some ranks get more tokens than others.
 func (s *shard) uneven() bool { return s.Routing != nil && s.layout[EP] > 1 }
 
-// A mildest remembers, for each EP, the routing with the least imbalance.
-type mildest map[int]int
+// A leastSkew remembers, for each EP, the routing with the least imbalance.
+type leastSkew map[int]int
 
 // parts gives that routing to every layer. Those are quick to make, and need no more time or memory than the true ones.
-func (m mildest) parts(s *shard) *parts {
+func (m leastSkew) parts(s *shard) *parts {
 	ep := s.layout[EP]
 	if s.uneven() && m[ep] == 0 {
 		imbalances := make([]float64, len(s.Routing))
@@ -70,7 +70,7 @@ func (m mildest) parts(s *shard) *parts {
 	return s.routedParts(func(int) int { return m[ep] })
 }
 
-func (m mildest) step(s *shard) *Step { return s.step(m.parts(s)) }
+func (m leastSkew) step(s *shard) *Step { return s.step(m.parts(s)) }
 
 // routedParts takes the uneven routing of each layer of experts, which are counted from 0.
 func (s *shard) routedParts(routing func(layer int) int) *parts {

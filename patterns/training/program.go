@@ -23,8 +23,8 @@ var names = []string{
 // pauseLane is one that nothing else uses.
 const pauseLane = network.DeviceLane + 1
 
-// A programmer writes the program of one stage at one price.
-type programmer struct {
+// A stageWriter writes the program of one stage at one price.
+type stageWriter struct {
 	*Run
 	*timer
 	builder *graph.Builder
@@ -40,8 +40,8 @@ type programmer struct {
 
 func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 	stream := graph.Stream{Builder: b}
-	p := &programmer{
-		Run: r, timer: r.job.timer(r.cast.price(stage, replica)), builder: b, stage: stage,
+	p := &stageWriter{
+		Run: r, timer: r.job.timer(r.scope.price(stage, replica)), builder: b, stage: stage,
 		main: stream, sends: stream, buckets: stream, gathered: make([][]graph.ID, r.layout[VirtualStages]),
 	}
 	// In a run of steps, gathering the new weights is what the next forward pass overlaps.
@@ -68,7 +68,7 @@ func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 	return program
 }
 
-func (p *programmer) gather() {
+func (p *stageWriter) gather() {
 	for local := range p.gathered {
 		for _, b := range p.chunkAt(p.stage, local).buckets {
 			p.call(&p.buckets, b.gather, p.main.Last)
@@ -78,7 +78,7 @@ func (p *programmer) gather() {
 }
 
 // pass goes bucket by bucket where their collectives overlap it: in the first forward pass and the last backward.
-func (p *programmer) pass(t turn) {
+func (p *stageWriter) pass(t turn) {
 	c := p.chunkAt(p.stage, t.local)
 	p.name = forwardName
 	if t.back {
@@ -89,12 +89,12 @@ func (p *programmer) pass(t turn) {
 		p.add(p.opening(c, t.back), 0)
 		for i, b := range c.buckets {
 			p.main.Add(graph.Node{Op: graph.Join}, p.gathered[t.local][i])
-			p.add(b.forward, p.drag(b.gather, p.total(b.forward)))
+			p.add(b.forward, p.overlapLoss(b.gather, p.total(b.forward)))
 		}
 	case c.buckets != nil && p.Overlap.DP > OverlapNone && t.back && t.microBatch == p.microBatches-1 && p.layout[ZeroStage] < 2:
 		p.add(p.opening(c, t.back), 0)
 		for _, b := range slices.Backward(c.buckets) {
-			p.add(b.backward, p.drag(b.reduce, p.total(b.backward)))
+			p.add(b.backward, p.overlapLoss(b.reduce, p.total(b.backward)))
 			p.call(&p.buckets, b.reduce, p.main.Last)
 		}
 	case t.back:
@@ -105,7 +105,7 @@ func (p *programmer) pass(t turn) {
 }
 
 // add appends a work whose kernels take so much longer in all.
-func (p *programmer) add(w *work, longer sim.Time) {
+func (p *stageWriter) add(w *work, longer sim.Time) {
 	times := p.of(w)
 	if !p.folded {
 		p.unfold(&p.main, w, stretchBy(longer, times[Compute]))
@@ -120,16 +120,16 @@ func (p *programmer) add(w *work, longer sim.Time) {
 func stretchBy(longer, length sim.Time) float64 { return 1 + float64(longer)/float64(max(length, 1)) }
 
 // unfold appends each of a work's kernels, so many times as long, and each of its calls.
-func (p *programmer) unfold(s *graph.Stream, w *work, stretch float64) {
-	alone := p.unhindered(w)
-	hindrance := p.hindrance(w, alone.Total())
+func (p *stageWriter) unfold(s *graph.Stream, w *work, stretch float64) {
+	alone := p.withoutOverhead(w)
+	overhead := p.overhead(w, alone.Total())
 	once := func(s *graph.Stream) {
 		beside := *s
 		p.call(&beside, w.calls, 0)
 		if alone[Compute] == 0 {
-			p.kernel(s, hindrance.Scale(stretch))
+			p.kernel(s, overhead.Scale(stretch))
 		}
-		stretch := stretch * stretchBy(hindrance, alone[Compute])
+		stretch := stretch * stretchBy(overhead, alone[Compute])
 		p.kernel(s, w.kernel.Scale(stretch))
 		p.pause(s, ExpertComm, w.waiting)
 		for _, inner := range w.inner {
@@ -137,7 +137,7 @@ func (p *programmer) unfold(s *graph.Stream, w *work, stretch float64) {
 		}
 		switch {
 		case len(w.calls) == 0:
-		case alone.Total() == 0 && hindrance == 0:
+		case alone.Total() == 0 && overhead == 0:
 			*s = beside
 		default:
 			s.Add(graph.Node{Op: graph.Join}, beside.Last)
@@ -150,20 +150,20 @@ func (p *programmer) unfold(s *graph.Stream, w *work, stretch float64) {
 	s.Last = p.builder.Repeat(w.repeats, 0, func() { once(&graph.Stream{Builder: p.builder}) }, s.Last)
 }
 
-func (p *programmer) kernel(s *graph.Stream, length sim.Time) {
+func (p *stageWriter) kernel(s *graph.Stream, length sim.Time) {
 	if length > 0 {
 		s.Add(graph.Node{Op: graph.Kernel, Lane: network.DeviceLane, Amount: int64(length), Name: p.name})
 	}
 }
 
-func (p *programmer) pause(s *graph.Stream, cause Cause, length sim.Time) {
+func (p *stageWriter) pause(s *graph.Stream, cause Cause, length sim.Time) {
 	if length > 0 {
 		s.Add(graph.Node{Op: graph.Pause, Lane: pauseLane, Amount: int64(length), Name: int32(cause)})
 	}
 }
 
 // call appends collectives, which also wait for another node. Rehearsed ones on the same groups go as one.
-func (p *programmer) call(s *graph.Stream, calls []collective, after graph.ID) {
+func (p *stageWriter) call(s *graph.Stream, calls []collective, after graph.ID) {
 	for len(calls) > 0 {
 		first, n := calls[0], 1
 		for n < len(calls) && calls[n].over == first.over && !p.live[first.over] {
@@ -180,7 +180,7 @@ func (p *programmer) call(s *graph.Stream, calls []collective, after graph.ID) {
 }
 
 // messageTag names the message that a turn sends, or with an offset of a chunk the one that it awaits.
-func (p *programmer) messageTag(t turn, chunk int) int64 {
+func (p *stageWriter) messageTag(t turn, chunk int) int64 {
 	const aboveCalls = 1 << 30
 	tag := aboveCalls + 2*int64(t.microBatch*len(p.chunks)+chunk)
 	if t.back {
@@ -189,7 +189,7 @@ func (p *programmer) messageTag(t turn, chunk int) int64 {
 	return tag
 }
 
-func (p *programmer) send(t turn) {
+func (p *stageWriter) send(t turn) {
 	for _, c := range p.Step.send(p.stage, t.local, t.back) {
 		stream := &p.main
 		if !p.sendsBlock() {
@@ -207,7 +207,7 @@ func (p *programmer) send(t turn) {
 	}
 }
 
-func (p *programmer) receive(t turn) {
+func (p *stageWriter) receive(t turn) {
 	from := t.local*p.grid.stages + p.stage - 1
 	if t.back {
 		from += 2
@@ -225,4 +225,4 @@ func (p *programmer) receive(t turn) {
 }
 
 // offset returns the distance in ranks to another stage.
-func (p *programmer) offset(stage int) int32 { return int32((stage - p.stage) * p.grid.below) }
+func (p *stageWriter) offset(stage int) int32 { return int32((stage - p.stage) * p.grid.below) }

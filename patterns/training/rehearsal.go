@@ -17,8 +17,8 @@ import (
 type Simulator struct {
 	job  *Job
 	nccl nccl.Config
-	// dear is the count of messages past which a step's collectives are not all simulated.
-	dear float64
+	// sendAllUpTo is the count of messages up to which a step always sends them all.
+	sendAllUpTo float64
 
 	rehearsals *Rehearsals
 
@@ -56,7 +56,7 @@ func NewSimulator(j *Job, library nccl.Config, r *Rehearsals) *Simulator {
 	library.IntraEfficiency *= j.Costs.IntraShare
 	library.NVLSEfficiency *= j.Costs.IntraShare
 	library.NetworkEfficiency *= j.Costs.NetworkShare
-	return &Simulator{job: j, nccl: library, dear: 20_000, tilings: map[tilingKey]*tiling{}, rehearsals: r}
+	return &Simulator{job: j, nccl: library, sendAllUpTo: 20_000, tilings: map[tilingKey]*tiling{}, rehearsals: r}
 }
 
 type tilingKey struct {
@@ -68,7 +68,7 @@ type tilingKey struct {
 
 // A rehearsal is a collective on a tile, alone on the machine.
 type rehearsal struct {
-	likeness uint64
+	signature uint64
 	collective
 	// shares stands for the collective's routing, whose number means something only in one job.
 	shares uint64
@@ -99,18 +99,18 @@ func (s *Simulator) library(c collective, members int) *nccl.Call {
 	return call
 }
 
-// A studio is where one sample's rehearsals take place.
-type studio struct {
+// A pricer times the collectives of one sample, by rehearsing them.
+type pricer struct {
 	*Simulator
-	ctx    context.Context
-	config network.Config
-	site   *site
+	ctx      context.Context
+	config   network.Config
+	hardware *hardware
 	// err is the first failure, after which all prices are zero.
 	err error
 }
 
-// studio keeps of the noise what can slow a collective.
-func (s *Simulator) studio(ctx context.Context, c network.Config) *studio {
+// pricer keeps only the noise that can slow a collective.
+func (s *Simulator) pricer(ctx context.Context, c network.Config) *pricer {
 	var slow []topology.LinkID
 	for _, l := range c.SlowLinks() {
 		if l.Link%2 == 0 && l.From == 0 {
@@ -118,34 +118,34 @@ func (s *Simulator) studio(ctx context.Context, c network.Config) *studio {
 		}
 	}
 	noise := network.Noise{MessageJitter: c.Noise.MessageJitter, Detours: c.Noise.Detours, Slow: network.Slow{Factor: c.Noise.Slow.Factor, Links: slow}}
-	return &studio{Simulator: s, ctx: ctx, config: network.Config{Model: c.Model, Noise: noise, Exact: c.Exact}, site: newSite(c.Topology, slow)}
+	return &pricer{Simulator: s, ctx: ctx, config: network.Config{Model: c.Model, Noise: noise, Exact: c.Exact}, hardware: newHardware(c.Topology, slow)}
 }
 
-func (s *studio) tiling(g *grid, d dimension) *tiling {
-	key := tilingKey{s.site.Topology, s.site.hash, *g, d}
+func (s *pricer) tiling(g *grid, d dimension) *tiling {
+	key := tilingKey{s.hardware.Topology, s.hardware.hash, *g, d}
 	if s.tilings[key] == nil {
-		s.tilings[key] = s.site.tile(g, d)
+		s.tilings[key] = s.hardware.tile(g, d)
 	}
 	return s.tilings[key]
 }
 
-func (s *studio) key(t *tile, c collective) rehearsal {
+func (s *pricer) key(t *tile, c collective) rehearsal {
 	noise := &s.config.Noise
-	key := rehearsal{likeness: t.likeness, collective: c, jitter: noise.MessageJitter, detours: noise.Detours, exact: s.config.Exact}
+	key := rehearsal{signature: t.signature, collective: c, jitter: noise.MessageJitter, detours: noise.Detours, exact: s.config.Exact}
 	key.over, key.routing = 0, 0
 	for _, share := range s.library(c, t.members).Shares {
 		key.shares = sim.Hash(key.shares, math.Float64bits(share))
 	}
-	if t.harmed {
+	if t.faulty {
 		key.slowdown = noise.Slow.Factor
 	}
-	if t.harmed && s.site.broken() {
-		key.broken = s.site.Topology
+	if t.faulty && s.hardware.broken() {
+		key.broken = s.hardware.Topology
 	}
 	return key
 }
 
-func (s *studio) outcome(t *tile, c collective) *outcome {
+func (s *pricer) outcome(t *tile, c collective) *outcome {
 	e := s.rehearsals.entry(s.key(t, c))
 	e.Lock()
 	defer e.Unlock()
@@ -164,13 +164,13 @@ func (s *studio) outcome(t *tile, c collective) *outcome {
 	return o
 }
 
-func (s *studio) rehearse(t *tile, c collective, repeats int) *outcome {
+func (s *pricer) rehearse(t *tile, c collective, repeats int) *outcome {
 	o := &outcome{times: make([]sim.Time, len(t.gpus)/t.members)}
 	if s.err != nil {
 		return o
 	}
 	config := patterns.Config{Config: s.config}
-	config.Topology, config.Taken = s.site.On(t.gpus), &o.taken
+	config.Topology, config.Taken = s.hardware.On(t.gpus), &o.taken
 	var result patterns.Result
 	result, s.err = patterns.Run(s.ctx, config, &sideBySide{s.library(c, t.members), t.members, repeats})
 	if s.err != nil {

@@ -12,7 +12,7 @@ import (
 
 // A Run is the machine of one step, for one simulation.
 type Run struct {
-	*cast
+	*scope
 	executor graph.Run
 	callees  []callee
 	numbers  map[calleeKey]int32
@@ -38,10 +38,10 @@ type calleeKey struct {
 }
 
 // Start prepares a step for the simulation that a Config describes.
-func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, care Care) (*Run, error) {
+func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, detail Detail) (*Run, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	r := &Run{cast: s.studio(ctx, c).cast(step, c, care), numbers: map[calleeKey]int32{}, clocks: make([]causeClock, step.Ranks)}
+	r := &Run{scope: s.pricer(ctx, c).scope(step, c, detail), numbers: map[calleeKey]int32{}, clocks: make([]causeClock, step.Ranks)}
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -54,12 +54,12 @@ func (s *Simulator) Start(ctx context.Context, step *Step, c network.Config, car
 			if r.standsFor[place] == 0 {
 				continue
 			}
-			likeness := r.likeness(stage, replica)
-			if programs[likeness] == nil {
-				programs[likeness] = r.program(&b, stage, replica)
+			signature := r.signature(stage, replica)
+			if programs[signature] == nil {
+				programs[signature] = r.program(&b, stage, replica)
 			}
 			rank := r.grid.rank(stage, place)
-			r.executor.Graph[rank], r.clocks[rank].weight = programs[likeness], r.standsFor[place]
+			r.executor.Graph[rank], r.clocks[rank].weight = programs[signature], r.standsFor[place]
 		}
 	}
 	return r, nil
@@ -180,15 +180,15 @@ type Outcome struct {
 	Messages, Bytes float64
 	Shortcuts       network.Shortcuts
 
-	calls    []collective
-	prices   map[collective][]sim.Time
-	remote   [dimensions]bool
-	doubtful bool
+	calls        []collective
+	prices       map[collective][]sim.Time
+	remote       [dimensions]bool
+	mayInterfere bool
 }
 
 // Outcome sums up a simulation of the run.
 func (r *Run) Outcome(result patterns.Result) Outcome {
-	o := Outcome{Step: r.Step, Time: result.Time, Messages: r.messages, Bytes: r.bytes + result.Bytes, Shortcuts: r.taken, calls: r.calls, prices: r.prices, remote: r.remote, doubtful: r.doubtful}
+	o := Outcome{Step: r.Step, Time: result.Time, Messages: r.messages, Bytes: r.bytes + result.Bytes, Shortcuts: r.taken, calls: r.calls, prices: r.prices, remote: r.remote, mayInterfere: r.mayInterfere}
 	if slices.Contains(r.live[:], true) {
 		o.Messages += float64(result.Messages)
 	}
@@ -205,12 +205,12 @@ func (r *Run) Outcome(result patterns.Result) Outcome {
 
 // Simulate runs a step alone on a machine.
 func (s *Simulator) Simulate(ctx context.Context, step *Step, c network.Config) (Outcome, error) {
-	return s.simulate(ctx, step, c, Careful)
+	return s.simulate(ctx, step, c, RehearseIfSafe)
 }
 
-func (s *Simulator) simulate(ctx context.Context, step *Step, c network.Config, care Care) (Outcome, error) {
+func (s *Simulator) simulate(ctx context.Context, step *Step, c network.Config, detail Detail) (Outcome, error) {
 	c.Taken = new(network.Shortcuts)
-	run, err := s.Start(ctx, step, c, care)
+	run, err := s.Start(ctx, step, c, detail)
 	if err != nil {
 		return Outcome{}, err
 	}

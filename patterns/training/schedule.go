@@ -8,7 +8,7 @@ type turn struct {
 	microBatch, local int
 }
 
-// turns yields a stage's under 1F1B: some forward passes, then one of each direction in turn,
+// turns yields a stage's passes under 1F1B: some forward passes, then one of each direction in turn,
 // then the backward passes that are left. With several chunks, it takes as many micro-batches
 // as there are stages through one chunk before the next.
 func (s *Step) turns(stage int) iter.Seq[turn] {

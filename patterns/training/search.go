@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// doubt is how far above a step's simulated time its closed form may be.
-	doubt = 1.005
+	// estimateSlack is how far above a step's simulated time its closed form may be.
+	estimateSlack = 1.005
 	// patience is how many simulations in a row may fail to improve the result.
 	patience = 40
 )
@@ -30,7 +30,7 @@ type candidate struct {
 	bound sim.Time
 	// step is set once the bound is its estimate.
 	step *Step
-	// mild is set while the step has the mildest routing in place of the true one.
+	// mild is set while the step has the least skewed routing in place of the true one.
 	mild bool
 }
 
@@ -62,7 +62,7 @@ func (p packed) unpack() (l Layout) {
 // It takes the layouts in the order of a rough bound. Those that fit get a closed form, and are
 // simulated in the order of that, until no other could be among the best.
 func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wanted int) (Ranking, error) {
-	guess, mild := s.guesser(c.Topology), mildest{}
+	guess, mild := s.guesser(c.Topology), leastSkew{}
 	rough, err := s.layouts(ctx, asked, guess, mild)
 	ranking := Ranking{Valid: len(rough)}
 	var estimated []candidate // the least last
@@ -73,7 +73,7 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		} else {
 			next, rough = candidate{layout: rough[0].layout.unpack(), bound: rough[0].bound}, rough[1:]
 		}
-		if !ranking.admits(next.bound.Scale(1/doubt), wanted) {
+		if !ranking.admits(next.bound.Scale(1/estimateSlack), wanted) {
 			break
 		}
 		if next.step == nil {
@@ -94,7 +94,7 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 		}
 		var o Outcome
 		o, err = s.learn(ctx, next.step, c, guess)
-		if err == nil && o.doubtful && ranking.admits(o.Time.Scale(1/doubt), wanted) {
+		if err == nil && o.mayInterfere && ranking.admits(o.Time.Scale(1/estimateSlack), wanted) {
 			o, err = s.Simulate(ctx, next.step, c)
 		}
 		if failures++; ranking.add(o, wanted) {
@@ -103,7 +103,7 @@ func (s *Simulator) Rank(ctx context.Context, asked Layout, c network.Config, wa
 	}
 	if err == nil && len(ranking.Best) == 0 {
 		var o Outcome
-		o, err = s.Simulate(ctx, s.job.Roomiest(asked), c)
+		o, err = s.Simulate(ctx, s.job.FittingOrSmallest(asked), c)
 		ranking.add(o, 1)
 	}
 	return ranking, err
@@ -122,7 +122,7 @@ func (r *Ranking) add(o Outcome, wanted int) bool {
 }
 
 // layouts returns all valid layouts, in the order of the time that their layers alone need.
-func (s *Simulator) layouts(ctx context.Context, asked Layout, guess *guesser, mild mildest) (all []bounded, err error) {
+func (s *Simulator) layouts(ctx context.Context, asked Layout, guess *guesser, mild leastSkew) (all []bounded, err error) {
 	var last Layout
 	var passes sim.Time // of one micro-batch through the model
 	for l := range s.job.Layouts(asked) {
@@ -150,7 +150,7 @@ func (p *parts) passes(t *timer) (sum sim.Time) {
 
 // learn simulates a step, and tells the guesser what its collectives took.
 func (s *Simulator) learn(ctx context.Context, step *Step, c network.Config, guess *guesser) (Outcome, error) {
-	o, err := s.simulate(ctx, step, c, Hasty)
+	o, err := s.simulate(ctx, step, c, RehearseAll)
 	for _, call := range o.calls {
 		guess.learn(&step.grid, call, slices.Min(o.prices[call]))
 	}

@@ -51,7 +51,7 @@ func drawn(dice *sim.Stream) (*Job, topology.Cluster) {
 }
 
 // The shortcut must be within 1% of simulating every call on every rank, or 2% under noise.
-func TestRehearsingIsCloseToTheLongWay(t *testing.T) {
+func TestRehearsingIsCloseToExact(t *testing.T) {
 	var errors []float64 // of the rehearsed ones
 	for seed := range *cases {
 		dice := sim.NewSeed(int64(seed), 0).Stream(0)
@@ -65,7 +65,7 @@ func TestRehearsingIsCloseToTheLongWay(t *testing.T) {
 				network.Noise{Detours: network.Detours{Period: sim.Millisecond, Duration: 20 * sim.Microsecond}}, network.Noise{LateRank: 1, LateBy: 30 * sim.Millisecond})
 		}
 		s := NewSimulator(j, library, &Rehearsals{})
-		s.dear = 0
+		s.sendAllUpTo = 0
 		short := simulate(t, s, j.Step(l), c)
 		c.Exact = true
 		long := simulate(t, s, j.Step(l), c)
@@ -91,7 +91,7 @@ func TestSearchFindsWhatTryingEverythingFinds(t *testing.T) {
 		j, cluster := drawn(&dice)
 		j.Ranks, j.GlobalBatch, j.Kernels.Device.Memory = pick(&dice, 4, 6, 8), 24, pick(&dice, 16*sim.GiB, 80*sim.GiB)
 		s, c := NewSimulator(j, library, &Rehearsals{}), on(t, cluster, j.Ranks)
-		s.dear = 0
+		s.sendAllUpTo = 0
 		// Settling two of the choices leaves hundreds of layouts to try, and not thousands.
 		asked := with(Open, map[Choice]int{Recompute: dice.IntN(3), ZeroStage: dice.IntN(4)})
 		if seed%3 == 0 {
@@ -135,7 +135,7 @@ func TestRefusalsNameTheRuleAndTheNearestLayout(t *testing.T) {
 	} {
 		asked := with(Open, c.changes)
 		blamed, text := j.Refusal(asked)
-		if got := fmt.Sprint(blamed, ": ", text); j.Roomiest(asked) != nil || !strings.HasPrefix(got, c.want) {
+		if got := fmt.Sprint(blamed, ": ", text); j.FittingOrSmallest(asked) != nil || !strings.HasPrefix(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}

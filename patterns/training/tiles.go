@@ -12,31 +12,31 @@ type tile struct {
 	// gpus has those of one group after another.
 	gpus    topology.Placement
 	members int
-	// likeness is equal for tiles whose groups lie alike on like links.
-	likeness uint64
-	// harmed is set if slow or failed links may matter to it.
-	harmed bool
+	// signature is equal for tiles whose groups lie alike on like links.
+	signature uint64
+	// faulty is set if slow or failed links may matter to it.
+	faulty bool
 }
 
-// A seat is one of a tile's groups.
-type seat struct {
+// A tileGroup is one of a tile's groups.
+type tileGroup struct {
 	*tile
-	group int
+	index int
 }
 
 // A tiling covers a dimension's groups with as few different tiles as it can.
 type tiling struct {
-	seats []seat
-	// seatOf has, for each rank, the seat that stands for its group.
-	seatOf []int32
+	groups []tileGroup
+	// groupOf has, for each rank, the index in groups of the one that represents its group.
+	groupOf []int32
 	// remote is set if any group needs a NIC, and mixesStages if a tile has groups of several stages.
 	remote, mixesStages bool
 	// inside is how fully a call loads the links inside a node, from 0 to 1.
 	inside float64
 }
 
-// A site is a machine with the links that are slow in one sample.
-type site struct {
+// hardware is a machine with the links that are slow in one sample.
+type hardware struct {
 	*topology.Topology
 	slow map[topology.LinkID]bool
 	// blocking is set if groups with no NIC in common can still hold each other up.
@@ -44,25 +44,25 @@ type site struct {
 	hash     uint64
 }
 
-func newSite(t *topology.Topology, slow []topology.LinkID) *site {
-	s := &site{Topology: t, slow: map[topology.LinkID]bool{}, blocking: t.Blocking()}
+func newHardware(t *topology.Topology, slow []topology.LinkID) *hardware {
+	s := &hardware{Topology: t, slow: map[topology.LinkID]bool{}, blocking: t.Blocking()}
 	for _, id := range slow {
 		s.slow[id], s.blocking, s.hash = true, s.blocking || t.InFabric(id), sim.Hash(s.hash, uint64(id))
 	}
 	return s
 }
 
-func (s *site) tile(g *grid, d dimension) *tiling {
-	t := &tiling{seatOf: make([]int32, g.stages*g.places)}
-	firstSeats := map[uint64]int{}
+func (s *hardware) tile(g *grid, d dimension) *tiling {
+	t := &tiling{groupOf: make([]int32, g.stages*g.places)}
+	firstGroups := map[uint64]int{}
 	cover := func(groups [][]int) {
 		for _, together := range s.cluster(groups) {
 			tile := s.newTile(together)
-			first, known := firstSeats[tile.likeness]
+			first, known := firstGroups[tile.signature]
 			if !known {
-				first, firstSeats[tile.likeness] = len(t.seats), len(t.seats)
+				first, firstGroups[tile.signature] = len(t.groups), len(t.groups)
 				for i := range together {
-					t.seats = append(t.seats, seat{tile, i})
+					t.groups = append(t.groups, tileGroup{tile, i})
 				}
 			}
 			for i, ranks := range together {
@@ -73,7 +73,7 @@ func (s *site) tile(g *grid, d dimension) *tiling {
 					ranks = ranks[:1]
 				}
 				for _, rank := range ranks {
-					t.seatOf[rank] = int32(first + i)
+					t.groupOf[rank] = int32(first + i)
 				}
 			}
 		}
@@ -94,15 +94,15 @@ func (s *site) tile(g *grid, d dimension) *tiling {
 	return t
 }
 
-func (s *site) broken() bool { return s.Intact() != s.Topology }
+func (s *hardware) broken() bool { return s.Intact() != s.Topology }
 
-func (s *site) remote(ranks []int) bool {
+func (s *hardware) remote(ranks []int) bool {
 	return slices.ContainsFunc(ranks, func(rank int) bool { return !s.Local(int32(rank), int32(ranks[0])) })
 }
 
 // loadInside is the share of a GPU's links in its node that a group's calls take. Data that has
 // come through the members' NICs passes among them.
-func (s *site) loadInside(ranks []int) float64 {
+func (s *hardware) loadInside(ranks []int) float64 {
 	if !s.remote(ranks) {
 		return 1
 	}
@@ -116,12 +116,12 @@ func (s *site) loadInside(ranks []int) float64 {
 }
 
 // sharesInside reports whether two pairs of a node's GPUs may need the same link.
-func (s *site) sharesInside() bool {
+func (s *hardware) sharesInside() bool {
 	return s.Cluster.Intra.Kind == topology.PCIe || s.Cluster.Intra.Kind == topology.IntraMesh
 }
 
 // cluster puts together the groups that may share a link.
-func (s *site) cluster(groups [][]int) (tiles [][][]int) {
+func (s *hardware) cluster(groups [][]int) (tiles [][][]int) {
 	type resource struct{ node, rail int32 }
 	sets, users := newUnions(len(groups)), map[resource]int{}
 	use := func(r resource, group int) {
@@ -159,10 +159,10 @@ func (s *site) cluster(groups [][]int) (tiles [][][]int) {
 	return tiles
 }
 
-func (s *site) rail(rank int) int32 { return s.NIC(int32(rank), 0) % int32(s.Cluster.NIC.PerNode) }
+func (s *hardware) rail(rank int) int32 { return s.NIC(int32(rank), 0) % int32(s.Cluster.NIC.PerNode) }
 
-func (s *site) newTile(groups [][]int) *tile {
-	t := &tile{members: len(groups[0]), likeness: uint64(len(groups[0]))}
+func (s *hardware) newTile(groups [][]int) *tile {
+	t := &tile{members: len(groups[0]), signature: uint64(len(groups[0]))}
 	// Domains, nodes and rails are numbered as they come, so that it does not matter which they are.
 	var domains, nodes, rails renumbering
 	for _, ranks := range groups {
@@ -171,9 +171,9 @@ func (s *site) newTile(groups [][]int) *tile {
 			rank, next := int32(rank), int32(ranks[(i+1)%len(ranks)])
 			gpu := s.GPU(rank)
 			t.gpus = append(t.gpus, gpu)
-			harm := s.harm(rank, next, remote)
-			t.note(domains.of(s.Domain(rank)), harm)
-			t.harmed = t.harmed || harm != 0 || remote && s.blocking
+			faults := s.faults(rank, next, remote)
+			t.note(domains.of(s.Domain(rank)), faults)
+			t.faulty = t.faulty || faults != 0 || remote && s.blocking
 			switch {
 			case remote && s.blocking:
 				t.note(uint64(gpu), s.hash)
@@ -187,10 +187,10 @@ func (s *site) newTile(groups [][]int) *tile {
 	return t
 }
 
-func (t *tile) note(a, b uint64) { t.likeness = sim.Hash(sim.Hash(t.likeness, a), b) }
+func (t *tile) note(a, b uint64) { t.signature = sim.Hash(sim.Hash(t.signature, a), b) }
 
-// harm sums up which of a member's links are slow or have failed, as a hash that is 0 for none.
-func (s *site) harm(rank, next int32, remote bool) (hash uint64) {
+// faults sums up which of a member's links are slow or have failed, as a hash that is 0 for none.
+func (s *hardware) faults(rank, next int32, remote bool) (hash uint64) {
 	if len(s.slow) == 0 && !s.broken() {
 		return 0
 	}

@@ -92,16 +92,16 @@ func (t *timer) calls(calls []collective) (sum sim.Time) {
 
 // once returns the time of one repeat.
 func (t *timer) once(w *work) Times {
-	times := t.unhindered(w)
-	times[Compute] = times[Compute].Add(t.hindrance(w, times.Total()))
+	times := t.withoutOverhead(w)
+	times[Compute] = times[Compute].Add(t.overhead(w, times.Total()))
 	if len(w.calls) > 0 {
 		times[w.calls[0].over.cause()] += max(0, t.calls(w.calls)-times.Total())
 	}
 	return times
 }
 
-// unhindered returns the time of the kernel and the inner works alone.
-func (t *timer) unhindered(w *work) Times {
+// withoutOverhead returns the time of the kernel and the inner works alone.
+func (t *timer) withoutOverhead(w *work) Times {
 	times := Times{Compute: w.kernel, ExpertComm: w.waiting}
 	for _, inner := range w.inner {
 		times.add(t.of(inner), 1)
@@ -122,22 +122,22 @@ func (t *timer) of(w *work) *Times {
 
 func (t *timer) total(w *work) sim.Time { return t.of(w).Total() }
 
-// hindrance is what the host and the calls add to work of some length.
-func (t *timer) hindrance(w *work, length sim.Time) sim.Time {
-	return starved(length, w.launch).Add(t.drag(w.calls, length))
+// overhead is what the host and the calls add to work of some length.
+func (t *timer) overhead(w *work, length sim.Time) sim.Time {
+	return launchWait(length, w.launch).Add(t.overlapLoss(w.calls, length))
 }
 
-// drag is what computation of some length loses to calls that run beside it.
-func (t *timer) drag(calls []collective, length sim.Time) sim.Time {
+// overlapLoss is what computation of some length loses to calls that run beside it.
+func (t *timer) overlapLoss(calls []collective, length sim.Time) sim.Time {
 	if length == 0 || len(calls) == 0 {
 		return 0
 	}
 	return min(t.calls(calls), length).Scale(t.overlapCost)
 }
 
-// starved returns how long a GPU waits for its host. Kernels differ in length, so it waits for
+// launchWait returns how long a GPU waits for its host. Kernels differ in length, so it waits for
 // some of them even while the host is a little quicker on the whole.
-func starved(gpu, host sim.Time) sim.Time {
+func launchWait(gpu, host sim.Time) sim.Time {
 	if host == 0 {
 		return 0
 	}

@@ -67,7 +67,7 @@ func (f Family) Extras() Extras {
 	}[f]
 }
 
-// FirstLayers returns a value of Dense.
+// FirstLayers lists the first n layers, for Dense.
 func FirstLayers(n int) (layers []int) {
 	for layer := range n {
 		layers = append(layers, layer)
@@ -78,7 +78,7 @@ func FirstLayers(n int) (layers []int) {
 // Routed reports whether a layer has experts.
 func (m *Model) Routed(layer int) bool { return m.Experts > 0 && !slices.Contains(m.Dense, layer) }
 
-// IsLatent reports whether the attention is.
+// IsLatent reports whether the model has latent attention.
 func (m *Model) IsLatent() bool { return m.Latent.KVRank > 0 }
 
 // Matrices counts those of an MLP.
