@@ -41,7 +41,7 @@ type stageWriter struct {
 func (r *Run) program(b *graph.Builder, stage, replica int) *graph.Program {
 	stream := graph.Stream{Builder: b}
 	p := &stageWriter{
-		Run: r, timer: r.job.timer(r.scope.price(stage, replica)), builder: b, stage: stage,
+		Run: r, timer: r.job.timer(r.price(stage, replica)), builder: b, stage: stage,
 		main: stream, sends: stream, buckets: stream, gathered: make([][]graph.ID, r.layout[VirtualStages]),
 	}
 	// In a run of steps, gathering the new weights is what the next forward pass overlaps.
@@ -170,7 +170,7 @@ func (p *stageWriter) call(s *graph.Stream, calls []collective, after graph.ID) 
 			n++
 		}
 		p.tag++
-		node := graph.Node{Op: graph.Call, Peer: p.callee(first, p.timer.calls(calls[:n]), false), Tag: p.tag, Name: int32(first.over.cause())}
+		node := graph.Node{Op: graph.Call, Peer: p.callee(first, p.calls(calls[:n]), false), Tag: p.tag, Name: int32(first.over.cause())}
 		if first.over == ends { // the two stages count their calls differently
 			node.Tag = 0
 		}
@@ -200,7 +200,7 @@ func (p *stageWriter) send(t turn) {
 		if p.live[c.over] {
 			node.Peer = p.callee(c, 0, false)
 		} else { // the time passes here, and an empty message tells the receiver
-			p.pause(stream, PipelineComm, p.timer.price(c))
+			p.pause(stream, PipelineComm, p.price(c))
 			node.Op, node.Mode, node.Peer = graph.Send, graph.Relative|graph.Detached, p.offset(p.grid.peer(c.over, p.stage))
 		}
 		stream.Add(node)
