@@ -93,7 +93,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if p.Drawn {
 		placement = nil
 	}
-	machine := fmt.Sprintf("%#v %d %v %v", p.Cluster, p.Ranks, library, j.Costs)
+	machine := fmt.Sprintf("%#v %d %#v %#v", p.Cluster, p.Ranks, library, j.Costs)
 	rehearsals, _ := config.Once(r, "rehearsals "+machine, func() (*training.Rehearsals, error) { return &training.Rehearsals{}, nil })
 	t, _ := config.Once(r, fmt.Sprintf("training %#v %v %s %v", *j, asked, machine, placement), func() (*experiment.Training, error) {
 		healthy := network.Config{Topology: p.Topology, Model: p.Network.Spec}
@@ -103,9 +103,9 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 	if example == nil {
 		return w
 	}
-	care := training.Careful
+	detail := training.RehearseIfSafe
 	if r.jobName != "" {
-		care = training.Sharing
+		detail = training.SendRemote
 	}
 	estimateTraining(r, p, &w, t, example)
 	w.Training, w.Derive = t, t.Rates
@@ -117,7 +117,7 @@ func readTraining(r *Reader, p *experiment.Point) experiment.Workload {
 		if err != nil {
 			return experiment.Instance{}, err
 		}
-		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, care)
+		run, err := t.Start(ctx, step, p.Config(seed, experiment.Watchers{}).Config, detail)
 		return experiment.Instance{Machine: run, Report: func(result patterns.Result, sample *experiment.Sample) {
 			o := run.Outcome(result)
 			sample.Messages, sample.Bytes, sample.Shortcuts = o.Messages, o.Bytes, sample.Shortcuts|o.Shortcuts
@@ -180,7 +180,7 @@ const TooLarge = "out of memory"
 
 // exampleStep returns one that fits if there is any. It refuses a layout that breaks a rule.
 func exampleStep(r *Reader, t *experiment.Training) *training.Step {
-	step, _ := config.Once(r, fmt.Sprintf("example %p", t), func() (*training.Step, error) { return t.Job.Roomiest(t.Asked), nil })
+	step, _ := config.Once(r, fmt.Sprintf("example %p", t), func() (*training.Step, error) { return t.Job.FittingOrSmallest(t.Asked), nil })
 	if step == nil {
 		blamed, text := t.Job.Refusal(t.Asked)
 		r.Refuse(r.Scoped("training."+blamed), text)

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -54,7 +55,7 @@ func (t *Training) Rates(seconds float64) []table.Field {
 // MemoryParts are the columns that add up to memory_bytes.
 var MemoryParts = []string{"weights_bytes", "gradients_bytes", "optimizer_bytes", "activations_bytes"}
 
-// Columns returns the others of a simulated step.
+// Columns returns the layout, memory and time by cause of a simulated step.
 func (t *Training) Columns(o *training.Outcome) (fields []table.Field) {
 	add := func(name string, c table.Cell) { fields = append(fields, table.Field{Name: name, Cell: c}) }
 	layout, memory := o.Step.Layout(), o.Step.Memory()
@@ -86,6 +87,16 @@ func (p *Point) Plan(ctx context.Context, wanted int) (caption string, t *table.
 	ranking, err := job.Rank(ctx, job.Asked, job.Healthy, wanted)
 	if err != nil {
 		return "", nil, err
+	}
+	if p.Network.Exact { // the search takes shortcuts, which the reported times must not
+		exact := job.Healthy
+		exact.Exact = true
+		for i, o := range ranking.Best {
+			if ranking.Best[i], err = job.Simulate(ctx, o.Step, exact); err != nil {
+				return "", nil, err
+			}
+		}
+		slices.SortStableFunc(ranking.Best, func(a, b training.Outcome) int { return cmp.Compare(a.Time, b.Time) })
 	}
 	t = &table.Table{}
 	for i, o := range ranking.Best {

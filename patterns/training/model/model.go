@@ -67,7 +67,7 @@ func (f Family) Extras() Extras {
 	}[f]
 }
 
-// FirstLayers returns a value of Dense.
+// FirstLayers lists the first n layers, for Dense.
 func FirstLayers(n int) (layers []int) {
 	for layer := range n {
 		layers = append(layers, layer)
@@ -78,7 +78,7 @@ func FirstLayers(n int) (layers []int) {
 // Routed reports whether a layer has experts.
 func (m *Model) Routed(layer int) bool { return m.Experts > 0 && !slices.Contains(m.Dense, layer) }
 
-// IsLatent reports whether the attention is.
+// IsLatent reports whether the model has latent attention.
 func (m *Model) IsLatent() bool { return m.Latent.KVRank > 0 }
 
 // Matrices counts those of an MLP.
@@ -94,13 +94,18 @@ type Mistake struct{ Setting, Rule string }
 
 func (m *Mistake) Error() string { return m.Setting + ": " + m.Rule }
 
-// Check returns the first way in which the shape contradicts itself, or nil.
+// maxParameters keeps all counts within 64 bits.
+const maxParameters = 1e18
+
+// Check returns the first way in which the shape contradicts itself or is too large, or nil.
 func (m *Model) Check() *Mistake {
 	switch {
 	case !m.IsLatent() && m.Heads%m.KVHeads != 0:
 		return &Mistake{"kv_heads", fmt.Sprintf("%d key/value heads cannot serve %d query heads evenly; write a divisor of %[2]d", m.KVHeads, m.Heads)}
 	case m.Experts > 0 && (m.TopK < 1 || m.TopK > m.Experts):
 		return &Mistake{"top_k", fmt.Sprintf("a token goes to at least 1 and at most all %d experts, not %d", m.Experts, m.TopK)}
+	case float64(m.Layers)*float64(m.Layer(true).Total()) > maxParameters:
+		return &Mistake{"experts", fmt.Sprintf("the model passes the limit of %g parameters; make it smaller", maxParameters)}
 	}
 	return nil
 }
