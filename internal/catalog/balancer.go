@@ -180,7 +180,12 @@ func reportPhases(record phases.Record, s *experiment.Sample) {
 		table.Field{Name: "balance_s", Cell: table.Seconds.Of(balance.Seconds())},
 		table.Field{Name: "migrations", Cell: table.Count(migrations)},
 		table.Field{Name: "bytes_migrated", Cell: table.Bytes.Of(bytes)})
-	s.Details = map[string]*table.Table{figure.Phases: rows, figure.Loads: LoadsTable(record.Before, record.After)}
+	loads := LoadsTable(record.Before, record.After)
+	loads.Columns = append(loads.Columns, figure.Unbalanced)
+	for gpu, load := range record.Unbalanced {
+		loads.Rows[gpu] = append(loads.Rows[gpu], table.Seconds.Of(load))
+	}
+	s.Details = map[string]*table.Table{figure.Phases: rows, figure.Loads: loads}
 }
 
 // LoadsTable returns the table of each GPU's load before and after balancing.

@@ -91,7 +91,10 @@ func (r *Run) measure() {
 		r.record.Before = r.Problem.ByGPU(loads)
 	}
 	if r.phase == r.Phases-1 {
-		r.record.After = r.Problem.ByGPU(loads)
+		r.record.After, r.record.Unbalanced = r.Problem.ByGPU(loads), r.record.Before
+		if r.Loads != nil {
+			r.record.Unbalanced = r.Problem.ByGPU(r.slow(r.Problem.LoadsUnder(r.first), (*gauge).lastSlowdown))
+		}
 	}
 }
 

@@ -62,6 +62,8 @@ type Record struct {
 	// Before and After hold each GPU's load, or its busiest PE's if that is
 	// larger, in the first phase and in the last.
 	Before, After []float64
+	// Unbalanced is what After would be had nothing moved.
+	Unbalanced []float64
 }
 
 // A Phase is one phase and the balancing step after it, if any. Time and Balance

@@ -23,6 +23,8 @@ type Run struct {
 	// ranks that have reached its End.
 	phase, entered int
 	placement      lb.Placement
+	// first is the placement of phase 0. It is kept only if the loads change.
+	first lb.Placement
 	// parts has each copy of an object as an object, with its PE in assignment.
 	parts      *lb.Problem
 	assignment []int32
@@ -79,6 +81,9 @@ func New(c Config) (*Run, error) {
 	r := &Run{ctx: context.Background(),
 		Config: c, placement: c.Problem.Placement(), ranks: make([]rank, len(c.Problem.GPUs)),
 		record: Record{Phases: make([]Phase, c.Phases)}, marks: make([]marks, c.Phases),
+	}
+	if c.Loads != nil {
+		r.first = c.Problem.Placement()
 	}
 	if c.End == nil {
 		r.End = collective.TreeAllreduce(collective.Deep, 8)

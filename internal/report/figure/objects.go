@@ -127,7 +127,9 @@ func (d data) loads() (*chart.Chart, error) {
 		return nil, err
 	}
 	before, after := "before balancing", "after"
-	if d.Index(ranks) >= 0 { // simulated loads drift too, so the change is not all the balancer's
+	if d.before() == Unbalanced {
+		before, after = "no balancing", "balanced"
+	} else if d.Index(ranks) >= 0 { // an older run's first phase may have had other loads
 		before, after = "before (first phase)", "after (last phase)"
 	}
 	c := &chart.Chart{}
@@ -148,9 +150,24 @@ func (d data) loads() (*chart.Chart, error) {
 			c.Legend = append(c.Legend, chart.Entry{Name: cmp.Or(s.name, after), Style: s.style, Form: chart.Line})
 		}
 	}
-	annotate(c, "The loads after balancing are those of the last phase")
+	if d.before() == Unbalanced {
+		annotate(c, "The loads are those of the last phase")
+	} else {
+		annotate(c, "The loads after balancing are those of the last phase")
+	}
 	annotate(c, note)
 	return c, nil
+}
+
+// Unbalanced is the column of the last phase's loads under the first placement.
+const Unbalanced = "unbalanced_s"
+
+// before returns the column that the balanced loads are set against. Loads drift, so the first phase is second best.
+func (d data) before() string {
+	if slices.ContainsFunc(d.AllRows(), func(row int) bool { return !d.Cell(row, Unbalanced).Numeric() }) {
+		return "before_s"
+	}
+	return Unbalanced
 }
 
 func (d data) loadBars(_ *grid, p panel) (across *chart.Axis, marks []chart.Mark) {
@@ -158,7 +175,7 @@ func (d data) loadBars(_ *grid, p panel) (across *chart.Axis, marks []chart.Mark
 	for _, row := range p.rows[0] {
 		across.Names = append(across.Names, d.Cell(row, "gpu").String())
 	}
-	for side, column := range []string{"before_s", "after_s"} {
+	for side, column := range []string{d.before(), "after_s"} {
 		bars := chart.Boxes{Style: chart.Series(1 - side)}
 		for i, row := range p.rows[0] {
 			left, right := slot(i, side, 2)
@@ -178,8 +195,9 @@ func (d data) loadLines(g *grid, p panel) (across *chart.Axis, marks []chart.Mar
 		return curve
 	}
 	var starts []chart.Mark
+	before := d.before()
 	for i, rows := range p.rows {
-		start := line(rows, "before_s", chart.Guide)
+		start := line(rows, before, chart.Guide)
 		if !slices.ContainsFunc(starts, func(m chart.Mark) bool { return slices.Equal(m.(chart.Curve).Points, start.Points) }) {
 			starts = append(starts, start)
 		}
