@@ -10,10 +10,10 @@ func sequenceOf(steps string) string {
 func TestInnerStepsTakeTheGroupOfTheOuterStep(t *testing.T) {
 	const allreduce = "{ kind = 'allreduce', size = '50MB' }" // a tree: 1 ms up and 1 ms down for each level
 	for steps, want := range map[string]float64{
-		"{ step = [" + allreduce + "] }":                                                   4e-3,
-		"{ group = 'node', step = [" + allreduce + "] }":                                   2e-3,
+		"{ step = [" + allreduce + "] }":                                                       4e-3,
+		"{ group = 'node', step = [" + allreduce + "] }":                                       2e-3,
 		"{ group = 'node', only = [-1], repeat = 3, step = [{ step = [" + allreduce + "] }] }": 6e-3,
-		"{ group = 'node', step = [{ kind = 'allreduce', size = '50MB', group = 'all' }] }":  4e-3,
+		"{ group = 'node', step = [{ kind = 'allreduce', size = '50MB', group = 'all' }] }":    4e-3,
 	} {
 		reportedTimes(t, []float64{want}, sequenceOf(steps))
 		stored := parsed(t, "cluster.preset = 'ideal'\n"+sequenceOf(steps)).Resolved(".")

@@ -58,13 +58,13 @@ func TestWhatCannotBeOpenedIsExplained(t *testing.T) {
 	edited := func(from, to string) []byte { return bytes.Replace(version(t, 1), []byte(from), []byte(to), 1) }
 	for want, data := range map[string][]byte{
 		"format 3, and this simrun reads up to 2": []byte(`{"tables": [], "version": 3}`),
-		"no version":              []byte(`{}`),
-		"unexpected EOF":          version(t, 1)[:400],
-		"3 values for 4 columns":  edited("null,", ""),
-		`"parsecs" is unknown`:    edited("bytes/s", "parsecs"),
-		"not a file in the run's folder":   edited("summary.csv", "../thesis.tex"),
-		"lacks the summary":       edited(`"summary":`, `"other":`),
-		"units and axes disagree": edited(`"axes": 2`, `"axes": 9`),
+		"no version":                     []byte(`{}`),
+		"unexpected EOF":                 version(t, 1)[:400],
+		"3 values for 4 columns":         edited("null,", ""),
+		`"parsecs" is unknown`:           edited("bytes/s", "parsecs"),
+		"not a file in the run's folder": edited("summary.csv", "../thesis.tex"),
+		"lacks the summary":              edited(`"summary":`, `"other":`),
+		"units and axes disagree":        edited(`"axes": 2`, `"axes": 9`),
 	} {
 		if _, err := decode(data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -146,6 +146,9 @@ func (d data) loads() (*chart.Chart, error) {
 	c.Legend = []chart.Entry{{Name: before, Style: chart.Series(1), Form: chart.Area}, {Name: after, Style: chart.Series(0), Form: chart.Area}}
 	if asLines {
 		c.Legend = []chart.Entry{{Name: before, Style: chart.Guide, Form: chart.Line}}
+		if slices.Contains(g.names(), before) { // that series lies on the guide
+			c.Legend = nil
+		}
 		for _, s := range g.series {
 			c.Legend = append(c.Legend, chart.Entry{Name: cmp.Or(s.name, after), Style: s.style, Form: chart.Line})
 		}
