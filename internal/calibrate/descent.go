@@ -20,6 +20,9 @@ type regression struct {
 	weights, stiffness []float64
 }
 
+// weightOf is that of a run on some nodes or GPUs. The larger runs say most about those that are to be predicted.
+func weightOf(size int) float64 { return sim.Exp(0.75 * sim.Log(float64(size))) }
+
 // loss is Cauchy's, under which a row that misses by far more than the scale has almost no pull.
 func (r regression) loss(x []float64, scale float64) (sum float64) {
 	for i, miss := range r.misses(x) {

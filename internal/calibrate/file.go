@@ -12,7 +12,7 @@ import (
 )
 
 // File returns the text of the fitted cluster, which is to be saved at a path.
-func (c Cluster) File(fit *Fit, verdict Verdict, sources []string, path string) (string, error) {
+func (c Cluster) File(fit *Fit, verdict Verdict, sources []string, path string) string {
 	nodes := make([]int, len(fit.Predictions))
 	for i, p := range fit.Predictions {
 		nodes[i] = p.Nodes
@@ -31,11 +31,7 @@ func (c Cluster) File(fit *Fit, verdict Verdict, sources []string, path string) 
 // plain matches the values that TOML writes without quotes. A version has two points, and so needs them.
 var plain = regexp.MustCompile(`^(\d+(\.\d+)?|true|false)$`)
 
-func (c Cluster) file(rows string, sources []string, remarks string, unfitted, settings []Setting, path string) (string, error) {
-	base, err := c.pathFrom(filepath.Dir(path))
-	if err != nil {
-		return "", err
-	}
+func (c Cluster) file(rows string, sources []string, remarks string, unfitted, settings []Setting, path string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Fitted by simrun calibrate to %s of\n", rows)
 	for _, source := range sources {
@@ -50,11 +46,11 @@ func (c Cluster) file(rows string, sources []string, remarks string, unfitted, s
 	for _, s := range unfitted {
 		fmt.Fprintf(&b, "#   %s, %s\n", s.Key, s.Value)
 	}
-	key := "extends"
+	key, base := "extends", config.Relative(filepath.Dir(path), c.Name)
 	if c.isPreset() {
-		key = "cluster.preset"
+		key, base = "cluster.preset", c.Name
 	}
-	fmt.Fprintf(&b, "\n%s = %s\n", key, config.Quote(filepath.ToSlash(base)))
+	fmt.Fprintf(&b, "\n%s = %s\n", key, config.Quote(base))
 	section := ""
 	for _, s := range settings {
 		dot := strings.LastIndexByte(s.Key, '.')
@@ -67,21 +63,5 @@ func (c Cluster) file(rows string, sources []string, remarks string, unfitted, s
 		}
 		fmt.Fprintf(&b, "%s = %s\n", s.Key[dot+1:], s.Value)
 	}
-	return b.String(), nil
-}
-
-// pathFrom returns the way from a folder to the cluster's file. An absolute path stays so.
-func (c Cluster) pathFrom(dir string) (string, error) {
-	if filepath.IsAbs(c.Name) || c.isPreset() {
-		return c.Name, nil
-	}
-	from, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	to, err := filepath.Abs(c.Name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Rel(from, to)
+	return b.String()
 }

@@ -103,9 +103,7 @@ func (c Cluster) newSearch(rows []measured.Row) (*search, error) {
 		if err != nil {
 			return nil, err
 		}
-		// The larger runs say most about those that are to be predicted.
-		weight := sim.Exp(0.75 * sim.Log(float64(r.Nodes)))
-		s.config, s.targets = call.Config, append(s.targets, target{plan, cmp.Or(r.Warm, r.Time).Seconds(), weight, 1})
+		s.config, s.targets = call.Config, append(s.targets, target{plan, cmp.Or(r.Warm, r.Time).Seconds(), weightOf(r.Nodes), 1})
 	}
 	for _, cost := range catalog.NCCLCosts {
 		if cost.Get(&s.config.Costs) > 0 || cost.Unit != table.Rate { // only a PCIe node has a host's rate

@@ -1,7 +1,6 @@
 package calibrate
 
 import (
-	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -81,8 +80,8 @@ func TestSummarize(t *testing.T) {
 func TestPredictionIsWhatAScenarioGives(t *testing.T) {
 	rows := simulated(t, truth, 2)
 	f, path := fit(t, base, rows), filepath.Join(t.TempDir(), "fitted.toml")
-	text, err := base.File(f, Verdict{}, []string{"odd\nname.log"}, path)
-	if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o666)); err != nil {
+	text := base.File(f, Verdict{}, []string{"odd\nname.log"}, path)
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	s, err := catalog.Default().Parse("s.toml", "extends = "+config.Quote(path)+`

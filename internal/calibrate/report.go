@@ -30,10 +30,10 @@ func (c Cluster) Calibrate(ctx context.Context, set measured.Set, sources []stri
 	if err != nil {
 		return nil, err
 	}
-	text, err := c.File(fit, verdict, sources, path)
+	text := c.File(fit, verdict, sources, path)
 	summary := fmt.Sprintf("Fitted %d of %d parameters to %d rows, and wrote %s.\nAbsolute error on those rows: %v.\n%v",
 		len(fit.Fitted), len(fit.Fitted)+len(fit.Unfitted), len(set.Rows), path, Summarize(fit.Predictions), verdict)
-	return &Calibration{text, summary, fit.Notes}, err
+	return &Calibration{text, summary, fit.Notes}, nil
 }
 
 // A Validation is measurements beside their predictions.

@@ -141,12 +141,11 @@ func (s *stepSearch) regression() regression {
 		}
 		return misses
 	}}
-	// The larger runs say most about those that are to be predicted. A long table is no more
-	// trustworthy than a short one, since its rows share their errors.
+	// A long table is no more trustworthy than a short one, since its rows share their errors.
 	const enough = 100
 	var sum float64
 	for _, row := range s.rows {
-		weight := sim.Exp(0.75 * sim.Log(float64(row.GPUs)))
+		weight := weightOf(row.GPUs)
 		r.weights, sum = append(r.weights, weight), sum+weight
 	}
 	floats.Scale(min(float64(len(s.rows)), enough)/sum, r.weights)

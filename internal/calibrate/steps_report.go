@@ -20,8 +20,8 @@ func (c Cluster) calibrateSteps(ctx context.Context, steps []measured.Step, sour
 		return nil, err
 	}
 	rows, errors := len(fit.Predictions), fmt.Sprintf("Absolute error on those rows: %v.\nWithout the fit: %v.\n", Summarize(fit.Predictions), Summarize(fit.Base))
-	text, err := c.file(fmt.Sprintf("%d training steps", rows), sources, errors, fit.Unfitted, fit.Fitted, path)
-	return &Calibration{text, fmt.Sprintf("Fitted %d parameters to %d rows, and wrote %s.\n%s", len(fit.Fitted), rows, path, errors), fit.Notes}, err
+	text := c.file(fmt.Sprintf("%d training steps", rows), sources, errors, fit.Unfitted, fit.Fitted, path)
+	return &Calibration{text, fmt.Sprintf("Fitted %d parameters to %d rows, and wrote %s.\n%s", len(fit.Fitted), rows, path, errors), fit.Notes}, nil
 }
 
 func (c Cluster) validateSteps(ctx context.Context, steps []measured.Step, workers int) (*Validation, error) {

@@ -2,10 +2,11 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"simrun/internal/config"
 	"simrun/internal/experiment"
-	"simrun/internal/table"
 	"simrun/patterns/training"
 	"simrun/sim"
 	"simrun/topology/gpu"
@@ -20,32 +21,17 @@ var (
 	}
 )
 
-// A FrameworkCost is a key that calibration fits to training steps. Its numbers are in
-// picoseconds, fractions or neither, as its Unit says.
+// A FrameworkCost is a key that calibration fits to training steps.
 type FrameworkCost struct {
-	Key  string
-	Unit table.Unit
-	// Usual is the key's default, and Most the largest value that a fit may give it.
-	Usual, Most float64
+	Cost[training.Job]
 	// Sigma is how much it differs among frameworks and GPUs, as the standard deviation of its logarithm.
 	Sigma float64
-	Get   func(*training.Job) float64
-	Set   func(*training.Job, float64)
-	read  func(r *Reader, j *training.Job, byHand bool)
+	// Most is the largest value that a fit may give it.
+	Most float64
 }
 
 func newFrameworkCost[T ~int64 | ~float64](name string, t config.Type[T], fallback string, sigma, most float64, doc string, field func(*training.Job) *T) FrameworkCost {
-	k := newKey("framework."+name, t, fallback, doc).Only(whenTraining)
-	return FrameworkCost{
-		Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue), Most: most, Sigma: sigma,
-		Get: func(j *training.Job) float64 { return float64(*field(j)) },
-		Set: func(j *training.Job, v float64) { *field(j) = T(v) },
-		read: func(r *Reader, j *training.Job, byHand bool) {
-			if !byHand || k.IsSet(r) {
-				*field(j) = k.Get(r)
-			}
-		},
-	}
+	return FrameworkCost{costOf("framework."+name, whenTraining, t, fallback, doc, field), sigma, most}
 }
 
 const second = float64(sim.Second)
@@ -100,7 +86,9 @@ func readFramework(r *Reader, p *experiment.Point, j *training.Job) {
 		r.Note("cluster.gpu.tensor_flops is not set, so kernels run at the full cluster.gpu.flops, as in a calculation by hand")
 	}
 	j.Kernels = gpu.Tensor{Device: p.Cluster.GPU, Peak16: peak, PeakNarrow: peak, NarrowBytes: j.Precision.Bytes(), Efficiency: gpu.Perfect}
-	for precision, key := range narrowKeys {
+	// The order must be fixed, since reading a list of values makes an axis.
+	for _, precision := range slices.Sorted(maps.Keys(narrowKeys)) {
+		key := narrowKeys[precision]
 		switch narrow, given := key.Lookup(r); {
 		case precision != j.Precision:
 		case given:
@@ -110,8 +98,9 @@ func readFramework(r *Reader, p *experiment.Point, j *training.Job) {
 		}
 	}
 	j.Costs = training.NoCosts
-	for _, cost := range FrameworkCosts {
-		cost.read(r, j, !stated)
+	for _, cost := range append(slices.Clip(FrameworkCosts), ActivationFactor) {
+		if stated || cost.info.IsSet(r) {
+			cost.read(r, j)
+		}
 	}
-	ActivationFactor.read(r, j, !stated)
 }

@@ -7,27 +7,11 @@ import (
 	"simrun/sim"
 )
 
-// An NCCLCost is a key that calibration fits. Its numbers are in picoseconds,
-// bytes a second or fractions, as its Unit says.
-type NCCLCost struct {
-	Key  string
-	Unit table.Unit
-	// Usual is the key's default.
-	Usual float64
-	Get   func(*nccl.Costs) float64
-	Set   func(*nccl.Costs, float64)
-	read  func(*Reader, *nccl.Costs)
-	info  *config.KeyInfo
-}
+// An NCCLCost is a key that calibration fits to collectives.
+type NCCLCost = Cost[nccl.Costs]
 
 func newNCCLCost[T ~int64 | ~float64](name string, t config.Type[T], fallback, doc string, field func(*nccl.Costs) *T) NCCLCost {
-	k := newKey("nccl."+name, t, fallback, doc).Only(whenNCCLCosts)
-	return NCCLCost{
-		info: k.KeyInfo, Key: k.Name, Unit: t.Cell(k.DefaultValue).Unit, Usual: float64(k.DefaultValue),
-		Get:  func(c *nccl.Costs) float64 { return float64(*field(c)) },
-		Set:  func(c *nccl.Costs, v float64) { *field(c) = T(v) },
-		read: func(r *Reader, c *nccl.Costs) { *field(c) = k.Get(r) },
-	}
+	return costOf("nccl."+name, whenNCCLCosts, t, fallback, doc, field)
 }
 
 var (

@@ -23,7 +23,7 @@ func (r *reader) readConf(path, text string) ([]*Topology, error) {
 	if err := r.addLines(t, []string{filepath.Clean(path)}, text); err != nil {
 		return nil, err
 	}
-	if len(t.Switches)+len(t.Blocks)+len(t.Grids) == 0 {
+	if t.IsFlat() {
 		return nil, errors.New("no line has a SwitchName, a BlockName or a RingName")
 	}
 	return []*Topology{t}, nil
