@@ -13,7 +13,7 @@ import (
 	"simrun/sim"
 )
 
-// Table has the columns of the measurements' CSV, and then the prediction and its error.
+// Table has the columns of the measurements' CSV, then the prediction and its error, and last any forced protocol.
 func Table(predictions []Prediction) *table.Table {
 	t := &table.Table{Columns: append(slices.Clone(measured.Columns), "predicted_us", "error")}
 	for _, p := range predictions {
@@ -22,6 +22,12 @@ func Table(predictions []Prediction) *table.Table {
 			table.Number.Of(float64(p.Time) / float64(sim.Microsecond)), table.Label(p.Algorithm),
 			table.Number.Of(p.Seconds * 1e6), table.Number.Of(p.Error()),
 		})
+	}
+	if slices.ContainsFunc(predictions, func(p Prediction) bool { return p.Protocol != "" }) {
+		t.Columns = append(t.Columns, "protocol")
+		for i, p := range predictions {
+			t.Rows[i] = append(t.Rows[i], table.Label(p.Protocol))
+		}
 	}
 	return t
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -57,10 +58,10 @@ Given a CSV of training steps, it predicts each row's time and memory.`,
 			return err
 		}
 		printNotes(cmd, v.Notes)
-		if err := printValidation(cmd, *view, v); err != nil || *noFiles {
-			return err
+		if !*noFiles { // first, since printing to a closed pipe ends the process
+			err = saveValidation(cmd, to, v)
 		}
-		return saveValidation(cmd, to, v)
+		return errors.Join(printValidation(cmd, *view, v), err)
 	}
 	return cmd
 }

@@ -25,8 +25,8 @@ func best[T comparable](d *draft, figure func(*topofile.Node) T) (value T, file 
 // pcie4 is what NCCL counts for 16 lanes.
 const pcie4 = 24 * sim.GBps
 
-// presets holds the one for each compute capability that has one.
-var presets = map[int]string{80: "dgx-a100", 90: "dgx-h100", 100: "dgx-b200"}
+// presets holds the nearest for each compute capability that has one.
+var presets = map[int]string{80: "dgx-a100", 90: "dgx-h100", 100: "dgx-b200", 103: "dgx-b200"}
 
 func (d *draft) nearestPreset() string {
 	const linksOfA100 = 12

@@ -36,6 +36,8 @@ func Join(fabric, blocks *Topology) (*Machine, error) {
 	switch {
 	case len(fabric.Grids) > 0 && len(fabric.Switches)+len(blocks.Blocks) > 0:
 		err = errors.New("a ring or a torus cannot be combined with switches or blocks; leave one out")
+	case len(fabric.Switches) > 0 && len(names) == 0 && len(blocks.Blocks) > 0:
+		err = errors.New("no switch has any nodes; list the blocks' nodes under their switches, or leave the switches out")
 	case len(fabric.Grids) > 0:
 		names, err = m.layGrid(fabric.Grids)
 	case len(blocks.Blocks) > 0:

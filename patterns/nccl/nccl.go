@@ -214,7 +214,15 @@ func (call *Call) prepare(c *patterns.Context) *prepared {
 	if call.prepared == nil {
 		call.prepared = map[patterns.Group]*prepared{}
 	}
-	p := &prepared{plan.price(&call.Costs), plan.machine(&call.Costs, plan.bulk && c.MayBulk()), call.ordered(c.Topology(), c.Group())}
+	order := call.ordered(c.Topology(), c.Group())
+	if call.Shares != nil { // they follow the members to their new places
+		plan.uneven = make([]float64, order.Size())
+		for place := range plan.uneven {
+			member, _ := c.Group().Member(order.Rank(place))
+			plan.uneven[place] = call.Shares[member]
+		}
+	}
+	p := &prepared{plan.price(&call.Costs), plan.machine(&call.Costs, plan.bulk && c.MayBulk()), order}
 	call.prepared[c.Group()] = p
 	return p
 }

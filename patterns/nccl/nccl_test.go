@@ -2,6 +2,7 @@ package nccl
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -216,6 +217,30 @@ func TestASendStaysOnItsRail(t *testing.T) {
 }
 
 // Each row follows from the constants that NCCL had then.
+// onGroup runs a call on all ranks, listed in some order.
+type onGroup struct {
+	call  *Call
+	group patterns.Group
+}
+
+func (m *onGroup) React(c *patterns.Context, w patterns.Wake) {
+	if w.Reason == patterns.Begin {
+		c.Call(m.call, m.group)
+	}
+}
+
+func TestSharesFollowTheirMembers(t *testing.T) {
+	finishes := func(group patterns.Group, shares ...float64) []sim.Time {
+		return patterntest.Run(t, patterntest.Config(t, cluster(2), 4, flow.Spec{}), func() patterns.Machine {
+			return &onGroup{&Call{Config: free(), Operation: Alltoall, Size: sim.GB, Shares: shares}, group}
+		}).Finish
+	}
+	// Both send everything to rank 2.
+	if got, want := finishes(patterns.List(0, 2, 1, 3), 0, 1, 0, 0), finishes(patterns.List(0, 1, 2, 3), 0, 0, 1, 0); !slices.Equal(got, want) {
+		t.Errorf("the ranks finish at %v, want %v", got, want)
+	}
+}
+
 func TestChoicesFollowTheVersionAndCollNet(t *testing.T) {
 	for _, c := range []struct {
 		gpus, nodes int

@@ -30,6 +30,8 @@ type trial struct {
 	generator  *loads.Generator
 	noise      network.Noise
 	model      network.Spec
+	// unavailable counts the last PEs that are.
+	unavailable int
 }
 
 type outcome struct {
@@ -51,6 +53,9 @@ func (tr trial) run(t *testing.T) outcome {
 	o := outcome{Result: patterntest.Run(t, config, func() patterns.Machine {
 		c := tr.Config
 		c.Topology, c.Problem = config.Topology, lb.Machine(tr.gpus, max(tr.each, 1))
+		for i := range tr.unavailable {
+			c.Problem.PEs[len(c.Problem.PEs)-1-i].Unavailable = true
+		}
 		if c.Problem.Objects = slices.Clone(tr.objects); tr.generator != nil {
 			c.Loads = tr.generator.Start(1, len(tr.objects))
 		}
@@ -208,6 +213,16 @@ func TestTheBalancerDoesNotChaseJitter(t *testing.T) {
 
 // With a step that costs C, and imbalance that grows by m in each phase, the best
 // period is sqrt(2C/m) (Charm++'s MetaBalancer): 10 for 50 ms and 1 ms.
+func TestAHotSpotIsNotScatteredOverUnavailablePEs(t *testing.T) {
+	o := trial{
+		Config: config(40, phases.Balancer{Strategy: lb.Descent, Period: 4}), gpus: 8, unavailable: 1, objects: spread(224, 7, lb.Object{}),
+		generator: &loads.Generator{Shape: loads.HotSpot, GPU: 1e-3, Width: 0.1, Factor: 10, Speed: 0.3},
+	}.run(t)
+	if o.After[7] != 0 {
+		t.Errorf("the unavailable GPU ends with a load of %g", o.After[7])
+	}
+}
+
 func TestTheBestPeriod(t *testing.T) {
 	run := func(period int) outcome {
 		return trial{

@@ -144,7 +144,8 @@ func (p *pilot) scattered(seen *lb.Problem) lb.Placement {
 	const together = 1.5
 	f, gpus := &p.run.forecast, len(seen.GPUs)
 	unlike := func(o lb.Object) bool { return o.Pinned || o.Size != seen.Objects[0].Size } // equal counts must mean equal bytes
-	if b := &p.run.Balancer; f.jointMiss <= together*f.miss || b.Slots > 0 || b.GroupNodes > 0 || slices.ContainsFunc(seen.Objects, unlike) {
+	if b := &p.run.Balancer; f.jointMiss <= together*f.miss || b.Slots > 0 || b.GroupNodes > 0 || slices.ContainsFunc(seen.Objects, unlike) ||
+		slices.ContainsFunc(seen.PEs, func(pe lb.PE) bool { return pe.Unavailable }) {
 		return p.home.Placement
 	}
 	pes, l := make([][]int32, gpus), lb.Placement{PE: slices.Clone(p.home.PE)}
